@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+// Node 20 has no `using`, so it must be lowered.
+const oxc = { target: 'es2022' };
+
+export default defineConfig({
+  test: {
+    projects: [
+      { oxc, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/slow/**'], testTimeout: 60_000, hookTimeout: 120_000 } },
+      { oxc, test: { name: 'slow', include: ['test/slow/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 600_000 } },
+    ],
+  },
+});
