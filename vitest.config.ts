@@ -6,7 +6,16 @@ const oxc = { target: 'es2022' };
 export default defineConfig({
   test: {
     projects: [
-      { oxc, test: { name: 'quick', include: ['test/**/*.test.ts'], exclude: ['test/slow/**'], testTimeout: 60_000, hookTimeout: 120_000 } },
+      {
+        oxc,
+        test: {
+          name: 'quick',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/slow/**'],
+          testTimeout: 60_000,
+          hookTimeout: 120_000,
+        },
+      },
       { oxc, test: { name: 'slow', include: ['test/slow/**/*.test.ts'], testTimeout: 600_000, hookTimeout: 600_000 } },
     ],
   },

@@ -1,0 +1,62 @@
+// Builds whatever is out of date: the wasm module, dist/, the page and, unless --no-native, the C++ parts.
+import { createHash } from 'node:crypto';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { root, runNodeOrExit } from './tools.mjs';
+
+process.chdir(root);
+
+function digestOf(paths) {
+  const hash = createHash('sha256');
+  for (const path of paths.filter(existsSync)) {
+    const isFile = path.includes('.');
+    const files = isFile ? [path] : readdirSync(path, { recursive: true }).map((name) => join(path, name));
+    for (const file of files.filter((name) => name.includes('.')).sort()) hash.update(file).update(readFileSync(file));
+  }
+  return hash.digest('hex');
+}
+
+/** Runs `work` unless `output` is there and was made from these very `inputs`. */
+function stage(name, inputs, output, work) {
+  const stamp = join('build', `${name}.stamp`);
+  const digest = digestOf([...inputs, 'package-lock.json']);
+  if (existsSync(output) && existsSync(stamp) && readFileSync(stamp, 'utf8') === digest) return;
+  rmSync(stamp, { force: true });
+  work();
+  writeFileSync(stamp, digest);
+}
+
+const WASM = 'build/wqekit.wasm';
+const EMBEDDED_WASM = 'src/sandbox/wasm.generated.ts';
+
+function buildWasm() {
+  runNodeOrExit('node_modules/assemblyscript/bin/asc.js', 'assembly/index.ts', '--outFile', WASM);
+  // Embedded, so that it loads at once with no file system, in a browser too.
+  const base64 = readFileSync(WASM).toString('base64');
+  mkdirSync('src/sandbox', { recursive: true });
+  writeFileSync(
+    EMBEDDED_WASM,
+    `// Generated from assembly/ by scripts/build.mjs.\nexport const wasmBase64: string = '${base64}';\n`,
+  );
+}
+
+function buildDist() {
+  rmSync('dist', { recursive: true, force: true });
+  runNodeOrExit('node_modules/typescript/bin/tsc');
+  chmodSync('dist/cli/main.js', 0o755);
+  if (existsSync('scripts/build-page.mjs')) runNodeOrExit('scripts/build-page.mjs');
+}
+
+async function buildNativeParts() {
+  const { buildWithProgress } = await import('../dist/cli/native.js');
+  await buildWithProgress().catch((error) => {
+    console.error(error.message);
+    process.exit(1);
+  });
+}
+
+mkdirSync('build', { recursive: true });
+if (existsSync('scripts/generate.mjs')) runNodeOrExit('scripts/generate.mjs');
+if (existsSync('assembly/index.ts')) stage('wasm', ['assembly', 'asconfig.json'], EMBEDDED_WASM, buildWasm);
+stage('dist', ['src', 'scripts', 'tsconfig.json'], 'dist', buildDist);
+if (!process.argv.includes('--no-native')) await buildNativeParts();

@@ -1,0 +1,1 @@
+export { EnvironmentError, InputError } from './errors.js';
