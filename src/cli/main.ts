@@ -28,6 +28,7 @@ async function main(args: readonly string[]): Promise<void> {
     .option('-V, --version', 'print the version')
     .enablePositionalOptions()
     .exitOverride()
+    .configureOutput({ outputError: (text) => printNote(text.replace(/^error: /, '').trimEnd()) })
     .addHelpText('after', HELP);
   const named = commands.get(args[0] ?? '');
   for (const load of named ? [named] : commands.values()) (await load()).register(program);

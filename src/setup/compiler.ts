@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
+import { packageRoot } from './paths.js';
 import { runTool } from './tool.js';
 
 const MAX_JOBS = 16;
@@ -29,7 +30,7 @@ function includedFiles(step: Step): string[] {
     readFileSync(dependencyFile(step), 'utf8')
       .replaceAll('\\\n', ' ')
       .match(/(?:\\.|\S)+/g) ?? [];
-  return words.slice(1).map((word) => word.replace(/\\(.)|\$(\$)/g, '$1$2'));
+  return words.slice(1).map((word) => resolve(packageRoot, word.replace(/\\(.)|\$(\$)/g, '$1$2')));
 }
 
 export function isUpToDate(step: Step): boolean {
