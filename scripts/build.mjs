@@ -30,7 +30,8 @@ const WASM = 'build/wqekit.wasm';
 const EMBEDDED_WASM = 'src/sandbox/wasm.generated.ts';
 
 function buildWasm() {
-  runNodeOrExit('node_modules/assemblyscript/bin/asc.js', 'assembly/index.ts', '--outFile', WASM);
+  const transform = join(root, 'scripts/inline-transform.mjs');
+  runNodeOrExit('node_modules/assemblyscript/bin/asc.js', '--transform', transform, '--outFile', WASM);
   // Embedded, so that it loads at once with no file system, in a browser too.
   const base64 = readFileSync(WASM).toString('base64');
   mkdirSync('src/sandbox', { recursive: true });

@@ -1,1 +1,2 @@
 export { EnvironmentError, InputError } from './errors.js';
+export * from './wqe/index.js';

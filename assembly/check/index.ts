@@ -1,0 +1,42 @@
+// The validator's entry for send WQEs.
+import * as layout from '../layout.generated';
+import { Fault, Shape } from '../layout.generated';
+import { completesOn, shapeOf } from '../opcodes';
+import { ContextFlag, QueueContext } from '../records.generated';
+import { clearFindings, markUnpredictable, report, verdict } from '../report';
+import { walkWqe } from '../walk';
+import { checkControlFields, checkOpcode, checkSize } from './control';
+import { checkCopy, checkDump } from './local';
+import { checkMessage } from './message';
+import { checkPlace } from './sequence';
+import { changesKey, checkUmr } from './umr';
+
+function checkBody(at: usize, context: QueueContext): void {
+  const opcode = layout.ctrlOpcode(at);
+  const shape = shapeOf(opcode);
+  if (!completesOn(opcode, context.transport)) markUnpredictable();
+  if (shape >= Shape.Send && shape <= Shape.MaskedAtomic) checkMessage(at, context, shape);
+  else if (shape === Shape.MemoryToMemory) checkCopy(at, context);
+  else if (shape === Shape.Dump) checkDump(at, context);
+  else if (changesKey(at)) checkUmr(at, context);
+  else if (shape !== Shape.Nop) markUnpredictable();
+}
+
+/**
+ * Walks and checks the `length` bytes at `at`, reading nothing outside them and changing nothing but the report.
+ * Returns the number of errors times 65536, plus the number of warnings.
+ */
+export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
+  clearFindings();
+  walkWqe(at, length, context.transport);
+  if (length < layout.CTRL_SIZE) {
+    report(Fault.NoControlSegment, 0, length);
+    return verdict();
+  }
+  const opcodeSound = checkOpcode(at, length, context);
+  const sizeSound = checkSize(at, length, context, opcodeSound);
+  checkControlFields(at, length, context);
+  if ((context.flags & ContextFlag.Ring) !== 0) checkPlace(at, context);
+  if (opcodeSound && sizeSound) checkBody(at, context);
+  return verdict();
+}

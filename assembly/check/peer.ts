@@ -1,0 +1,130 @@
+// Rules that the peer enforces, in the order in which a message meets them.
+import { findKey, findKeyByIndex, KeyProblem, keyAllows, keyProblem, knownToDiffer } from '../keys';
+import * as layout from '../layout.generated';
+import { Fault, Opcode, Shape, Slip, Transport } from '../layout.generated';
+import { consumesReceive } from '../opcodes';
+import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { report } from '../report';
+import { pointerLength } from '../sizes';
+import { reportRange } from './buffers';
+import { keySlip } from './slips';
+
+/** What the walk over a message's segments gathered. Offsets are 0 for a segment that is not there. */
+@unmanaged
+export class Message {
+  length: u64;
+  route: u32;
+  raddr: u32;
+  last: u32;
+}
+
+const GRH_BYTES: u32 = 40;
+/** A Q_Key with this bit set tells the card to send the queue pair's own. */
+const CONTROLLED_QKEY: u32 = 0x80000000;
+
+function keyOpensDoor(vector: usize, offset: u32, context: QueueContext): bool {
+  if (context.transport === Transport.Dci) {
+    const key = layout.dcAvDcKey(vector);
+    if ((context.flags & ContextFlag.PeerDcKey) === 0 || key === context.peerDcKey) return true;
+    report(Fault.WrongDcKey, offset, key, context.peerDcKey);
+    return false;
+  }
+  const qkey = layout.avQkey(vector);
+  if ((context.flags & ContextFlag.PeerQkey) === 0 || qkey === context.peerQkey || qkey >= CONTROLLED_QKEY) return true;
+  const slip = qkey === 0 && layout.avReservedAt32(vector) === context.peerQkey ? Slip.QkeyInLowWord : Slip.None;
+  report(Fault.WrongQkey, offset, qkey, context.peerQkey, slip);
+  return false;
+}
+
+function reachesPeer(at: usize, offset: u32, context: QueueContext): bool {
+  const route = at + offset;
+  if ((context.flags & ContextFlag.PeerUnreachable) !== 0) report(Fault.Unreachable, 0);
+  else if (offset === 0) return true;
+  else if (context.transport === Transport.Xrc) {
+    if (!knownToDiffer(layout.xrcSrqn(route), context.peerSrqn)) return true;
+    report(Fault.WrongSrqn, offset, layout.xrcSrqn(route), context.peerSrqn);
+  } else if ((context.flags & ContextFlag.Roce) === 0 && knownToDiffer(layout.avRlid(route), context.peerLid)) {
+    report(Fault.WrongLid, offset, layout.avRlid(route), context.peerLid);
+  } else if (knownToDiffer(layout.avDestination(route), context.peerQpn)) {
+    report(Fault.WrongDestination, offset, layout.avDestination(route), context.peerQpn);
+  } else return keyOpensDoor(route, offset, context);
+  return false;
+}
+
+function checkRemoteRange(at: usize, context: QueueContext, right: u32, message: Message): void {
+  const offset = message.raddr;
+  const key = layout.raddrRkey(at + offset);
+  const address = layout.raddrAddress(at + offset);
+  const table = context.peerKeys;
+  if (keyAllows(findKey(table, key), context.peerPd, right, address, message.length)) return;
+  const problem = keyProblem(table, key, context.peerPd, context.peerQpn, right, address, message.length);
+  if (problem === KeyProblem.Unknown) report(Fault.RkeyUnknown, offset, key, 0, keySlip(table, key));
+  else if (problem === KeyProblem.Free) report(Fault.RkeyFree, offset, key);
+  else if (problem === KeyProblem.OtherPd) report(Fault.RkeyOtherPd, offset, key);
+  else if (problem === KeyProblem.OtherQp) report(Fault.RkeyOtherQp, offset, key);
+  else if (problem === KeyProblem.Rights) report(Fault.RemoteRights, offset, key, right);
+  else if (problem !== KeyProblem.None) {
+    reportRange(
+      problem === KeyProblem.Start ? Fault.RemoteStart : Fault.RemoteEnd,
+      offset,
+      table,
+      key,
+      address,
+      message.length,
+    );
+  }
+}
+
+/** Only the buffers that the message reaches are looked at. */
+function checkReceiveEntry(context: QueueContext, message: Message): void {
+  const datagram = context.transport === Transport.Ud || context.transport === Transport.Ipoib;
+  const needed = message.length + (datagram ? GRH_BYTES : 0);
+  let room: u64 = 0;
+  let reported = context.peerKeys === 0;
+  for (let position: u32 = 0; position < context.receiveCount && room < needed; position++) {
+    const buffer = context.receive + position * layout.DATA_SIZE;
+    const key = layout.dataLkey(buffer);
+    const used = min<u64>(pointerLength(buffer), needed - room);
+    room += pointerLength(buffer);
+    if (reported) continue;
+    const address = layout.dataAddress(buffer);
+    reported =
+      keyProblem(context.peerKeys, key, context.peerPd, context.peerQpn, KeyFlag.LocalWrite, address, used) !==
+      KeyProblem.None;
+    if (reported) report(Fault.BadReceiveBuffer, 0, key);
+  }
+  if (room < needed) report(Fault.ReceiveTooShort, message.last, needed, room);
+}
+
+function checkInvalidation(key: u32, context: QueueContext): void {
+  const found = findKeyByIndex(context.peerKeys, key);
+  const entry = changetype<KeyEntry>(found);
+  if (found !== 0 && (entry.flags & KeyFlag.Unchecked) !== 0) return;
+  const sound =
+    found !== 0 &&
+    entry.key === key &&
+    (entry.flags & (KeyFlag.Region | KeyFlag.Free)) === 0 &&
+    !knownToDiffer(entry.pd, context.peerPd) &&
+    !knownToDiffer(entry.qpn, context.peerQpn);
+  if (!sound) report(Fault.CannotInvalidate, 0, key, 0, found === 0 ? keySlip(context.peerKeys, key) : Slip.None);
+}
+
+export function checkPeer(at: usize, context: QueueContext, shape: Shape, message: Message): void {
+  if (context.transport === Transport.Eth || !reachesPeer(at, message.route, context)) return;
+  if (shape !== Shape.Send) {
+    let right: u32 = KeyFlag.RemoteAtomic;
+    if (shape === Shape.Write) right = KeyFlag.RemoteWrite;
+    if (shape === Shape.Read) right = KeyFlag.RemoteRead;
+    if ((context.peerAccess & right) === 0) report(Fault.PeerDisabled, 0, right);
+    // InfiniBand does not check the key of an empty read or write.
+    if (context.peerKeys !== 0 && message.length !== 0) checkRemoteRange(at, context, right, message);
+  }
+  const opcode = layout.ctrlOpcode(at);
+  if (!consumesReceive(opcode)) return;
+  if (context.receiveCount !== UNKNOWN && context.receive === 0) {
+    report(Fault.NoReceive, 0);
+    return;
+  }
+  if (context.receiveCount !== UNKNOWN && shape === Shape.Send) checkReceiveEntry(context, message);
+  if (opcode === Opcode.SEND_INVAL && context.peerKeys !== 0) checkInvalidation(layout.ctrlImm(at), context);
+}

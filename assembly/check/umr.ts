@@ -1,0 +1,131 @@
+// Rules on UMRs, and their effect on the key table.
+import { findKeyByIndex, KEY_BYTE_BITS, KeyProblem, knownToDiffer } from '../keys';
+import * as layout from '../layout.generated';
+import { Fault, OCTOWORD_BYTES, Opcode, Segment } from '../layout.generated';
+import { KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { report, segmentAt, segmentCount } from '../report';
+import { checkBuffer, localProblem } from './buffers';
+import { keySlip } from './slips';
+
+const CONTROL = layout.CTRL_SIZE;
+const KEY_CONTEXT = CONTROL + layout.UMR_SIZE;
+const LIST_ALIGNMENT_OCTOWORDS: u32 = 4;
+const LIST_POINTER_ALIGNMENT: u64 = 2048;
+
+function checkKeyState(at: usize, context: QueueContext, entry: KeyEntry): void {
+  const key = layout.ctrlImm(at);
+  const flags = layout.umrFlags(at + CONTROL);
+  const free = (entry.flags & KeyFlag.Free) !== 0;
+  if (entry.key !== key) report(Fault.UmrStaleKey, 0, key, entry.key);
+  if ((flags & layout.UMR_FLAGS_FAIL_UNLESS_FREE) !== 0 && !free) report(Fault.UmrKeyInUse, CONTROL, key);
+  if ((flags & layout.UMR_FLAGS_FAIL_IF_FREE) !== 0 && free) report(Fault.UmrKeyFree, CONTROL, key);
+  if ((flags & layout.UMR_FLAGS_CHECK_QPN) !== 0 && knownToDiffer(entry.qpn, context.qpn)) {
+    report(Fault.UmrOtherQp, CONTROL, key, entry.qpn);
+  }
+}
+
+function checkTarget(at: usize, context: QueueContext): void {
+  const key = layout.ctrlImm(at);
+  const found = findKeyByIndex(context.keys, key);
+  const entry = changetype<KeyEntry>(found);
+  if (found === 0) report(Fault.UmrKeyUnknown, 0, key, 0, keySlip(context.keys, key));
+  else if (knownToDiffer(entry.pd, context.pd)) report(Fault.UmrKeyUnknown, 0, key);
+  else if ((entry.flags & KeyFlag.Region) !== 0) report(Fault.UmrOnRegion, 0, key);
+  else {
+    if ((entry.flags & KeyFlag.Unchecked) === 0) checkKeyState(at, context, entry);
+    const control = at + CONTROL;
+    const hasOffset = (layout.umrFlags(control) & layout.UMR_FLAGS_TRANSLATION_OFFSET) !== 0;
+    const reach = layout.umrTranslationOctowords(control) + (hasOffset ? layout.umrBsfOctowords(control) : 0);
+    if (entry.capacity !== 0 && reach > entry.capacity)
+      report(Fault.TranslationTooLong, CONTROL, reach, entry.capacity);
+  }
+}
+
+function checkEntry(entry: usize, offset: u32, context: QueueContext, length: u64): void {
+  const key = layout.klmLkey(entry);
+  const address = layout.klmAddress(entry);
+  if (localProblem(context, key, 0, address, length) !== KeyProblem.None)
+    report(Fault.UmrEntryUnusable, offset, key, address);
+}
+
+export function checkUmr(at: usize, context: QueueContext): void {
+  const octowords = layout.umrTranslationOctowords(at + CONTROL);
+  const excess = octowords % LIST_ALIGNMENT_OCTOWORDS;
+  if (excess !== 0)
+    report(Fault.TranslationUnaligned, CONTROL, octowords, octowords - excess + LIST_ALIGNMENT_OCTOWORDS);
+  if (context.keys !== 0) checkTarget(at, context);
+
+  let cycles: u64 = 1;
+  for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
+    const type = i32(segmentAt(position).type);
+    const offset = u32(segmentAt(position).offset);
+    const entry = at + offset;
+    if (type === Segment.Klm) checkEntry(entry, offset, context, layout.klmByteCount(entry));
+    else if (type === Segment.Repeat) cycles = max<u32>(layout.repeatRepeatCount(entry), 1);
+    else if (type === Segment.RepeatEntry) {
+      checkEntry(
+        entry,
+        offset,
+        context,
+        (cycles - 1) * layout.repeatEntryStride(entry) + layout.repeatEntryByteCount(entry),
+      );
+    } else if (type === Segment.ListPointer) {
+      const address = layout.listPointerAddress(entry);
+      if (address % LIST_POINTER_ALIGNMENT !== 0) report(Fault.ListMisaligned, offset, address);
+      checkBuffer(at, offset, context, 0, octowords * OCTOWORD_BYTES);
+    }
+  }
+}
+
+export function changesKey(at: usize): bool {
+  return layout.ctrlOpcode(at) === Opcode.UMR && layout.ctrlOpmod(at) === layout.OPMOD_UMR_KEY;
+}
+
+function applyFlag(entry: KeyEntry, selected: u64, value: u32, flag: KeyFlag): void {
+  if (selected !== 0) entry.flags = u16(value !== 0 ? entry.flags | flag : entry.flags & ~flag);
+}
+
+/** Makes the key table follow a UMR that has passed its check. Any other WQE changes nothing. */
+export function applyKeyChange(at: usize, context: QueueContext): void {
+  if (context.keys === 0 || !changesKey(at) || layout.ctrlDs(at) * OCTOWORD_BYTES < KEY_CONTEXT + layout.MKEY_SIZE)
+    return;
+  const found = findKeyByIndex(context.keys, layout.ctrlImm(at));
+  if (found === 0) return;
+  const entry = changetype<KeyEntry>(found);
+  const mask = layout.umrMkeyMask(at + CONTROL);
+  const key = at + KEY_CONTEXT;
+  const access = layout.mkeyAccess(key);
+  applyFlag(entry, mask & layout.UMR_MKEY_MASK_FREE, layout.mkeyFree(key), KeyFlag.Free);
+  applyFlag(
+    entry,
+    mask & layout.UMR_MKEY_MASK_LOCAL_WRITE,
+    access & layout.MKEY_ACCESS_LOCAL_WRITE,
+    KeyFlag.LocalWrite,
+  );
+  applyFlag(
+    entry,
+    mask & layout.UMR_MKEY_MASK_REMOTE_READ,
+    access & layout.MKEY_ACCESS_REMOTE_READ,
+    KeyFlag.RemoteRead,
+  );
+  applyFlag(
+    entry,
+    mask & layout.UMR_MKEY_MASK_REMOTE_WRITE,
+    access & layout.MKEY_ACCESS_REMOTE_WRITE,
+    KeyFlag.RemoteWrite,
+  );
+  applyFlag(
+    entry,
+    mask & layout.UMR_MKEY_MASK_REMOTE_ATOMIC,
+    access & layout.MKEY_ACCESS_REMOTE_ATOMIC,
+    KeyFlag.RemoteAtomic,
+  );
+  if ((mask & layout.UMR_MKEY_MASK_LENGTH) !== 0) entry.length = layout.mkeyLength(key);
+  if ((mask & layout.UMR_MKEY_MASK_START_ADDRESS) !== 0) entry.start = layout.mkeyAddress(key);
+  if ((mask & layout.UMR_MKEY_MASK_KEY_BYTE) !== 0) {
+    entry.key = ((entry.key >> KEY_BYTE_BITS) << KEY_BYTE_BITS) | layout.mkeyKeyByte(key);
+  }
+  if ((mask & layout.UMR_MKEY_MASK_QPN) !== 0) {
+    entry.qpn = layout.mkeyQpn(key) === layout.MKEY_QPN_UNBOUND ? UNKNOWN : layout.mkeyQpn(key);
+  }
+}

@@ -1,0 +1,19 @@
+// The module's exports. src/sandbox/exports.ts gives their TypeScript types.
+export * from './append.generated';
+export { checkCqe } from './check/cqe';
+export { checkWqe } from './check/index';
+export { checkReceive } from './check/receive';
+export { advanceQueue, checkDoorbell } from './check/sequence';
+export { applyKeyChange } from './check/umr';
+export { beginDraft, draftAddress, draftSize } from './draft';
+export { appendEth, appendInline, appendZeros, finishWqe, signReceive, signWqe, writeField } from './encode';
+export { appendBind, appendIndirectKey, appendUnbind } from './encode-umr';
+export { findKeySlot } from './keys';
+export { reportAddress } from './report';
+export { walkWqe } from './walk';
+export { walkCqe, walkReceive } from './walk-other';
+
+/** Memory from here up is TypeScript's to hand out. */
+export function staticEnd(): usize {
+  return __heap_base;
+}

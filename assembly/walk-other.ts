@@ -1,0 +1,49 @@
+// Splits receive entries and CQEs into segments.
+import { add, finish, here, more, start, take } from './cursor';
+import * as layout from './layout.generated';
+import { CQE_BYTES, CqeOpcode, OCTOWORD_BYTES, Segment } from './layout.generated';
+
+const MAX_RECEIVE_BYTES: u32 = 512;
+
+/** `header` is the segment that comes before the pointers: SrqNext, ReceiveSignature, or Data for none. */
+export function walkReceive(at: usize, length: u32, header: Segment): void {
+  start(at, min(length & ~(OCTOWORD_BYTES - 1), MAX_RECEIVE_BYTES));
+  if (header !== Segment.Data) take(header, OCTOWORD_BYTES);
+  while (more()) {
+    if (
+      layout.terminatorByteCount(here()) === 0 &&
+      layout.terminatorLkey(here()) === layout.TERMINATOR_LKEY_TERMINATE
+    ) {
+      add(Segment.Terminator, layout.TERMINATOR_SIZE);
+      break;
+    }
+    add(Segment.Data, layout.DATA_SIZE);
+  }
+  finish(length, length > MAX_RECEIVE_BYTES ? Segment.Trailing : Segment.Partial);
+}
+
+export function isCqeSize(length: u32): bool {
+  return length === CQE_BYTES || length === 2 * CQE_BYTES;
+}
+
+export function isErrorCqe(tail: usize): bool {
+  const opcode = layout.cqeOpcode(tail);
+  return opcode === CqeOpcode.REQ_ERR || opcode === CqeOpcode.RESP_ERR;
+}
+
+export function walkCqe(at: usize, length: u32): void {
+  start(at, 0);
+  if (!isCqeSize(length)) {
+    finish(length, Segment.Partial);
+    return;
+  }
+  const tail = at + length - layout.CQE_SIZE;
+  const failed = isErrorCqe(tail);
+  const format = failed ? layout.CQE_FORMAT_PLAIN : layout.cqeFormat(tail);
+  if (length > CQE_BYTES) add(format === layout.CQE_FORMAT_DATA64 ? Segment.Payload : Segment.Padding, CQE_BYTES);
+  let head = failed ? Segment.ErrorHead : Segment.Packet;
+  if (format === layout.CQE_FORMAT_DATA32) head = Segment.Payload;
+  if (format === layout.CQE_FORMAT_COMPRESSED) head = Segment.Compressed;
+  add(head, layout.PACKET_SIZE);
+  add(failed ? Segment.ErrorCqe : Segment.Cqe, layout.CQE_SIZE);
+}

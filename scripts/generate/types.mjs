@@ -1,0 +1,40 @@
+// TypeScript declarations that follow from the layout table.
+import { appendable, parametersOf, pascalCase } from './format.mjs';
+
+const valueType = (field) => (field.width > 32 ? 'bigint' : 'number');
+
+export function appendTypes(format) {
+  const methods = appendable(format).map((layout) => {
+    const parameters = parametersOf(layout).map((field) => `${field.key}: ${valueType(field)}`);
+    return `  append${pascalCase(layout.type)}(${parameters.join(', ')}): void;\n`;
+  });
+  return `export interface AppendExports {\n${methods.join('')}}\n`;
+}
+
+function viewProperties(layout) {
+  const property = (field) =>
+    field.width > 32
+      ? `get ${field.name}(): bigint; set ${field.name}(value: bigint | number);`
+      : `${field.name}: number;`;
+  const lines = [...layout.fields, ...layout.packed].map(
+    (field) => `    /** ${field.meaning} */\n    ${property(field)}\n`,
+  );
+  return `  ${layout.type}: {\n${lines.join('')}  };\n`;
+}
+
+function entryShape(layout) {
+  const members = layout.fields.map((field) => `${field.key}?: ${field.width > 32 ? 'string' : 'number'}`);
+  if (layout.payload) members.push(`${layout.payload.key}?: string`, 'padding?: string');
+  return `  | { type: '${layout.type}'; ${members.join('; ')} }\n`;
+}
+
+export function fieldTypes(format) {
+  return [
+    "/** Each segment's fields and packed words, under the hardware's names. */\n",
+    `export interface SegmentFields {\n${format.wqeSegments.map(viewProperties).join('')}}\n\n`,
+    '/** A decoded segment. Values wider than 32 bits are "0x..." strings, and payloads are hex. */\n',
+    'export type SegmentEntry =\n',
+    ...format.layouts.filter((layout) => !layout.opaque).map(entryShape),
+    "  | { type: 'opaque'; name: string; data: string };\n",
+  ].join('');
+}

@@ -1,0 +1,53 @@
+import type { AppendExports } from './append.generated.js';
+
+/** The exports of assembly/index.ts. A verdict is the number of errors times 65536, plus the number of warnings. */
+export interface SandboxExports extends AppendExports {
+  staticEnd(): number;
+  reportAddress(): number;
+
+  walkWqe(at: number, length: number, transport: number): void;
+  walkReceive(at: number, length: number, header: number): void;
+  walkCqe(at: number, length: number): void;
+
+  checkWqe(at: number, length: number, context: number): number;
+  checkReceive(at: number, length: number, header: number, context: number): number;
+  checkCqe(at: number, length: number, owner: number): number;
+  checkDoorbell(receiveWord: number, sendWord: number, context: number): number;
+  advanceQueue(at: number, context: number): void;
+  applyKeyChange(at: number, context: number): void;
+  findKeySlot(table: number, key: number): number;
+
+  draftAddress(): number;
+  draftSize(): number;
+  beginDraft(reserved: number): void;
+  appendZeros(bytes: number): number;
+  appendInline(length: number): number;
+  appendEth(
+    outerL4: number,
+    outerL3: number,
+    innerL4: number,
+    innerL3: number,
+    checksums: number,
+    parserFlags: number,
+    mss: number,
+    metadata: number,
+    headerSize: number,
+  ): number;
+  appendUnbind(ownedByQp: number, key: number): void;
+  appendBind(ownedByQp: number, qpn: number, key: number, access: number, start: bigint, length: bigint): void;
+  appendIndirectKey(key: number, access: number, length: bigint, entries: number): void;
+  finishWqe(
+    opcode: number,
+    opmod: number,
+    index: number,
+    qpn: number,
+    streamId: number,
+    fm: number,
+    ce: number,
+    se: number,
+    imm: number,
+  ): number;
+  signWqe(): void;
+  signReceive(size: number, qpn: number, counter: number): void;
+  writeField(at: number, bitOffset: number, width: number, value: bigint): void;
+}

@@ -1,0 +1,73 @@
+/** What every builder does first and last. The sandbox writes the bytes; this side checks that each value fits. */
+import type { SandboxExports } from '../../sandbox/exports.js';
+import { sandbox } from '../../sandbox/sandbox.js';
+import { MAX_WQE_BYTES } from '../format/field.js';
+import type { Transport } from '../format/opcodes.js';
+import { layoutOf } from '../format/segments.js';
+import { lookUp, uint } from '../values.js';
+import { Wqe } from '../wqe.js';
+import { limitOf, namesOf } from './limits.js';
+
+export interface ControlOptions {
+  readonly qpn: number;
+  /** The producer counter's low 16 bits. Posting fills it in. Default 0. */
+  readonly index?: number;
+  /** Ask for a completion on success too. */
+  readonly signaled?: boolean;
+  /** Any of the four completion modes, in place of `signaled`. */
+  readonly completion?: 'onError' | 'onFirstError' | 'always' | 'alwaysWithEvent';
+  /** `true` is `fenceAndSmall`, as `IBV_SEND_FENCE` gives. */
+  readonly fence?: boolean | 'none' | 'small' | 'fence' | 'strong' | 'fenceAndSmall';
+  readonly solicited?: boolean;
+  /** Sign the WQE, for a queue with signatures on. The signature covers `index`. */
+  readonly signature?: boolean;
+}
+
+const CTRL_BYTES = layoutOf('ctrl').size;
+const MAX_QPN = limitOf('ctrl', 'qpn');
+const MAX_INDEX = limitOf('ctrl', 'index');
+const fences = namesOf('ctrl', 'fm');
+const completions = namesOf('ctrl', 'ce');
+const SIGNALED = lookUp(completions, 'always', 'completion');
+
+export function beginWqe(): SandboxExports {
+  const { exports } = sandbox();
+  exports.beginDraft(CTRL_BYTES);
+  return exports;
+}
+
+function fenceMode(fence: ControlOptions['fence']): number {
+  if (!fence) return 0;
+  return lookUp(fences, fence === true ? 'fenceAndSmall' : fence, 'fence');
+}
+
+function completionMode({ signaled, completion }: ControlOptions): number {
+  if (completion === undefined) return signaled ? SIGNALED : 0;
+  if (signaled !== undefined) throw new TypeError('give signaled or completion, not both');
+  return lookUp(completions, completion, 'completion');
+}
+
+export function finishWqe(
+  options: ControlOptions,
+  transport: Transport,
+  opcode: number,
+  opmod = 0,
+  imm = 0,
+  streamId = 0,
+): Wqe {
+  const { exports, words } = sandbox();
+  const size = exports.finishWqe(
+    opcode,
+    opmod,
+    uint(options.index ?? 0, 'index', MAX_INDEX),
+    uint(options.qpn, 'qpn', MAX_QPN),
+    streamId,
+    fenceMode(options.fence),
+    completionMode(options),
+    options.solicited ? 1 : 0,
+    imm,
+  );
+  if (size > MAX_WQE_BYTES) throw new RangeError(`the WQE would take ${size} bytes, and ds allows ${MAX_WQE_BYTES}`);
+  if (options.signature) exports.signWqe();
+  return Wqe.copyFrom(words, exports.draftAddress(), size, transport);
+}

@@ -1,0 +1,114 @@
+/** UMRs: WQEs that change a memory key. The WQE that next uses the key needs `fence: 'small'`. */
+import type { SandboxExports } from '../../sandbox/exports.js';
+import type { Access, Sge } from '../context.js';
+import { BLOCK_BYTES } from '../format/field.js';
+import { Opcode } from '../format/opcodes.js';
+import { flagsOf, notOneOf, uint, uint64 } from '../values.js';
+import type { Wqe } from '../wqe.js';
+import { list, MAX_POINTER_BYTES, required } from './data.js';
+import { beginWqe, finishWqe } from './draft.js';
+import { allowedTransport, limitOf, namesOf, within } from './limits.js';
+import type { LocalOptions } from './local.js';
+
+export interface LocalInvalidateOptions extends LocalOptions {
+  readonly key: number;
+}
+
+export interface BindWindowOptions extends LocalOptions {
+  /** A type 2 window is tied to this queue pair. */
+  readonly type: 1 | 2;
+  /** The window's key now. */
+  readonly rkey: number;
+  /** Its key afterwards, which may differ only in the low byte. */
+  readonly newRkey: number;
+  /** The memory to expose, under its region's lkey. A length of 0 unbinds the window. */
+  readonly memory: Sge;
+  readonly access: readonly Access[];
+  /** The peer addresses the window from 0. */
+  readonly zeroBased?: boolean;
+}
+
+interface IndirectKeyOptions extends LocalOptions {
+  readonly key: number;
+  readonly access: readonly Access[];
+}
+
+export interface KeyListOptions extends IndirectKeyOptions {
+  readonly entries: readonly Sge[];
+}
+
+export interface KeyInterleavedOptions extends IndirectKeyOptions {
+  /** Each cycle takes `length` bytes from every entry, which then skips `skip` bytes. */
+  readonly entries: readonly (Sge & { readonly skip?: number })[];
+  readonly repeat: number;
+}
+
+const KEY_BYTE_BITS = 8;
+
+function accessBits(access: readonly Access[]): number {
+  return flagsOf(namesOf('mkey', 'access'), access, 'access');
+}
+
+function appendKlm(exports: SandboxExports, { length, lkey, address }: Sge): void {
+  exports.appendKlm(uint(length, 'length', MAX_POINTER_BYTES), uint(lkey, 'lkey'), uint64(address, 'address'));
+}
+
+function finishUmr(exports: SandboxExports, options: LocalOptions, key: number): Wqe {
+  exports.appendZeros(-exports.draftSize() & (BLOCK_BYTES - 1));
+  return finishWqe(options, allowedTransport('UMR', options.transport), Opcode.UMR, 0, key);
+}
+
+function totalLength(entries: readonly Sge[]): bigint {
+  if (list(entries, 'entries').length === 0) throw new RangeError('entries must not be empty');
+  return entries.reduce((sum, entry) => sum + BigInt(uint(entry.length, 'length')), 0n);
+}
+
+export function localInvalidate(options: LocalInvalidateOptions): Wqe {
+  const exports = beginWqe();
+  exports.appendUnbind(1, 0);
+  return finishUmr(exports, options, uint(options.key, 'key'));
+}
+
+export function bindWindow(options: BindWindowOptions): Wqe {
+  const { type, memory } = options;
+  if (type !== 1 && type !== 2) notOneOf(type, 'type', ['1', '2']);
+  const rkey = uint(options.rkey, 'rkey');
+  const newRkey = uint(options.newRkey, 'newRkey');
+  if (rkey >>> KEY_BYTE_BITS !== newRkey >>> KEY_BYTE_BITS) {
+    throw new RangeError('newRkey may differ from rkey only in its low byte');
+  }
+  const length = BigInt(uint(required(memory, 'memory').length, 'memory.length', MAX_POINTER_BYTES));
+  const exports = beginWqe();
+  if (length === 0n) exports.appendUnbind(Number(type === 2), newRkey);
+  else {
+    const start = options.zeroBased ? 0n : uint64(memory.address, 'memory.address');
+    const qpn = within('mkey', 'qpn', options.qpn);
+    exports.appendBind(Number(type === 2), qpn, newRkey, accessBits(options.access), start, length);
+    appendKlm(exports, memory);
+  }
+  return finishUmr(exports, options, rkey);
+}
+
+export function keyList(options: KeyListOptions): Wqe {
+  const { entries } = options;
+  const key = uint(options.key, 'key');
+  const exports = beginWqe();
+  exports.appendIndirectKey(key, accessBits(options.access), totalLength(entries), entries.length);
+  for (const entry of entries) appendKlm(exports, entry);
+  return finishUmr(exports, options, key);
+}
+
+export function keyInterleaved(options: KeyInterleavedOptions): Wqe {
+  const { entries } = options;
+  const key = uint(options.key, 'key');
+  const repeat = uint(options.repeat, 'repeat');
+  const cycleBytes = totalLength(entries);
+  const exports = beginWqe();
+  exports.appendIndirectKey(key, accessBits(options.access), cycleBytes * BigInt(repeat), entries.length + 1);
+  exports.appendRepeat(Number(cycleBytes), repeat, entries.length);
+  for (const { length, skip = 0, lkey, address } of entries) {
+    const stride = uint(length + uint(skip, 'skip'), 'length plus skip', limitOf('repeatEntry', 'stride'));
+    exports.appendRepeatEntry(stride, length, uint(lkey, 'lkey'), uint64(address, 'address'));
+  }
+  return finishUmr(exports, options, key);
+}

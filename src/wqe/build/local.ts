@@ -1,0 +1,176 @@
+/** WQEs that send nothing, and so have no route. */
+import { sandbox } from '../../sandbox/sandbox.js';
+import type { Sge } from '../context.js';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import { Opcode, type OpcodeName, opcodeName, type Transport } from '../format/opcodes.js';
+import { byteArray, flagsOf, lookUp, notOneOf, type U64, U64_MAX, uint, uint64 } from '../values.js';
+import type { Wqe } from '../wqe.js';
+import { appendRequiredPointer, required } from './data.js';
+import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
+import { allowedTransport, limitOf, namesOf, opmodOf, within } from './limits.js';
+
+export interface LocalOptions extends ControlOptions {
+  /** The queue's transport, which changes no byte. Default: RC. */
+  readonly transport?: Transport;
+}
+
+type LocalAddress = Omit<Sge, 'length'>;
+
+export interface NopOptions extends LocalOptions {
+  /** The WQE's size in 16-byte units, to fill a ring up to its end. Default 1. */
+  readonly ds?: number;
+}
+
+export interface MemcpyOptions extends LocalOptions {
+  readonly source: LocalAddress;
+  readonly destination: LocalAddress;
+  readonly length: number;
+  /** 64 writable bytes, aligned to 64, for the card's own use. */
+  readonly status: LocalAddress;
+}
+
+export interface DumpOptions extends LocalOptions {
+  /** The card reads it and sends nothing. */
+  readonly buffer: Sge;
+}
+
+export interface WaitCqOptions extends LocalOptions {
+  readonly cqn: number;
+  /** The index of the completion to wait for. */
+  readonly count: number;
+}
+
+export interface WaitValueOptions extends LocalOptions {
+  /** The 8-byte word to watch. Without it, the card's clock is watched. */
+  readonly memory?: LocalAddress;
+  readonly condition: 'always' | 'equal' | 'bigger' | 'smaller' | 'cyclicBigger' | 'cyclicSmaller';
+  readonly invert?: boolean;
+  readonly value: U64;
+  /** Default: every bit. */
+  readonly mask?: U64;
+  /** Complete with an error, instead of trying again, when the word does not match. */
+  readonly failIfUnmet?: boolean;
+}
+
+export interface EnableOptions extends LocalOptions {
+  readonly queue: 'send' | 'receive';
+  readonly targetQpn: number;
+  /** The counter up to which that queue may run. */
+  readonly count: number;
+}
+
+export interface SetPsvOptions extends LocalOptions {
+  readonly psv: number;
+  readonly transientSignature?: U64;
+}
+
+export interface TagMatchingOptions extends LocalOptions {
+  readonly operation: 'nop' | 'append' | 'remove';
+  readonly entry?: number;
+  readonly softwareCount?: number;
+  /** Ask for a completion on the tag-matching SRQ's queue. */
+  readonly listCompletion?: boolean;
+  /** For `append`. */
+  readonly tag?: U64;
+  readonly mask?: U64;
+  readonly buffer?: Sge;
+}
+
+export interface OpaqueOptions extends LocalOptions {
+  readonly opcode: number;
+  readonly opmod?: number;
+  readonly imm?: number;
+  /** Everything after the control segment. It is padded to 16 bytes. */
+  readonly body?: Uint8Array;
+}
+
+const WATCHED_WORD_BYTES = 8n;
+
+function finishLocal(options: LocalOptions, opcode: OpcodeName, opmod = 0): Wqe {
+  return finishWqe(options, allowedTransport(opcode, options.transport), Opcode[opcode], opmod);
+}
+
+export function nop(options: NopOptions): Wqe {
+  const ds = uint(options.ds ?? 1, 'ds', limitOf('ctrl', 'ds'));
+  if (ds === 0) throw new RangeError('ds must be at least 1');
+  beginWqe().appendZeros((ds - 1) * OCTOWORD_BYTES);
+  return finishLocal(options, 'NOP');
+}
+
+export function memcpy(options: MemcpyOptions): Wqe {
+  const { status, length } = options;
+  const exports = beginWqe();
+  exports.appendMmo(0, uint(required(status, 'status').lkey, 'status.lkey'), uint64(status.address, 'status.address'));
+  for (const side of ['source', 'destination'] as const) {
+    const { address, lkey } = required(options[side], side);
+    appendRequiredPointer(exports, { address, lkey, length }, 'the copy');
+  }
+  return finishLocal(options, 'MMO', opmodOf('MMO', 'dma'));
+}
+
+export function dump(options: DumpOptions): Wqe {
+  appendRequiredPointer(beginWqe(), options.buffer, 'buffer');
+  return finishLocal(options, 'DUMP');
+}
+
+export function waitCq(options: WaitCqOptions): Wqe {
+  beginWqe().appendWait(uint(options.count, 'count'), uint(options.cqn, 'cqn'));
+  return finishLocal(options, 'WAIT', opmodOf('WAIT', 'completion'));
+}
+
+export function waitValue(options: WaitValueOptions): Wqe {
+  const { memory } = options;
+  const address = memory === undefined ? 0n : uint64(memory.address, 'memory.address');
+  if (address % WATCHED_WORD_BYTES !== 0n) throw new RangeError('memory.address must be a multiple of 8');
+  beginWqe().appendWaitValue(
+    options.invert ? 1 : 0,
+    lookUp(namesOf('waitValue', 'condition'), options.condition, 'condition'),
+    memory === undefined ? 0 : uint(memory.lkey, 'memory.lkey'),
+    options.failIfUnmet ? address | 1n : address,
+    uint64(options.value, 'value'),
+    uint64(options.mask ?? U64_MAX, 'mask'),
+  );
+  return finishLocal(options, 'WAIT', opmodOf('WAIT', memory === undefined ? 'time' : 'memory'));
+}
+
+export function enable(options: EnableOptions): Wqe {
+  const { queue } = options;
+  if (queue !== 'send' && queue !== 'receive') notOneOf(queue, 'queue', ['send', 'receive']);
+  beginWqe().appendEnable(uint(options.count, 'count'), within('ctrl', 'qpn', options.targetQpn, 'targetQpn'));
+  return finishLocal(options, queue === 'send' ? 'SEND_ENABLE' : 'RECV_ENABLE');
+}
+
+export function setPsv(options: SetPsvOptions): Wqe {
+  beginWqe().appendPsv(uint(options.psv, 'psv'), 0, 0, uint64(options.transientSignature ?? 0, 'transientSignature'));
+  return finishLocal(options, 'SET_PSV');
+}
+
+export function tagMatching(options: TagMatchingOptions): Wqe {
+  const exports = beginWqe();
+  exports.appendTm(
+    lookUp(namesOf('tm', 'operation'), options.operation, 'operation'),
+    flagsOf(namesOf('tm', 'flags'), options.listCompletion ? ['signaled'] : [], 'listCompletion'),
+    within('tm', 'index', options.entry ?? 0, 'entry'),
+    within('tm', 'softwareCount', options.softwareCount ?? 0),
+    uint64(options.tag ?? 0, 'tag'),
+    uint64(options.mask ?? 0, 'mask'),
+  );
+  if (options.operation === 'append') appendRequiredPointer(exports, options.buffer as Sge, 'buffer');
+  return finishLocal(options, 'TAG_MATCHING');
+}
+
+/** For opcodes whose body is not public, such as FLOW_TBL_ACCESS and ACCESS_ASO. */
+export function opaque(options: OpaqueOptions): Wqe {
+  const opcode = within('ctrl', 'opcode', options.opcode);
+  const body = byteArray(options.body ?? new Uint8Array(0), 'body');
+  const at = beginWqe().appendZeros(uint(body.length, "the body's length", MAX_WQE_BYTES));
+  sandbox().bytes.set(body, at);
+  const transport = allowedTransport(opcodeName(opcode) ?? 'NOP', options.transport);
+  return finishWqe(
+    options,
+    transport,
+    opcode,
+    within('ctrl', 'opmod', options.opmod ?? 0),
+    uint(options.imm ?? 0, 'imm'),
+  );
+}

@@ -1,0 +1,109 @@
+import { sandbox } from '../sandbox/sandbox.js';
+import { type BitRange, readBits } from './bits.js';
+import type { ValidationContext } from './context.js';
+import { type CqeEntry, promotedKeys, type ReceiveEntry, type WqeEntry } from './entry.js';
+import type { SegmentEntry } from './fields.generated.js';
+import { readFindings } from './findings.js';
+import type { Field, SegmentLayout } from './format/field.js';
+import { UNKNOWN } from './format/records.js';
+import { fieldOf, layoutOf, layouts } from './format/segments.js';
+import { guessTransport } from './guess.js';
+import { toHex } from './hex.js';
+import { type QueueContext, scratchContext } from './queue-context.js';
+import { readSpans, type Span, stage } from './staging.js';
+import { bytesOf, transportOf } from './validate.js';
+import { byteArray, uint } from './values.js';
+import type { Wqe } from './wqe.js';
+
+export interface ReceiveLayout extends Pick<ValidationContext, 'keys' | 'pd'> {
+  /** It is an entry of a shared receive queue. */
+  readonly srq?: boolean;
+  /** The queue has signatures on. */
+  readonly signatures?: boolean;
+}
+
+/** Where a CQE stands, which decides the owner bit of a new one. */
+export interface CqePosition {
+  /** The consumer's count of CQEs, not reduced to the queue's size. */
+  readonly index: number;
+  readonly entries: number;
+}
+
+function contains(outer: BitRange, inner: BitRange): boolean {
+  return inner.bitOffset >= outer.bitOffset && inner.bitOffset + inner.width <= outer.bitOffset + outer.width;
+}
+
+const divisions = new Map<SegmentLayout, { promoted: Field[]; kept: Field[] }>();
+
+function divide(layout: SegmentLayout): { promoted: Field[]; kept: Field[] } {
+  let division = divisions.get(layout);
+  if (division === undefined) {
+    const promoted = (promotedKeys[layout.type] ?? []).map((key) => fieldOf(layout.type, key));
+    division = { promoted, kept: layout.fields.filter((field) => !promoted.some((word) => contains(word, field))) };
+    divisions.set(layout, division);
+  }
+  return division;
+}
+
+function describeSegment(bytes: Uint8Array, { layout, offset, size }: Span): SegmentEntry {
+  const end = offset + size;
+  if (layout.opaque) return { type: 'opaque', name: layout.type, data: toHex(bytes.subarray(offset, end)) };
+  const entry: Record<string, number | string> = { type: layout.type };
+  for (const field of divide(layout).kept) {
+    const value = readBits(bytes, offset, field);
+    if (Number(value) !== field.implied)
+      entry[field.key] = typeof value === 'bigint' ? `0x${value.toString(16)}` : value;
+  }
+  if (layout.payload) {
+    const start = offset + layout.size;
+    const length = Number(readBits(bytes, offset, fieldOf(layout.type, layout.payload.lengthField)));
+    const padding = bytes.subarray(Math.min(start + length, end), end);
+    entry[layout.payload.key] = toHex(bytes.subarray(start, end - padding.length));
+    if (padding.some(Boolean)) entry.padding = toHex(padding);
+  }
+  return entry as SegmentEntry;
+}
+
+/** The parts of an entry, from the sandbox's last check. */
+function describe(bytes: Uint8Array): { top: Record<string, number>; rest: Omit<ReceiveEntry, 'kind'> } {
+  const spans = readSpans();
+  const top: Record<string, number> = {};
+  for (const { layout, offset } of spans) {
+    for (const field of divide(layout).promoted) top[field.key] = Number(readBits(bytes, offset, field));
+  }
+  const segments = spans.map((span) => describeSegment(bytes, span));
+  return { top, rest: { hex: toHex(bytes), segments, findings: readFindings() } };
+}
+
+/** Decodes against a context that is already in the sandbox, and leaves the WQE in the staging area. */
+export function decodeIn(bytes: Uint8Array, context: QueueContext, guessed = false): WqeEntry {
+  sandbox().exports.checkWqe(stage(bytes), bytes.length, context.address);
+  const { top, rest } = describe(bytes);
+  return { kind: 'wqe', ...top, transport: context.transport, ...(guessed && { transportGuessed: true }), ...rest };
+}
+
+/** Decodes and validates any bytes as one send WQE. What is wrong with them becomes findings, never an exception. */
+export function decodeWqe(wqe: Wqe | Uint8Array, context: ValidationContext = {}): WqeEntry {
+  const bytes = bytesOf(wqe);
+  const known = context.transport ?? transportOf(wqe);
+  const queue = scratchContext(context);
+  queue.transport = known ?? guessTransport(bytes);
+  return decodeIn(bytes, queue, known === undefined);
+}
+
+/** Decodes a CQE of 64 or 128 bytes. */
+export function decodeCqe(bytes: Uint8Array, position?: CqePosition): CqeEntry {
+  const lap = position && Math.floor(uint(position.index, 'index') / Math.max(uint(position.entries, 'entries'), 1));
+  sandbox().exports.checkCqe(stage(byteArray(bytes, 'a CQE')), bytes.length, lap === undefined ? UNKNOWN : lap % 2);
+  const { top, rest } = describe(bytes);
+  return { kind: 'cqe', ...top, ...rest };
+}
+
+/** Decodes one receive entry, given as its whole stride. */
+export function decodeReceive(bytes: Uint8Array, { srq, signatures, keys, pd }: ReceiveLayout = {}): ReceiveEntry {
+  const first = srq ? 'srqNext' : signatures ? 'receiveSignature' : 'data';
+  const context = scratchContext({ keys, pd });
+  const at = stage(byteArray(bytes, 'a receive entry'));
+  sandbox().exports.checkReceive(at, bytes.length, layouts.indexOf(layoutOf(first)), context.address);
+  return { kind: 'receive', ...describe(bytes).rest };
+}

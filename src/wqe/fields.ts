@@ -1,0 +1,121 @@
+/** An entry as a flat list of fields, for printing, byte maps and mutation. */
+import { readBits, writeBits } from './bits.js';
+import { syndromes } from './causes-statuses.js';
+import type { Entry } from './entry.js';
+import type { SegmentEntry } from './fields.generated.js';
+import { type Field, OCTOWORD_BYTES } from './format/field.js';
+import { layoutOf } from './format/segments.js';
+import { fromHex } from './hex.js';
+import { type Span, segmentPaths } from './staging.js';
+import { byteArray, type U64 } from './values.js';
+
+export interface FieldValue {
+  /** As findings and `Wqe.with` name it: `data[0].lkey`. */
+  readonly path: string;
+  /** The segment's type, or an opaque segment's name. */
+  readonly segment: string;
+  readonly segmentIndex: number;
+  readonly name: string;
+  /** The bytes that hold any of its bits. */
+  readonly offset: number;
+  readonly size: number;
+  /** From the most significant bit of the entry's first byte. */
+  readonly bitOffset: number;
+  readonly width: number;
+  /** Bytes for a payload, padding or an opaque body. */
+  readonly value: number | bigint | Uint8Array;
+  readonly reserved: boolean;
+  readonly meaning: string;
+  /** The value in words, where it has a name. */
+  readonly note?: string;
+}
+
+function payloadSize(segment: SegmentEntry, key: string): number {
+  return String((segment as Record<string, unknown>)[key] ?? '').length / 2;
+}
+
+function spansOf(segments: readonly SegmentEntry[]): Span[] {
+  let end = 0;
+  return segments.map((segment) => {
+    const layout = layoutOf(segment.type === 'opaque' ? segment.name : segment.type);
+    let size = layout.opaque ? payloadSize(segment, 'data') : layout.size;
+    if (layout.payload) {
+      size = Math.ceil((size + payloadSize(segment, layout.payload.key)) / OCTOWORD_BYTES) * OCTOWORD_BYTES;
+    }
+    end += size;
+    return { layout, offset: end - size, size };
+  });
+}
+
+function noteOn(type: string, field: Field, value: number | bigint): string | undefined {
+  if (type === 'data' && field.name === 'byte_count' && value === 0) return '2 GiB';
+  if (type === 'errorCqe' && field.name === 'syndrome')
+    return syndromes.find((known) => known.syndrome === value)?.words;
+  if (field.values) return Object.keys(field.values).find((name) => field.values?.[name] === value);
+  const set = Object.entries(field.bits ?? {}).filter(([, bit]) => (BigInt(value) & BigInt(bit)) !== 0n);
+  return set.map(([name]) => name).join(', ') || undefined;
+}
+
+/** Every bit of the entry, in order, each in exactly one field. */
+export function listFields(entry: Pick<Entry, 'hex' | 'segments'>): FieldValue[] {
+  const bytes = fromHex(entry.hex);
+  const spans = spansOf(entry.segments);
+  const paths = segmentPaths(spans);
+  const fields: FieldValue[] = [];
+  for (const [segmentIndex, { layout, offset: base, size: segmentSize }] of spans.entries()) {
+    const place = (name: string) => ({
+      path: `${paths[segmentIndex]}.${name}`,
+      segment: layout.type,
+      segmentIndex,
+      name,
+    });
+    const addBytes = (name: string, offset: number, end: number, meaning: string, reserved: boolean): void => {
+      const size = end - offset;
+      const value = bytes.slice(offset, end);
+      if (size > 0)
+        fields.push({ ...place(name), offset, size, bitOffset: 8 * offset, width: 8 * size, value, reserved, meaning });
+    };
+
+    for (const field of layout.fields) {
+      const { width, reserved, meaning } = field;
+      const bitOffset = 8 * base + field.bitOffset;
+      const offset = bitOffset >> 3;
+      const size = ((bitOffset + width + 7) >> 3) - offset;
+      const value = readBits(bytes, base, field);
+      const note = noteOn(layout.type, field, value);
+      fields.push({
+        ...place(field.name),
+        offset,
+        size,
+        bitOffset,
+        width,
+        value,
+        reserved,
+        meaning,
+        ...(note && { note }),
+      });
+    }
+    if (layout.opaque) addBytes('data', base, base + segmentSize, layout.title, false);
+    if (layout.payload) {
+      const { key, meaning } = layout.payload;
+      const payloadEnd = base + layout.size + payloadSize(entry.segments[segmentIndex] as SegmentEntry, key);
+      addBytes(key, base + layout.size, payloadEnd, meaning, false);
+      addBytes('padding', payloadEnd, base + segmentSize, 'Not read; may hold old contents', true);
+    }
+  }
+  return fields;
+}
+
+/** Changes one field in the entry's bytes, in place. Throws if the value does not fit. */
+export function setField(
+  bytes: Uint8Array,
+  field: Pick<FieldValue, 'path' | 'bitOffset' | 'width'>,
+  value: U64 | Uint8Array,
+): void {
+  if (field.bitOffset + field.width > 8 * byteArray(bytes, 'bytes').length) {
+    throw new RangeError(`${field.path} lies past the end of these ${bytes.length} bytes`);
+  }
+  if (!(value instanceof Uint8Array)) writeBits(bytes, 0, field, value, field.path);
+  else if (8 * value.length === field.width && field.bitOffset % 8 === 0) bytes.set(value, field.bitOffset / 8);
+  else throw new RangeError(`${field.path} takes ${field.width} bits, not ${value.length} bytes`);
+}

@@ -1,0 +1,30 @@
+const PAIRS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+const LOWER_CASE_BIT = 0x20;
+const CODE_OF_9 = 57;
+const CODE_OF_0 = 48;
+const CODE_OF_A = 97;
+
+export function toHex(bytes: Uint8Array, separator = ''): string {
+  let text = '';
+  for (const byte of bytes) text += text === '' ? PAIRS[byte] : separator + PAIRS[byte];
+  return text;
+}
+
+function digitAt(digits: string, position: number): number {
+  const code = digits.charCodeAt(position);
+  return code <= CODE_OF_9 ? code - CODE_OF_0 : (code | LOWER_CASE_BIT) - CODE_OF_A + 10;
+}
+
+/** Reads hex digits, in either case, with any white space and an optional 0x. `name` leads any error. */
+export function fromHex(text: unknown, name = 'hex'): Uint8Array {
+  if (typeof text !== 'string') throw new TypeError(`${name} must be a string of hex digits`);
+  const digits = text.replace(/\s+/g, '').replace(/^0x/i, '');
+  const stray = /[^\da-f]/i.exec(digits);
+  if (stray) throw new RangeError(`${name} holds ${JSON.stringify(stray[0])}, which is not a hex digit`);
+  if (digits.length % 2 !== 0) throw new RangeError(`${name} has an odd number of hex digits (${digits.length})`);
+  const bytes = new Uint8Array(digits.length / 2);
+  for (let position = 0; position < bytes.length; position++) {
+    bytes[position] = (digitAt(digits, 2 * position) << 4) | digitAt(digits, 2 * position + 1);
+  }
+  return bytes;
+}

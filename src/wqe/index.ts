@@ -1,0 +1,30 @@
+// `wqekit/wqe`: builds, validates and decodes WQEs. It needs nothing native, and runs in a browser too.
+
+export { wqe } from './build/builder.js';
+export type { RemoteBuffer } from './build/data.js';
+export type { AddressVector, Route } from './build/route.js';
+export type { Access, DeviceProfile, KeyInfo, Sge, ValidationContext } from './context.js';
+export { decodeCqe, decodeReceive, decodeWqe } from './decode.js';
+export { encodeEntry } from './encode-entry.js';
+export type { CqeEntry, Entry, ReceiveEntry, WqeEntry } from './entry.js';
+export type { SegmentEntry } from './fields.generated.js';
+export { type FieldValue, listFields, setField } from './fields.js';
+export type { Expectation, Finding } from './findings.js';
+export { Opcode, type Transport } from './format/opcodes.js';
+export type { ExpectedStatus, RuleInfo } from './format/rule.js';
+export { renderEntry, toCArray } from './render.js';
+export { type RingValidation, validateRing } from './ring.js';
+export { rules } from './rules.js';
+export { type Validation, validate, validateSequence } from './validate.js';
+export type { U64 } from './values.js';
+export {
+  AtomicSegment,
+  CtrlFlag,
+  CtrlSegment,
+  DataSegment,
+  InlineSegment,
+  RaddrSegment,
+  type SegmentView,
+  segment,
+} from './views.js';
+export { Wqe } from './wqe.js';

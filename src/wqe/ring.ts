@@ -1,0 +1,147 @@
+/** Reads the WQEs out of a whole send ring, oldest first, following them across its end. */
+import { sandbox } from '../sandbox/sandbox.js';
+import { readBits } from './bits.js';
+import type { ValidationContext } from './context.js';
+import { decodeIn } from './decode.js';
+import type { WqeEntry } from './entry.js';
+import { type Finding, isError, readFindings, withSlip } from './findings.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from './format/field.js';
+import { opcodeName } from './format/opcodes.js';
+import { fieldOf } from './format/segments.js';
+import { guessTransport } from './guess.js';
+import { scratchContext } from './queue-context.js';
+import { advancePast } from './validate.js';
+import { byteArray, uint64 } from './values.js';
+
+export interface RingValidation {
+  readonly ok: boolean;
+  /** In the order of posting. Each holds its own findings. */
+  readonly entries: WqeEntry[];
+  /** About the ring as a whole. */
+  readonly findings: Finding[];
+}
+
+const COUNTER_RANGE = 0x1_0000;
+const DOORBELL_RECORD_BYTES = 8;
+
+const wrapCounter = (counter: number): number => counter & (COUNTER_RANGE - 1);
+const givenCounter = (value: number | undefined, name: string): number | undefined =>
+  value === undefined ? undefined : Number(uint64(value, name) % BigInt(COUNTER_RANGE));
+
+class Ring {
+  readonly blocks: number;
+
+  constructor(readonly bytes: Uint8Array) {
+    this.blocks = bytes.length / BLOCK_BYTES;
+    if (!Number.isInteger(Math.log2(this.blocks)) || this.blocks < 1 || this.blocks > COUNTER_RANGE) {
+      throw new RangeError(
+        `a ring is a power of two of 64-byte blocks, up to 4 MiB, and this has ${bytes.length} bytes`,
+      );
+    }
+  }
+
+  offsetOf(counter: number): number {
+    return (counter % this.blocks) * BLOCK_BYTES;
+  }
+
+  control(counter: number, name: string): number {
+    return Number(readBits(this.bytes, this.offsetOf(counter), fieldOf('ctrl', name)));
+  }
+
+  blocksAt(counter: number): number {
+    return Math.max(Math.ceil((this.control(counter, 'ds') * OCTOWORD_BYTES) / BLOCK_BYTES), 1);
+  }
+
+  isBlank(counter: number): boolean {
+    const offset = this.offsetOf(counter);
+    return !this.bytes.subarray(offset, offset + BLOCK_BYTES).some(Boolean);
+  }
+
+  wqeAt(counter: number): Uint8Array {
+    const start = this.offsetOf(counter);
+    const size = Math.max(this.control(counter, 'ds'), 1) * OCTOWORD_BYTES;
+    return Uint8Array.from({ length: size }, (_, offset) => this.bytes[(start + offset) % this.bytes.length] as number);
+  }
+
+  /** The indexes of the blocks that look like the start of a WQE of the ring's commonest queue pair. */
+  starts(): number[] {
+    const byQpn = new Map<number, number[]>();
+    for (let slot = 0; slot < this.blocks; slot++) {
+      const index = this.control(slot, 'index');
+      if (index % this.blocks !== slot || this.control(slot, 'ds') === 0) continue;
+      if (opcodeName(this.control(slot, 'opcode')) === undefined) continue;
+      const indexes = byQpn.get(this.control(slot, 'qpn')) ?? [];
+      indexes.push(index);
+      byQpn.set(this.control(slot, 'qpn'), indexes);
+    }
+    return [...byQpn.values()].reduce((most, indexes) => (indexes.length > most.length ? indexes : most), []);
+  }
+}
+
+/** The end of the newest WQE, taking the 16-bit indexes to lie within half their range of each other. */
+function newestEnd(ring: Ring, starts: readonly number[]): number {
+  const newest = starts.reduce((best, index) => (wrapCounter(index - best) < COUNTER_RANGE / 2 ? index : best));
+  return wrapCounter(newest + ring.blocksAt(newest));
+}
+
+/** The counters to read between: those given, and otherwise what the indexes in the ring show. */
+function extent(
+  ring: Ring,
+  consumer: number | undefined,
+  producer: number | undefined,
+): { first: number; length: number } {
+  const starts = consumer === undefined || producer === undefined ? ring.starts() : [];
+  const end = producer ?? (starts.length > 0 ? newestEnd(ring, starts) : 0);
+  const age = (index: number): number => wrapCounter(end - index);
+  const firstLap = end <= ring.blocks && ring.starts().every((index) => index < ring.blocks);
+  const oldest = starts.reduce(
+    (best, index) => (age(index) <= ring.blocks && age(index) > age(best) ? index : best),
+    end,
+  );
+  const first = consumer ?? (firstLap ? 0 : oldest);
+  let length = age(first);
+  // On the first lap every block in use counts, so that WQEs with wrong indexes are not passed over.
+  while (producer === undefined && firstLap && first + length < ring.blocks && !ring.isBlank(first + length)) {
+    length += ring.blocksAt(first + length);
+  }
+  return { first, length };
+}
+
+function checkDoorbellRecord(record: Uint8Array, producer: number): Finding[] {
+  if (byteArray(record, 'doorbellRecord').length !== DOORBELL_RECORD_BYTES) {
+    throw new RangeError(`doorbellRecord must be ${DOORBELL_RECORD_BYTES} bytes, not ${record.length}`);
+  }
+  const words = new DataView(record.buffer, record.byteOffset, record.length);
+  const context = scratchContext({ ring: { producer } });
+  sandbox().exports.checkDoorbell(words.getUint32(0), words.getUint32(4), context.address);
+  return readFindings();
+}
+
+/**
+ * Decodes and checks the WQEs from `ring.consumer` up to `ring.producer`.
+ * A counter that the context leaves out is inferred from the indexes in the ring.
+ */
+export function validateRing(bytes: Uint8Array, context: ValidationContext = {}): RingValidation {
+  const ring = new Ring(byteArray(bytes, 'a ring'));
+  const { blocks = ring.blocks, consumer, producer, doorbellRecord } = context.ring ?? {};
+  if (blocks !== ring.blocks) throw new RangeError(`ring.blocks is ${blocks}, but the bytes hold ${ring.blocks}`);
+  const { first, length } = extent(ring, givenCounter(consumer, 'consumer'), givenCounter(producer, 'producer'));
+  const queue = scratchContext({ staleBytes: true, ...context, ring: { blocks, consumer: first, producer: first } });
+
+  const entries: WqeEntry[] = [];
+  for (let counter = first; counter < first + length; counter += ring.blocksAt(counter)) {
+    const wqe = ring.wqeAt(counter);
+    queue.transport = context.transport ?? guessTransport(wqe);
+    const entry = decodeIn(wqe, queue, context.transport === undefined);
+    advancePast(wqe.length, !entry.findings.some(isError), queue);
+    const beforeEnd = bytes.length - ring.offsetOf(counter);
+    entry.findings = entry.findings.map((finding) =>
+      finding.offset >= beforeEnd && !finding.slip ? withSlip(finding, 'not-wrapped') : finding,
+    );
+    entries.push(entry);
+    // Past an overrun the blocks repeat, and would only repeat the finding.
+    if (counter + ring.blocksAt(counter) - first > blocks) break;
+  }
+  const findings = doorbellRecord === undefined ? [] : checkDoorbellRecord(doorbellRecord, first + length);
+  return { ok: ![...findings, ...entries.flatMap((entry) => entry.findings)].some(isError), entries, findings };
+}

@@ -1,0 +1,10 @@
+import type { RuleInfo } from './format/rule.js';
+import { ruleTable } from './format/rules.js';
+
+/** Every validation rule, with its source, its evidence and the completion that it predicts. */
+export const rules: readonly RuleInfo[] = ruleTable.map(({ faults: _, name, id, severity, ...info }) => ({
+  name,
+  id,
+  severity,
+  ...info,
+}));

@@ -1,0 +1,79 @@
+import { sandbox } from '../sandbox/sandbox.js';
+import { readBits } from './bits.js';
+import type { ValidationContext } from './context.js';
+import { type Expectation, type Finding, isError, readExpectation, readFindings } from './findings.js';
+import { OCTOWORD_BYTES } from './format/field.js';
+import type { Transport } from './format/opcodes.js';
+import { fieldOf } from './format/segments.js';
+import { guessTransport } from './guess.js';
+import { type QueueContext, scratchContext } from './queue-context.js';
+import { stage, stagingArea } from './staging.js';
+import { byteArray } from './values.js';
+import { Wqe } from './wqe.js';
+
+export interface Validation {
+  /** There is no error. There may be warnings. */
+  readonly ok: boolean;
+  readonly findings: Finding[];
+  readonly expected: Expectation;
+}
+
+const CE = fieldOf('ctrl', 'ce');
+const DS = fieldOf('ctrl', 'ds');
+const FIRST_SIGNALED_MODE = CE.values?.always as number;
+
+export function bytesOf(wqe: Wqe | Uint8Array): Uint8Array {
+  return wqe instanceof Wqe ? wqe.bytes : byteArray(wqe, 'a WQE');
+}
+
+function stageWqe(wqe: Wqe | Uint8Array): number {
+  if (!(wqe instanceof Wqe)) return stage(bytesOf(wqe));
+  const at = stagingArea(wqe.byteLength);
+  wqe.copyTo(sandbox().words, at);
+  return at;
+}
+
+/** The WQE's own transport, if it knows it. */
+export function transportOf(wqe: Wqe | Uint8Array): Transport | undefined {
+  return wqe instanceof Wqe ? wqe.transport : undefined;
+}
+
+/** Validates against a context that is already in the sandbox, and leaves the WQE in the staging area. */
+export function validateIn(wqe: Wqe | Uint8Array, context: QueueContext): Validation {
+  const at = stageWqe(wqe);
+  const { exports, bytes } = sandbox();
+  const findings = exports.checkWqe(at, wqe.byteLength, context.address) === 0 ? [] : readFindings();
+  const signaled = wqe.byteLength >= OCTOWORD_BYTES && readBits(bytes, at, CE) >= FIRST_SIGNALED_MODE;
+  return { ok: !findings.some(isError), findings, expected: readExpectation(findings, context.transport, signaled) };
+}
+
+/** Moves the context past the WQE that was just checked. Only a sound UMR changes its key. */
+export function advancePast(length: number, sound: boolean, context: QueueContext): void {
+  const { exports, bytes } = sandbox();
+  const at = stagingArea(length);
+  if (length < OCTOWORD_BYTES) return;
+  // What a short buffer lacks counts as zero.
+  bytes.fill(0, at + length, at + Number(readBits(bytes, at, DS)) * OCTOWORD_BYTES);
+  if (sound) exports.applyKeyChange(at, context.address);
+  exports.advanceQueue(at, context.address);
+}
+
+/** Checks one WQE: alone, or against whatever the context says of its queue, keys, device and peer. */
+export function validate(wqe: Wqe | Uint8Array, context: ValidationContext = {}): Validation {
+  const transport = context.transport ?? transportOf(wqe) ?? guessTransport(bytesOf(wqe));
+  const queue = scratchContext(context);
+  queue.transport = transport;
+  return validateIn(wqe, queue);
+}
+
+/** Checks WQEs in the order of posting, following the counters, the fences and each UMR's effect on its key. */
+export function validateSequence(wqes: Iterable<Wqe | Uint8Array>, context: ValidationContext = {}): Validation[] {
+  const all = [...wqes];
+  const queue = scratchContext(context);
+  return all.map((wqe) => {
+    queue.transport = context.transport ?? transportOf(wqe) ?? guessTransport(bytesOf(wqe));
+    const validation = validateIn(wqe, queue);
+    advancePast(wqe.byteLength, validation.ok, queue);
+    return validation;
+  });
+}

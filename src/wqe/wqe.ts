@@ -1,0 +1,159 @@
+import { readBits, writeBits } from './bits.js';
+import type { Field } from './format/field.js';
+import type { Transport } from './format/opcodes.js';
+import { fieldOf, findField } from './format/segments.js';
+import { guessTransport } from './guess.js';
+import { fromHex, toHex } from './hex.js';
+import { segmentPaths, transportNumber, walk } from './staging.js';
+import { byteArray, type U64 } from './values.js';
+
+const WORD_BYTES = 4;
+/** Built WQEs share slabs, as an ArrayBuffer for each would cost more than building it. */
+const SLAB_WORDS = 4096;
+const FIRST_SIGNALED_MODE = 2;
+const [OPCODE, DS, CE] = ['opcode', 'ds', 'ce'].map((name) => fieldOf('ctrl', name)) as [Field, Field, Field];
+
+let slab = new Int32Array(0);
+let slabUsed = 0;
+
+function locate(bytes: Uint8Array, transport: Transport, path: string): { base: number; field: Field } {
+  const [, type, position = '0', name = ''] = /^(\w+)(?:\[(\d+)\])?\.(\w+)$/.exec(path) ?? [];
+  if (type === undefined) throw new RangeError(`${JSON.stringify(path)} is not a field path such as "data[0].lkey"`);
+  const spans = walk(bytes, transport);
+  const span = spans.filter(({ layout }) => layout.type === type)[Number(position)];
+  if (span === undefined) {
+    throw new RangeError(
+      `${path}: on ${transport} this WQE's segments are ${segmentPaths(spans).join(', ') || 'none'}`,
+    );
+  }
+  const field = findField(span.layout, name);
+  if (field === undefined) {
+    const names = span.layout.fields.filter((known) => !known.reserved).map((known) => known.name);
+    throw new RangeError(`${path}: the fields of ${type} are ${names.join(', ') || 'not public'}`);
+  }
+  return { base: span.offset, field };
+}
+
+/** A send WQE: any bytes at all, sound or not. */
+export class Wqe {
+  declare readonly byteLength: number;
+  /** The transport that it was made for, if that is known. */
+  declare readonly transport: Transport | undefined;
+  declare private words: Int32Array;
+  declare private firstWord: number;
+
+  private constructor(words: Int32Array, firstWord: number, byteLength: number, transport: Transport | undefined) {
+    this.byteLength = byteLength;
+    this.transport = transport;
+    this.words = words;
+    this.firstWord = firstWord;
+  }
+
+  /** Copies bytes, or reads them from hex. */
+  static from(source: Uint8Array | string, transport?: Transport): Wqe {
+    const bytes = typeof source === 'string' ? fromHex(source) : byteArray(source, 'a WQE');
+    if (transport !== undefined) transportNumber(transport);
+    const words = new Int32Array(Math.ceil(bytes.length / WORD_BYTES));
+    new Uint8Array(words.buffer).set(bytes);
+    return new Wqe(words, 0, bytes.length, transport);
+  }
+
+  /** Joins segment views or bytes as they are now. Nothing is derived, so ds is whatever the control segment says. */
+  static fromSegments(segments: readonly (Uint8Array | { readonly bytes: Uint8Array })[], transport?: Transport): Wqe {
+    const parts = segments.map((part) => (part instanceof Uint8Array ? part : byteArray(part?.bytes, 'a segment')));
+    const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
+    let offset = 0;
+    for (const part of parts) {
+      bytes.set(part, offset);
+      offset += part.length;
+    }
+    return Wqe.from(bytes, transport);
+  }
+
+  /** @internal Copies a whole number of words out of sandbox memory. */
+  static copyFrom(memory: Int32Array, address: number, byteLength: number, transport: Transport): Wqe {
+    const count = byteLength >> 2;
+    if (slabUsed + count > slab.length) {
+      slab = new Int32Array(SLAB_WORDS);
+      slabUsed = 0;
+    }
+    const words = slab;
+    const first = slabUsed;
+    const from = address >> 2;
+    for (let word = 0; word < count; word++) words[first + word] = memory[from + word] as number;
+    slabUsed = first + count;
+    return new Wqe(words, first, byteLength, transport);
+  }
+
+  /** @internal Writes `byteLength` bytes, rounded up to a word, at a word-aligned address. */
+  copyTo(memory: Int32Array, address: number): void {
+    const { words, firstWord } = this;
+    const count = (this.byteLength + WORD_BYTES - 1) >> 2;
+    const to = address >> 2;
+    for (let word = 0; word < count; word++) memory[to + word] = words[firstWord + word] as number;
+  }
+
+  /** The WQE's own bytes: writing to them changes it. */
+  get bytes(): Uint8Array {
+    const count = Math.ceil(this.byteLength / WORD_BYTES);
+    if (this.words.length !== count) {
+      // Leave the slab, so that `bytes.buffer` shows no other WQE.
+      this.words = this.words.slice(this.firstWord, this.firstWord + count);
+      this.firstWord = 0;
+    }
+    return new Uint8Array(this.words.buffer, 0, this.byteLength);
+  }
+
+  get hex(): string {
+    return toHex(this.bytes);
+  }
+
+  get opcode(): number {
+    return this.controlField(OPCODE);
+  }
+
+  get ds(): number {
+    return this.controlField(DS);
+  }
+
+  get signaled(): boolean {
+    return this.controlField(CE) >= FIRST_SIGNALED_MODE;
+  }
+
+  /** Reads a field such as `ctrl.qpn_ds` or `data[1].lkey`. Those wider than 32 bits are bigints. */
+  get(path: string): number | bigint {
+    const { bytes } = this;
+    const { base, field } = locate(bytes, this.transport ?? guessTransport(bytes), path);
+    return readBits(bytes, base, field);
+  }
+
+  /** A copy with fields changed, and nothing derived again. Paths name this WQE's segments, not the copy's. */
+  with(changes: Readonly<Record<string, U64>>): Wqe {
+    const { bytes } = this;
+    const transport = this.transport ?? guessTransport(bytes);
+    const copy = Wqe.from(bytes, this.transport);
+    for (const [path, value] of Object.entries(changes)) {
+      const { base, field } = locate(bytes, transport, path);
+      writeBits(copy.bytes, base, field, value, path);
+    }
+    return copy;
+  }
+
+  /** The form that `wqekit decode` and `wqekit check` read. */
+  toJSON(): { hex: string; transport?: Transport } {
+    return { hex: this.hex, transport: this.transport };
+  }
+
+  [Symbol.for('nodejs.util.inspect.custom')](): string {
+    return `Wqe <${this.hex.replace(/.{8}(?=.)/g, '$& ')}>`;
+  }
+
+  /** For a field that lies within one byte. Bytes past the end read as zero. */
+  private controlField({ bitOffset, width }: Field): number {
+    const byte = bitOffset >> 3;
+    if (byte >= this.byteLength) return 0;
+    // Like WebAssembly, the hosts that Node and browsers run on are little-endian.
+    const value = (this.words[this.firstWord + (byte >> 2)] as number) >>> (8 * (byte & 3));
+    return (value >>> (-(bitOffset + width) & 7)) & ((1 << width) - 1);
+  }
+}
