@@ -9,6 +9,7 @@ export { beginDraft, draftAddress, draftSize } from './draft';
 export { appendEth, appendInline, appendZeros, finishWqe, signReceive, signWqe, writeField } from './encode';
 export { appendBind, appendIndirectKey, appendUnbind } from './encode-umr';
 export { findKeySlot } from './keys';
+export * from './queue/index';
 export { reportAddress } from './report';
 export { walkWqe } from './walk';
 export { walkCqe, walkReceive } from './walk-other';

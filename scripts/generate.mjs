@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { appendSource, layoutSource } from './generate/accessors.mjs';
 import { enumSource, recordSource } from './generate/constants.mjs';
 import { loadFormat } from './generate/format.mjs';
+import { queueSource } from './generate/queue.mjs';
 import { referencePages } from './generate/reference.mjs';
 import { appendTypes, fieldTypes } from './generate/types.mjs';
 
@@ -18,6 +19,7 @@ function update(path, text) {
 const format = await loadFormat();
 update('assembly/layout.generated.ts', BANNER + enumSource(format) + layoutSource(format));
 update('assembly/records.generated.ts', BANNER + recordSource(format));
+update('assembly/queue/records.generated.ts', BANNER + queueSource(format));
 update('assembly/append.generated.ts', BANNER + appendSource(format));
 update('src/sandbox/append.generated.ts', BANNER + appendTypes(format));
 update('src/wqe/fields.generated.ts', BANNER + fieldTypes(format));

@@ -4,12 +4,12 @@ import { constantCase, pascalCase } from './format.mjs';
 const OPCODE_VALUES = 256;
 const ANY_OPMOD = 0xffff_ffff;
 
-function enumeration(name, entries) {
+export function enumeration(name, entries) {
   return `export const enum ${name} {\n${entries.map(([member, value]) => `  ${member} = ${value},\n`).join('')}}\n`;
 }
 
 const numbered = (names) => names.map((name, position) => [pascalCase(name), position]);
-const valued = (values) => Object.entries(values).map(([name, value]) => [pascalCase(name), value]);
+export const valued = (values) => Object.entries(values).map(([name, value]) => [pascalCase(name), value]);
 
 /** Two words for each opcode, which assembly/opcodes.ts takes apart. */
 function opcodeWords(format, opcode) {
@@ -50,15 +50,16 @@ export function enumSource(format) {
   ].join('');
 }
 
+export function classSource([name, { members }]) {
+  const declarations = Object.entries(members).map(([member, type]) => `  ${member}: ${type};\n`);
+  return `@unmanaged export class ${name} {\n${declarations.join('')}}\n`;
+}
+
 export function recordSource(format) {
-  const classes = Object.entries(format.records).map(([name, { members }]) => {
-    const declarations = Object.entries(members).map(([member, type]) => `  ${member}: ${type};\n`);
-    return `@unmanaged export class ${name} {\n${declarations.join('')}}\n`;
-  });
   return [
     `export const UNKNOWN: u32 = ${format.UNKNOWN};\n`,
     enumeration('ContextFlag', valued(format.ContextFlag)),
     enumeration('KeyFlag', valued(format.KeyFlag)),
-    ...classes,
+    ...Object.entries(format.records).map(classSource),
   ].join('');
 }

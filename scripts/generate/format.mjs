@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const TABLES = ['field', 'opcodes', 'records', 'rule', 'rules', 'segments'];
+const TABLES = ['field', 'opcodes', 'queue-records', 'records', 'rule', 'rules', 'segments'];
 
 /** Imports the TypeScript tables, which are needed before the compiler can run. */
 export async function loadFormat() {

@@ -1,5 +1,8 @@
 // `wqekit/wqe`: builds, validates and decodes WQEs. It needs nothing native, and runs in a browser too.
 
+export { Batch } from './batch.js';
+export type { PreparedBatch } from './batch-prepared.js';
+export { Span, type SpanSource } from './batch-span.js';
 export { wqe } from './build/builder.js';
 export type { RemoteBuffer } from './build/data.js';
 export type { AddressVector, Route } from './build/route.js';

@@ -8,6 +8,9 @@ const TABLE = records.KeyTable.offsets;
 const INITIAL_SLOTS = 16;
 const MAX_CAPACITY = 0xffff;
 
+/** Goes up whenever a key or a queue's context changes, so that a kept verdict can be told to be out of date. */
+export const contextChanges = { count: 0 };
+
 const rights: Readonly<Record<Access, number>> = {
   localWrite: KeyFlag.localWrite,
   remoteRead: KeyFlag.remoteRead,
@@ -50,6 +53,7 @@ export class KeyTable {
     if (info.kind === 'region') flags |= KeyFlag.region;
     if (info.unchecked) flags |= KeyFlag.unchecked;
 
+    contextChanges.count++;
     if (2 * (this.#count + 1) > this.#slots) this.#resize(2 * this.#slots);
     const at = this.#slotOf(key);
     if (!this.#isUsed(at)) this.#count++;
@@ -68,6 +72,7 @@ export class KeyTable {
     if (!this.#isUsed(at)) return;
     sandbox().bytes.fill(0, at, at + ENTRY_BYTES);
     this.#count--;
+    contextChanges.count++;
     // The gap would hide the entries that probed past it, so each of them finds its place again.
     for (let next = this.#after(at); this.#isUsed(next); next = this.#after(next)) this.#move(next);
   }
@@ -75,6 +80,7 @@ export class KeyTable {
   clear(): void {
     sandbox().bytes.fill(0, this.#entries, this.#entries + this.#slots * ENTRY_BYTES);
     this.#count = 0;
+    contextChanges.count++;
   }
 
   release(): void {

@@ -10,7 +10,7 @@ import {
 } from './context.js';
 import type { Transport } from './format/opcodes.js';
 import { ContextFlag, records, UNKNOWN } from './format/records.js';
-import { KeyTable, rightsOf } from './key-table.js';
+import { contextChanges, KeyTable, rightsOf } from './key-table.js';
 import { transportNumber } from './staging.js';
 import { lookUp, type U64, uint, uint64 } from './values.js';
 
@@ -76,6 +76,8 @@ export class QueueContext {
   /** Replaces everything, the state of the sequence included. */
   update(context: ValidationContext, tables: SharedKeys = {}): void {
     if (this.#released) throw new TypeError('the queue context has been released');
+    // Stand-alone validation uses the scratch context, and no verdict on that is kept.
+    if (this !== scratch) contextChanges.count++;
     sandbox().bytes.fill(0, this.address, this.address + CONTEXT_BYTES);
     this.transport = context.transport ?? 'rc';
     this.#set('flags', flagsFor(context, tables));

@@ -9,7 +9,7 @@ export interface RecordLayout<Member extends string> {
   readonly size: number;
 }
 
-function record<Member extends string>(members: Record<Member, Scalar>): RecordLayout<Member> {
+export function record<Member extends string>(members: Record<Member, Scalar>): RecordLayout<Member> {
   const offsets = {} as Record<Member, number>;
   let size = 0;
   for (const name of Object.keys(members) as Member[]) {

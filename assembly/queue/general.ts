@@ -1,0 +1,102 @@
+// Puts any request of a batch together in the scratch area, for the full validator to judge.
+import * as layout from '../layout.generated';
+import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, Shape, Transport } from '../layout.generated';
+import { shapeOf } from '../opcodes';
+import { QueueContext } from '../records.generated';
+import { blocksOf, padToOctoword } from '../sizes';
+import { writeInline } from './quick';
+import {
+  BufferRow,
+  OperandRow,
+  PostOption,
+  PostStatus,
+  RawRow,
+  RequestRow,
+  ROW_BYTES,
+  RowKind,
+  Sink,
+} from './records.generated';
+import { continuesRequest, flagsOf, INLINE_PAYLOAD, immOf, kindOf, spanOf, tagAt, wholeRows } from './rows';
+import { isRing, SCRATCH } from './sink';
+
+@unmanaged
+export class Assembled {
+  /** The bytes that the caller gave, which the validator sees. */
+  length: u32;
+  /** The bytes that go into the queue. */
+  size: u32;
+  blocks: u32;
+  nextRow: usize;
+}
+
+export const ASSEMBLED = memory.data(offsetof<Assembled>(), 16);
+
+function finish(length: u32, size: u32, blocks: u32, nextRow: usize): PostStatus {
+  const assembled = changetype<Assembled>(ASSEMBLED);
+  assembled.length = length;
+  assembled.size = size;
+  assembled.blocks = blocks;
+  assembled.nextRow = nextRow;
+  return PostStatus.Posted;
+}
+
+/** The bytes may be anything. What they leave of their blocks is zeroed, so the card never reads an old WQE. */
+export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
+  const raw = changetype<RawRow>(row);
+  const given = wholeRows(raw.length);
+  const zeros = i64x2.splat(0);
+  v128.store(SCRATCH, zeros);
+  let offset: u32 = 0;
+  for (; offset < given; offset += OCTOWORD_BYTES) v128.store(SCRATCH + offset, v128.load(row + offset, ROW_BYTES));
+  const blocks = raw.blocks !== 0 ? raw.blocks : max<u32>(blocksOf(layout.ctrlDs(SCRATCH)), 1);
+  for (; offset < blocks * BLOCK_BYTES; offset += OCTOWORD_BYTES) v128.store(SCRATCH + offset, zeros);
+  if ((options & PostOption.KeepIndex) === 0) layout.setCtrlIndex(SCRATCH, index);
+  return finish(raw.length, blocks * BLOCK_BYTES, blocks, row + ROW_BYTES + given);
+}
+
+/** libmlx5 copies ds octowords, whatever it was given. A ring takes any bytes. */
+export function isSafeFor(sink: Sink, length: u32): bool {
+  const claimed = layout.ctrlDs(SCRATCH) * OCTOWORD_BYTES;
+  return isRing(sink) || (claimed !== 0 && claimed <= length);
+}
+
+export function assembleRequest(first: usize, spans: usize, index: u32, sink: Sink, context: QueueContext): PostStatus {
+  if (context.transport !== Transport.Rc && context.transport !== Transport.Uc) return PostStatus.NeedsRoute;
+  const request = changetype<RequestRow>(first);
+  const opcode = kindOf(request.tag);
+  const shape = shapeOf(opcode);
+  const remote = spanOf(request.tag, spans);
+  let row = first + ROW_BYTES;
+  let size = layout.CTRL_SIZE;
+  if (shape !== Shape.Send) {
+    layout.putRaddr(SCRATCH + size, remote.address + request.remoteOffset, remote.key);
+    size += layout.RADDR_SIZE;
+  }
+  if (shape === Shape.Atomic) {
+    layout.putAtomic(SCRATCH + size, changetype<OperandRow>(row).swapAdd, changetype<OperandRow>(row).compare);
+    size += layout.ATOMIC_SIZE;
+    row += ROW_BYTES;
+  }
+
+  let length: u64 = 0;
+  while (continuesRequest(tagAt(row))) {
+    const buffer = changetype<BufferRow>(row);
+    const isPointer = kindOf(buffer.tag) === RowKind.Data;
+    const segmentSize = isPointer ? layout.DATA_SIZE : padToOctoword(layout.INLINE_SIZE + buffer.length);
+    if (size + segmentSize > MAX_WQE_BYTES) return PostStatus.TooLong;
+    if (isPointer) {
+      const local = spanOf(buffer.tag, spans);
+      if (u64(buffer.offset) + buffer.length > local.length) return PostStatus.OutsideLocalSpan;
+      layout.putData(SCRATCH + size, buffer.length, local.key, local.address + buffer.offset);
+    } else writeInline(SCRATCH + size, row, buffer.length, segmentSize);
+    size += segmentSize;
+    length += buffer.length;
+    row += isPointer ? ROW_BYTES : wholeRows(INLINE_PAYLOAD + buffer.length);
+  }
+  if (shape !== Shape.Send && length + request.remoteOffset > remote.length) return PostStatus.OutsideRemoteSpan;
+
+  const ds = size / OCTOWORD_BYTES;
+  layout.putCtrl(SCRATCH, 0, index, opcode, sink.qpn, ds, 0, 0, 0, 0, 0, immOf(request));
+  layout.setCtrlFmCeSe(SCRATCH, flagsOf(request.tag) | sink.forcedFlags);
+  return finish(size, size, blocksOf(ds), row);
+}

@@ -1,0 +1,7 @@
+// Batches, rings and completions. src/wqe/batch-exports.ts gives these their TypeScript types.
+export { encodeBatch } from './batch';
+export { describeCompletion, dropCompletions, pollCompletions, polledByteCount, polledImmediate } from './completions';
+export { attachSink, detachSink } from './directory';
+export { clearPrepared, encodePrepared, readPrepared } from './prepared';
+export { postReceive, setReceiveBuffer } from './receive';
+export { frameRecords, refusedRequest } from './sink';

@@ -1,0 +1,103 @@
+// The ring writer. The producer counter moves only when a whole batch is in place, and only free blocks are written.
+import { BLOCK_BYTES, ctrlDs, ctrlOpcode, OCTOWORD_BYTES, putCtrl } from '../layout.generated';
+import { COUNTER_MASK } from '../sizes';
+import { MAX_WQE_BLOCKS, PostStatus, RECORD_HEADER_BYTES, Sink } from './records.generated';
+
+export const FURTHER_BLOCKS_SHIFT: u64 = 56;
+export const ID_MASK: u64 = (u64(1) << FURTHER_BLOCKS_SHIFT) - 1;
+
+export const SCRATCH_BYTES: u32 = MAX_WQE_BLOCKS * BLOCK_BYTES;
+/** Where a WQE that needs the full validator is put together, in one piece. */
+export const SCRATCH = memory.data(SCRATCH_BYTES, 64);
+
+const DOORBELL = memory.data(OCTOWORD_BYTES, 16);
+
+let refused: u32 = 0;
+
+/** The position in its batch of the last request that was refused. */
+export function refusedRequest(): u32 {
+  return refused;
+}
+
+export function refuse(status: PostStatus, request: u32): PostStatus {
+  refused = request;
+  return status;
+}
+
+/** The card reports 16 bits of a counter, so the consumer has no more. */
+// @inline
+export function outstandingBlocks(sink: Sink): u32 {
+  return (sink.producer - sink.consumer) & COUNTER_MASK;
+}
+
+/** The counter of the first block that is not free. */
+// @inline
+export function stopOf(sink: Sink): u32 {
+  return sink.producer + sink.capacity - outstandingBlocks(sink);
+}
+
+/** How many blocks from `position` are free and in one piece. */
+// @inline
+export function runLength(sink: Sink, position: u32, stop: u32): u32 {
+  return min(stop - position, sink.capacity - (position & sink.mask));
+}
+
+// @inline
+export function blockAt(sink: Sink, position: u32): usize {
+  return sink.blocks + (position & sink.mask) * sink.blockStride;
+}
+
+// @inline
+export function idAt(sink: Sink, position: u32): usize {
+  return sink.ids + (position & sink.mask) * sink.idStride;
+}
+
+// @inline
+export function blocksOfEntry(entry: u64): u32 {
+  return u32(entry >> FURTHER_BLOCKS_SHIFT) + 1;
+}
+
+// @inline
+export function isRing(sink: Sink): bool {
+  return sink.blocksEnd !== 0;
+}
+
+/** Copies `bytes` from the scratch area to `blocks` free blocks, continuing at the ring's start if need be. */
+export function place(sink: Sink, position: u32, bytes: u32, blocks: u32, id: u64): void {
+  let at = blockAt(sink, position);
+  for (let offset: u32 = 0; offset < bytes; offset += OCTOWORD_BYTES, at += OCTOWORD_BYTES) {
+    if (at === sink.blocksEnd) at = sink.blocks;
+    v128.store(at, v128.load(SCRATCH + offset));
+  }
+  store<u64>(idAt(sink, position), id | (u64(blocks - 1) << FURTHER_BLOCKS_SHIFT));
+}
+
+/** Makes the blocks up to `position` the card's. `last` is where the batch's last WQE starts. */
+export function commit(sink: Sink, position: u32, last: u32): PostStatus {
+  // The doorbell names the true queue and index even when an unvalidated WQE does not, or it could wake another's.
+  const wqe = blockAt(sink, last);
+  putCtrl(DOORBELL, 0, last, ctrlOpcode(wqe), sink.qpn, ctrlDs(wqe), 0, 0, 0, 0, 0, 0);
+  sink.lastControl = load<u64>(DOORBELL);
+  sink.producer = position;
+  return PostStatus.Posted;
+}
+
+/** Gives each WQE in a sink that is not a ring the header that the addon expects. Returns their total size. */
+export function frameRecords(sink: Sink): u32 {
+  const stride = sink.blockStride;
+  const start = sink.blocks - RECORD_HEADER_BYTES;
+  const end = start + sink.producer * stride;
+  const idOffset = sink.ids - start;
+  for (let record = start; record < end; ) {
+    const entry = load<u64>(record + idOffset);
+    if (entry <= ID_MASK) {
+      store<u64>(record, stride);
+      record += stride;
+    } else {
+      store<u64>(record, blocksOfEntry(entry) * stride);
+      store<u64>(record + idOffset, entry & ID_MASK);
+      record += blocksOfEntry(entry) * stride;
+    }
+  }
+  return u32(end - start);
+}
