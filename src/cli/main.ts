@@ -10,7 +10,9 @@ type Loader = () => Promise<{ register(program: Command): void }>;
 
 // In the order of the help text. Only the command that runs is loaded, which keeps `decode` quick to start.
 const commands = new Map<string, Loader>([
+  ['traffic', () => import('./commands/traffic.js')],
   ['run', () => import('./commands/run.js')],
+  ['devices', () => import('./commands/devices.js')],
   ['setup', () => import('./commands/setup.js')],
 ]);
 

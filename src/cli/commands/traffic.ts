@@ -1,0 +1,76 @@
+import { type Command, Option } from 'commander';
+import { EnvironmentError, InputError } from '../../errors.js';
+import { runTraffic, type TrafficOptions, type TrafficReport } from '../../traffic/index.js';
+import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../../traffic/plan.js';
+import { MAX_I32, MAX_U8, MAX_U24 } from '../../verbs/arguments.js';
+import { MTUS } from '../../verbs/device-info.js';
+import { CompletionError } from '../../verbs/index.js';
+import { ensureNative } from '../native.js';
+import { colors, integerOption, printJson, printLine } from '../output.js';
+import { progressBar } from '../progress.js';
+
+const HELP = `
+It connects two queue pairs on one device, and checks every completion and every
+payload. On the mixed path, even rounds post a raw WQE and odd rounds the same
+request through ordinary verbs. It exits with 1 if anything was wrong.
+
+Examples:
+  $ wqekit traffic
+  $ wqekit traffic --op write --size 65536 --iterations 100000 --path raw
+  $ wqekit traffic --transport ud --op send-imm --port 2
+  $ wqekit traffic --device mlx5_0 --gid-index 3 --json`;
+
+function printReport(report: TrafficReport): void {
+  const { device, simulated, transport, op, size, iterations, raw, regular, mismatches, seconds } = report;
+  const checked = report.payloadsChecked ? 'every completion and payload' : 'every completion';
+  const verdict =
+    mismatches === 0
+      ? colors.green(`0 (${checked} checked)`)
+      : colors.red(`${mismatches} (the first in round ${report.firstMismatch})`);
+  printLine(`device      ${device}${simulated ? ' (simulated)' : ''}`);
+  printLine(`traffic     ${iterations} x ${op} of ${size} bytes on ${transport}, in ${seconds.toFixed(3)} s`);
+  printLine(`posted      ${raw} raw, ${regular} regular`);
+  printLine(`mismatches  ${verdict}`);
+}
+
+function asCommandError(error: unknown): unknown {
+  // The library's way of saying that the options do not go together.
+  if (error instanceof RangeError) return new InputError(error.message);
+  return error instanceof CompletionError ? new EnvironmentError(error.message) : error;
+}
+
+async function traffic({ json, ...options }: TrafficOptions & { json?: boolean }): Promise<void> {
+  await ensureNative();
+  const progress = progressBar('traffic');
+  const report = await runTraffic({ ...options, onProgress: progress.update })
+    .catch((error: unknown) => Promise.reject(asCommandError(error)))
+    .finally(progress.clear);
+  if (json) printJson(report);
+  else printReport(report);
+  if (report.mismatches > 0) process.exitCode = 1;
+}
+
+export function register(program: Command): void {
+  const oneOf = (flags: string, description: string, choices: readonly string[]): Option =>
+    new Option(flags, description).choices(choices);
+  program
+    .command('traffic')
+    .description('post raw WQEs among ordinary requests, and check what arrives')
+    .option('--device <name>', 'the device (default: the software NIC, mlx5_soft0)')
+    .option('--iterations <n>', 'how many messages (default: 1000)', integerOption(1, Number.MAX_SAFE_INTEGER))
+    .option('--size <bytes>', 'bytes in each (default: 1024; atomics move 8)', integerOption(0, MAX_SIZE))
+    .addOption(oneOf('--op <op>', 'the operation; send by default', TRAFFIC_OPS))
+    .addOption(oneOf('--path <path>', 'how to post; mixed by default, or regular off mlx5', TRAFFIC_PATHS))
+    .addOption(oneOf('--transport <name>', 'the kind of queue pair; rc by default', TRAFFIC_TRANSPORTS))
+    .option('--depth <n>', 'messages in flight together (default: 16)', integerOption(1, MAX_DEPTH))
+    .option('--port <n>', "the device's port (default: the first active one)", integerOption(1, MAX_U8))
+    .option('--gid-index <n>', 'connect by this GID (default: by LID, or the best GID)', integerOption(0, MAX_U8))
+    .option('--mtu <bytes>', `the path MTU: ${MTUS.join(', ')} (default: the port's)`, integerOption(256, 4096))
+    .option('--psn <n>', 'the first packet sequence number (default: random)', integerOption(0, MAX_U24))
+    .option('--srq', 'receive through a shared receive queue')
+    .option('--events', 'sleep on a completion channel, and do not poll')
+    .option('--timeout <ms>', 'how long to wait for a completion (default: 5000)', integerOption(1, MAX_I32))
+    .option('--json', 'print the report as JSON')
+    .addHelpText('after', HELP)
+    .action(traffic);
+}

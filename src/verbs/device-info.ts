@@ -1,0 +1,124 @@
+// What a device says about itself, and the choice of a local address.
+
+import { constants } from 'node:os';
+import type { NativePort } from './addon-calls.js';
+import type { Device } from './device.js';
+import { VerbsError } from './errors.js';
+import type { Path, PathOptions } from './path.js';
+
+export interface DeviceAttributes {
+  readonly firmware: string;
+  readonly guid: bigint;
+  readonly vendorId: number;
+  readonly partId: number;
+  readonly portCount: number;
+  readonly maxQp: number;
+  readonly maxQpWr: number;
+  readonly maxSge: number;
+  readonly maxCq: number;
+  readonly maxCqe: number;
+  readonly maxMr: number;
+  readonly maxMrSize: bigint;
+  readonly maxPd: number;
+  readonly maxMw: number;
+  readonly maxSrq: number;
+  readonly maxSrqWr: number;
+  /** Reads and atomics that a queue pair may have outstanding as requester, and as responder. */
+  readonly maxRdAtomic: number;
+  readonly maxDestRdAtomic: number;
+  /** Bytes of device memory. This and the next two are 0 where the device lacks the feature. */
+  readonly maxDmSize: number;
+  readonly maxTso: number;
+  readonly maxMemcpyLength: number;
+  readonly atomics: boolean;
+  /** `ibv_device_cap_flags`. */
+  readonly capabilityFlags: number;
+}
+
+// Each in the order of its enum in verbs.h.
+const PORT_STATES = ['nop', 'down', 'init', 'armed', 'active', 'active_defer'] as const;
+const LINK_LAYERS = ['unspecified', 'infiniband', 'ethernet'] as const;
+export const GID_TYPES = ['ib', 'roce_v1', 'roce_v2'] as const;
+export const MTUS = [256, 512, 1024, 2048, 4096] as const;
+
+export type Mtu = (typeof MTUS)[number];
+
+/** `enum ibv_mtu` counts from 1. */
+export function mtuOfCode(code: number): Mtu {
+  return MTUS[code - 1] ?? MTUS[0];
+}
+
+export interface PortAttributes {
+  readonly state: (typeof PORT_STATES)[number];
+  readonly linkLayer: (typeof LINK_LAYERS)[number];
+  readonly lid: number;
+  readonly activeMtu: Mtu;
+  readonly maxMtu: Mtu;
+  readonly gidCount: number;
+  readonly maxMessageSize: number;
+  readonly grhRequired: boolean;
+}
+
+export interface GidEntry {
+  readonly index: number;
+  readonly gid: string;
+  readonly type: (typeof GID_TYPES)[number];
+}
+
+export function describePort(port: NativePort): PortAttributes {
+  return {
+    ...port,
+    state: PORT_STATES[port.state] ?? 'nop',
+    linkLayer: LINK_LAYERS[port.linkLayer] ?? 'unspecified',
+    activeMtu: mtuOfCode(port.activeMtu),
+    maxMtu: mtuOfCode(port.maxMtu),
+  };
+}
+
+const IPV4_MAPPED_PREFIX = '0000:0000:0000:0000:0000:ffff:';
+
+// An address handle names its source GID in eight bits.
+const USABLE_GIDS = 256;
+
+export function listGids(device: Device, port: number): GidEntry[] {
+  const length = Math.min(device.queryPort(port).gidCount, USABLE_GIDS);
+  return Array.from({ length }, (_, index) => device.queryGid(port, index) ?? []).flat();
+}
+
+/** RoCE v2 over IPv4 is what networks route, and the only kind that Soft-RoCE loops back on every interface. */
+function preferredGid(gids: readonly GidEntry[]): GidEntry | undefined {
+  const routable = gids.filter(({ type }) => type === 'roce_v2');
+  return routable.find(({ gid }) => gid.startsWith(IPV4_MAPPED_PREFIX)) ?? routable[0] ?? gids[0];
+}
+
+export interface LocalAddress {
+  readonly port: number;
+  readonly attributes: PortAttributes;
+  /** Absent when the port is addressed by its LID alone. */
+  readonly source?: GidEntry;
+}
+
+function needsGid({ linkLayer, grhRequired }: PortAttributes): boolean {
+  return linkLayer !== 'infiniband' || grhRequired;
+}
+
+/** InfiniBand uses LIDs unless a GID index is given. Other ports use the given GID, or the most useful one. */
+export function localAddress(device: Device, { port = 1, gidIndex }: PathOptions): LocalAddress {
+  const attributes = device.queryPort(port);
+  if (gidIndex === undefined && !needsGid(attributes)) return { port, attributes };
+  const source = gidIndex === undefined ? preferredGid(listGids(device, port)) : device.queryGid(port, gidIndex);
+  if (source) return { port, attributes, source };
+  const used = listGids(device, port).map(({ index }) => index);
+  const reason = `port ${port} of ${device.name} has no GID${gidIndex === undefined ? '' : ` at index ${gidIndex}`}`;
+  throw new VerbsError('ibv_query_gid_ex', constants.errno.ENODATA, `${reason} (in use: ${used.join(', ') || 'none'})`);
+}
+
+/** What the device would dislike about `path`, as far as its attributes show. */
+export function pathProblems(device: Device, { port = 1, gid, gidIndex = 0 }: Path): string[] {
+  const { portCount } = device.attributes;
+  if (port > portCount) return [`path.port is ${port}, but ${device.name} has ${portCount}`];
+  const attributes = device.queryPort(port);
+  if (gid === undefined) return needsGid(attributes) ? [`path.gid is missing, and port ${port} needs one`] : [];
+  const isUsed = gidIndex < attributes.gidCount && device.queryGid(port, gidIndex) !== undefined;
+  return isUsed ? [] : [`path.gidIndex is ${gidIndex}, where port ${port} has no GID`];
+}

@@ -1,0 +1,152 @@
+import { KeyTable } from '../wqe/key-table.js';
+import { addon, setReadableListener } from './addon.js';
+import type { Handle, OpenedDevice } from './addon-calls.js';
+import { integer, MAX_U32 } from './arguments.js';
+import { type AsyncEvent, eventType } from './async-event.js';
+import { CompletionChannel } from './completion-channel.js';
+import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from './completion-queue.js';
+import { type DeviceAttributes, describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
+import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './device-memory.js';
+import { Endpoint, type EndpointOptions } from './endpoint.js';
+import { explaining } from './errors.js';
+import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
+import { Loopback, type LoopbackOptions } from './loopback.js';
+import { formatGid } from './path.js';
+import { ProtectionDomain } from './protection-domain.js';
+import { Resource } from './resource.js';
+import { XrcDomain } from './shared-receive-queue.js';
+import { type WaitOptions, WaitQueue } from './wait.js';
+
+const AMAZON_VENDOR_ID = 0x1d0f;
+
+export function isSimulatedName(name: string): boolean {
+  return /^(mlx5|efa)_soft\d+$/.test(name);
+}
+
+/** An open RDMA device. Get one from `openDevice()`. */
+export class Device extends Resource {
+  readonly name: string;
+  /** True for the software NIC. */
+  readonly simulated: boolean;
+  readonly provider: 'mlx5' | 'efa' | 'other';
+  /** @internal What `query()` gave when the device was opened. */
+  readonly attributes: DeviceAttributes;
+  /** @internal Every key made through this object, for the validator. */
+  readonly keys: KeyTable;
+  readonly #descriptor: number;
+  readonly #events = new WaitQueue<AsyncEvent>({
+    take: () => this.pollEvent(),
+    watch: () => {
+      setReadableListener(this.handle, () => this.#events.wake());
+      addon().watchAsyncEvents(this.handle);
+    },
+    idle: () => {
+      if (!this.closed) setReadableListener(this.handle, undefined);
+    },
+    describeTimeout: (milliseconds) => `no event from ${this.name} within ${milliseconds} ms`,
+  });
+
+  /** @internal */
+  constructor({ handle, name, isMlx5, descriptor }: OpenedDevice) {
+    super('device', handle);
+    this.name = name;
+    this.simulated = isSimulatedName(name);
+    this.attributes = this.query();
+    this.provider = isMlx5 ? 'mlx5' : this.attributes.vendorId === AMAZON_VENDOR_ID ? 'efa' : 'other';
+    this.keys = this.hold(new KeyTable());
+    this.#descriptor = descriptor;
+  }
+
+  query(): DeviceAttributes {
+    return addon().queryDevice(this.handle);
+  }
+
+  queryPort(port = 1): PortAttributes {
+    return describePort(addon().queryPort(this.handle, this.#checkedPort(port)));
+  }
+
+  /** Undefined where the table's entry is empty. */
+  queryGid(port: number, index: number): GidEntry | undefined {
+    integer('the GID index', index, 0, this.queryPort(port).gidCount - 1);
+    const entry = addon().queryGid(this.handle, port, index);
+    return entry && { index, gid: formatGid(entry.gid), type: GID_TYPES[entry.type] ?? 'ib' };
+  }
+
+  allocPd(): ProtectionDomain {
+    return new ProtectionDomain(this, addon().allocPd(this.handle));
+  }
+
+  createCq(options: CompletionQueueOptions = {}): CompletionQueue {
+    const created = addon().createCq(this.handle, nativeCqOptions(this, options));
+    return new CompletionQueue(this, created, options.channel);
+  }
+
+  createChannel(): CompletionChannel {
+    return new CompletionChannel(this);
+  }
+
+  /** Allocates memory on the card. `query().maxDmSize` says how much there is. */
+  allocDm(length: number, options: DeviceMemoryOptions = {}): DeviceMemory {
+    return allocateDeviceMemory(this, length, options);
+  }
+
+  openXrcd(): XrcDomain {
+    return new XrcDomain(this);
+  }
+
+  /** One side of a connection: a queue pair with its completion queue and a registered buffer. */
+  createEndpoint(options: EndpointOptions = {}): Endpoint {
+    return Endpoint.create(this, options);
+  }
+
+  /** Two endpoints on this device, connected to each other. */
+  loopback(options: LoopbackOptions = {}): Loopback {
+    return Loopback.create(this, options);
+  }
+
+  /** The oldest asynchronous event, if there is one. */
+  pollEvent(): AsyncEvent | undefined {
+    const event = addon().takeAsyncEvent(this.handle);
+    if (!event) return undefined;
+    const type = eventType(event.type);
+    return event.subject === undefined ? { type, port: event.port } : { type, subject: this.relative(event.subject) };
+  }
+
+  nextEvent(options?: WaitOptions): Promise<AsyncEvent> {
+    return this.#events.next(options);
+  }
+
+  /** What `importDevice()` needs, in this thread or a worker. It is valid until this device is closed. */
+  export(): ExportedDevice {
+    if (this.closed) throw this.closedError();
+    this.keepOpenUntilClosed();
+    return { name: this.name, descriptor: this.#descriptor };
+  }
+
+  /** Shares a protection domain of the device that this one was imported from. Closing it leaves the original. */
+  importPd({ handle }: ExportedObject): ProtectionDomain {
+    const imported = explaining(
+      () => addon().importPd(this.handle, integer('handle', handle, 0, MAX_U32)),
+      (error) => explainImport(error, 'protection domain', handle),
+    );
+    return new ProtectionDomain(this, imported, true);
+  }
+
+  importDm({ handle }: ExportedObject): DeviceMemory {
+    const imported = explaining(
+      () => addon().importDm(this.handle, integer('handle', handle, 0, MAX_U32)),
+      (error) => explainImport(error, 'device memory', handle),
+    );
+    return new DeviceMemory(this, imported, true);
+  }
+
+  /** @internal */
+  protected override onClosed(formerHandle: Handle): void {
+    setReadableListener(formerHandle, undefined);
+    this.#events.failAll(this.closedError());
+  }
+
+  #checkedPort(port: number): number {
+    return integer(`the port of ${this.name}`, port, 1, this.attributes.portCount);
+  }
+}

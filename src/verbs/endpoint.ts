@@ -1,0 +1,192 @@
+import { randomInt } from 'node:crypto';
+import type { RemoteBuffer, Route, Sge } from '../wqe/index.js';
+import { integer, MAX_I32, MAX_U32 } from './arguments.js';
+import type { CompletionQueue, CompletionQueueOptions } from './completion-queue.js';
+import { type ConnectOptions, DEFAULT_QKEY, pathTo, type QueuePairAddress, usualRemoteAccess } from './connection.js';
+import type { Device } from './device.js';
+import { localAddress } from './device-info.js';
+import type { MemoryRegion, RegionOptions } from './memory-region.js';
+import type { ProtectionDomain } from './protection-domain.js';
+import type { QueueOptions, QueuePairOptions, QueueTransport } from './qp-options.js';
+import type { QueuePair } from './queue-pair.js';
+import type { ReceiveOptions, RequestRoute } from './requests.js';
+import { closingOnFailure } from './resource.js';
+import type { SharedReceiveQueue } from './shared-receive-queue.js';
+
+const DEFAULT_BUFFER_SIZE = 1024;
+const DEFAULT_DEPTH = 64;
+
+/** A UD receive always begins with room for a global route header. */
+export const GRH_BYTES = 40;
+
+/** @internal Makes the queues of an endpoint, for those that are not the provider's ordinary ones. */
+export interface QueueFactory {
+  createCq(device: Device, options: CompletionQueueOptions): CompletionQueue;
+  createQp(pd: ProtectionDomain, options: QueuePairOptions): QueuePair;
+}
+
+const ordinaryQueues: QueueFactory = {
+  createCq: (device, options) => device.createCq(options),
+  createQp: (pd, options) => pd.createQp(options),
+};
+
+export interface EndpointOptions extends QueueOptions, ConnectOptions, Pick<CompletionQueueOptions, 'cqeSize'> {
+  /** The size of `mr`. The default is 1024. */
+  readonly bufferSize?: number;
+  /** The rights of `mr`. */
+  readonly bufferAccess?: RegionOptions['access'];
+  /** By default the endpoint allocates a domain of its own. */
+  readonly pd?: ProtectionDomain;
+  /** By default, twice what both queues hold. */
+  readonly cqSize?: number;
+  /** Gives the completion queue a channel, so that waiting sleeps and does not poll. */
+  readonly events?: boolean;
+  /** Receives through a shared receive queue, as XRC and DC targets always do. */
+  readonly srq?: boolean;
+  /** @internal */
+  readonly queues?: QueueFactory;
+}
+
+/** All that a peer needs to know of an endpoint. It is plain JSON, and it holds the key to the endpoint's buffer. */
+export interface EndpointDetails extends QueuePairAddress {
+  readonly transport: QueueTransport;
+  readonly buffer: { readonly address: string; readonly length: number; readonly rkey: number };
+  readonly qkey: number;
+  readonly srqn: number;
+  readonly dcKey: string;
+}
+
+export function peerTransport(transport: QueueTransport): QueueTransport {
+  const opposites: Partial<Record<QueueTransport, QueueTransport>> = {
+    xrc: 'xrc-target',
+    'xrc-target': 'xrc',
+    dci: 'dct',
+    dct: 'dci',
+  };
+  return opposites[transport] ?? transport;
+}
+
+interface Peer {
+  readonly remote: RemoteBuffer & { readonly address: bigint; readonly length: number };
+  readonly route: (Route & RequestRoute) | undefined;
+}
+
+/** One side of a connection: a queue pair, one completion queue for both its directions, and a registered buffer. */
+export class Endpoint implements Disposable {
+  readonly pd: ProtectionDomain;
+  readonly mr: MemoryRegion;
+  readonly cq: CompletionQueue;
+  readonly qp: QueuePair;
+  readonly srq: SharedReceiveQueue | undefined;
+  readonly #options: EndpointOptions;
+  readonly #owned: { close(): void }[];
+  #peer: Peer | undefined;
+
+  /** @internal */
+  static create(device: Device, options: EndpointOptions): Endpoint {
+    return closingOnFailure((owned) => new Endpoint(device, options, owned));
+  }
+
+  private constructor(device: Device, options: EndpointOptions, owned: { close(): void }[]) {
+    const own = <T extends { close(): void }>(resource: T): T => {
+      owned.push(resource);
+      return resource;
+    };
+    const { transport, queues = ordinaryQueues, cqeSize, extended, scatterToCqe, maxSge } = options;
+    const { maxQpWr, maxCqe } = device.attributes;
+    const maxSendWr = integer('maxSendWr', options.maxSendWr ?? DEFAULT_DEPTH, 1, maxQpWr);
+    const maxRecvWr = integer('maxRecvWr', options.maxRecvWr ?? DEFAULT_DEPTH, 0, maxQpWr);
+    const bufferSize = integer('bufferSize', options.bufferSize ?? DEFAULT_BUFFER_SIZE, 1, MAX_U32);
+    // Providers round queues up to a power of two, and a completion queue that overflows is lost.
+    const size = options.cqSize ?? Math.min(2 * (maxSendWr + maxRecvWr), maxCqe);
+
+    this.#options = options;
+    this.#owned = owned;
+    this.pd = options.pd ?? own(device.allocPd());
+    this.mr = own(this.pd.allocMr(bufferSize, { access: options.bufferAccess }));
+    const channel = options.events ? own(device.createChannel()) : undefined;
+    this.cq = own(queues.createCq(device, { size, cqeSize, channel, extended }));
+
+    const xrcd = transport === 'xrc-target' ? own(device.openXrcd()) : undefined;
+    if (options.srq || xrcd || transport === 'dct') {
+      this.srq = own(this.pd.createSrq({ maxWr: maxRecvWr, maxSge, scatterToCqe, ...(xrcd && { xrcd, cq: this.cq }) }));
+    }
+    const dcKey = options.dcKey ?? randomInt(1, MAX_I32);
+    this.qp = own(queues.createQp(this.pd, { ...options, sendCq: this.cq, srq: this.srq, xrcd, dcKey }));
+    // A DC target gets its number by being made ready, and a peer needs that number first.
+    if (transport === 'dct') this.qp.connect(undefined, options);
+  }
+
+  /** What to pass to the peer's `connect()`. */
+  get details(): EndpointDetails {
+    const { address, length, rkey } = this.mr;
+    return {
+      ...this.qp.address(this.#options),
+      transport: this.qp.transport,
+      buffer: { address: `0x${address.toString(16)}`, length, rkey },
+      qkey: this.#options.qkey ?? DEFAULT_QKEY,
+      srqn: this.srq?.number ?? 0,
+      dcKey: `0x${this.qp.settings.dcKey.toString(16)}`,
+    };
+  }
+
+  /** The peer's buffer, as the `remote` of a request. */
+  get remote(): Peer['remote'] {
+    return this.#connectedPeer().remote;
+  }
+
+  /** The way to the peer, as the `route` of an ordinary request or of a WQE builder. RC needs none. */
+  get route(): Peer['route'] {
+    return this.#connectedPeer().route;
+  }
+
+  connect(peer: EndpointDetails): void {
+    const { transport } = this.qp;
+    if (this.#peer) throw new TypeError('this endpoint is already connected');
+    if (peer.transport !== peerTransport(transport)) {
+      throw new RangeError(`${transport} connects to ${peerTransport(transport)}, but the peer is ${peer.transport}`);
+    }
+    const { address, length, rkey } = peer.buffer;
+    const remote = { address: BigInt(address), length, rkey };
+    if (transport !== 'dct') this.qp.connect(peer, this.#options);
+    this.#peer = { remote, route: this.#routeTo(peer) };
+  }
+
+  /** Posts a receive to the shared receive queue if there is one, else to the queue pair. By default, all of `mr`. */
+  postRecv(data: readonly Sge[] = [this.mr], options?: ReceiveOptions): void {
+    (this.srq ?? this.qp).postRecv(data, options);
+  }
+
+  close(): void {
+    for (const resource of this.#owned.toReversed()) resource.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  /** @internal Lets the validator check remote keys against `peer`, which is on the same device. */
+  trustLocalPeer(peer: Endpoint): void {
+    const access = peer.#options.access ?? usualRemoteAccess(peer.qp.device);
+    this.qp.describeToValidator({ peer: { pd: peer.pd.kernelHandle, qpn: peer.qp.number, access } });
+  }
+
+  #connectedPeer(): Peer {
+    if (this.#peer) return this.#peer;
+    throw new TypeError('this endpoint is not connected');
+  }
+
+  #routeTo(peer: EndpointDetails): Peer['route'] {
+    const { transport, device } = this.qp;
+    if (transport === 'uc' || transport === 'eth') return { transport };
+    if (transport === 'xrc') return { transport, srqn: peer.srqn };
+    if (transport !== 'ud' && transport !== 'dci' && transport !== 'srd') return undefined;
+
+    const ah = this.pd.createAh(pathTo(peer, localAddress(device, this.#options), this.#options));
+    this.#owned.push(ah);
+    // Only raw WQEs read the vector, and only mlx5 has either.
+    const av = device.provider === 'mlx5' ? ah.vector : { dlid: peer.lid };
+    if (transport === 'dci') return { transport, ah, av, dctn: peer.qpn, dcKey: BigInt(peer.dcKey) };
+    return { transport: 'ud', ah, av, remoteQpn: peer.qpn, qkey: peer.qkey };
+  }
+}

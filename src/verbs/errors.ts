@@ -1,0 +1,67 @@
+import { constants } from 'node:os';
+import { EnvironmentError } from '../errors.js';
+import type { Finding } from '../wqe/findings.js';
+
+function errnoName(errno: number): string {
+  // Linux gives ENOTSUP the same number; verbs documentation uses this name.
+  if (errno === constants.errno.EOPNOTSUPP) return 'EOPNOTSUPP';
+  return Object.entries(constants.errno).find(([, value]) => value === errno)?.[0] ?? `errno ${errno}`;
+}
+
+/** The library or the device refused a call. */
+export class VerbsError extends EnvironmentError {
+  override readonly name: string = 'VerbsError';
+  /** The errno's name, such as `EINVAL`. */
+  readonly code: string;
+
+  constructor(
+    /** The C function that failed, such as `ibv_reg_mr`. */
+    readonly verb: string,
+    readonly errno: number,
+    reason: string,
+  ) {
+    super(`${verb} failed with ${errnoName(errno)}: ${reason}`);
+    this.code = errnoName(errno);
+  }
+}
+
+export function notSupported(verb: string, reason: string): VerbsError {
+  return new VerbsError(verb, constants.errno.EOPNOTSUPP, `not supported: ${reason}`);
+}
+
+/** Runs `action`. If a verb fails and `explain` knows why, that takes the place of the errno's bare text. */
+export function explaining<T>(action: () => T, explain: (error: VerbsError) => string | undefined): T {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof VerbsError)) throw error;
+    const reason = explain(error);
+    throw reason === undefined ? error : new VerbsError(error.verb, error.errno, reason);
+  }
+}
+
+/** A queue has no room at present. Nothing was posted: poll a completion and try again. */
+export class QueueFullError extends Error {
+  override readonly name: string = 'QueueFullError';
+}
+
+/** A raw WQE has an error finding. Nothing was posted. */
+export class ValidationError extends Error {
+  override readonly name: string = 'ValidationError';
+
+  constructor(
+    readonly findings: readonly Finding[],
+    /** The WQE's position in its batch. */
+    readonly index = 0,
+  ) {
+    const lines = findings.map(
+      ({ rule, field, offset, message }) => `  ${rule}: ${field} at byte ${offset}: ${message}`,
+    );
+    super([`request ${index} was not posted (pass validate: false to post it anyway)`, ...lines].join('\n'));
+  }
+}
+
+/** What was waited for did not come in time. */
+export class TimeoutError extends EnvironmentError {
+  override readonly name: string = 'TimeoutError';
+}
