@@ -119,15 +119,7 @@ Value createCq(const Call& call) {
   const Value options = call[1];
   auto queue = std::make_unique<CompletionQueue>();
   queue->direct = options["direct"].flag();
-  ibv_cq_init_attr_ex attributes = readCqAttributes(call, context, options, *queue);
-  if (options["extended"].flag()) queue->extended = createExtendedCq(context, attributes, options["cqeSize"].u32());
-  if (queue->extended != nullptr) {
-    queue->verbs = ibv_cq_ex_to_cq(queue->extended);
-  } else {
-    const int size = static_cast<int>(attributes.cqe);
-    queue->verbs =
-        checkCreated("ibv_create_cq", ibv_create_cq(context.verbs, size, attributes.cq_context, attributes.channel, 0));
-  }
+  createVerbsCq(call, context, options, *queue);
   return adoptCq(call, context, options, std::move(queue));
 }
 
@@ -140,7 +132,7 @@ CompletionQueue& libraryOwnedCq(const Call& call) {
 // False for a send whose queue pair has since been reset or destroyed. libmlx5 removes such completions itself;
 // other providers leave them.
 bool resolveId(const Registry& registry, uint64_t workId, CompletionRecord& completion) {
-  if (workId & (work_id::kReceive | work_id::kUncounted)) {
+  if (workId & (work_id::kReceive | work_id::kUnordered)) {
     completion.isReceive = (workId & work_id::kReceive) != 0;
     completion.id = static_cast<double>(workId & work_id::kUserBits);
     return true;
@@ -205,4 +197,17 @@ const Exports exported{
 };
 
 }  // namespace
+
+void createVerbsCq(const Call& call, const Context& context, Value options, CompletionQueue& queue) {
+  ibv_cq_init_attr_ex attributes = readCqAttributes(call, context, options, queue);
+  if (options["extended"].flag()) queue.extended = createExtendedCq(context, attributes, options["cqeSize"].u32());
+  if (queue.extended != nullptr) {
+    queue.verbs = ibv_cq_ex_to_cq(queue.extended);
+  } else {
+    const int size = static_cast<int>(attributes.cqe);
+    queue.verbs =
+        checkCreated("ibv_create_cq", ibv_create_cq(context.verbs, size, attributes.cq_context, attributes.channel, 0));
+  }
+}
+
 }  // namespace wqekit::addon

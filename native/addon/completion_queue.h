@@ -28,7 +28,7 @@ class CompletionQueue : public Resource {
   CompletionQueue() : Resource(kKind) {}
 
   // Reads the oldest completion, all but the id, which `workId` leads to. False when there is none.
-  bool take(CompletionRecord& completion, uint64_t& workId);
+  virtual bool take(CompletionRecord& completion, uint64_t& workId);
 
   ibv_cq* verbs = nullptr;
   ibv_cq_ex* extended = nullptr;  // null where the provider has only ibv_poll_cq
@@ -47,6 +47,9 @@ class CompletionQueue : public Resource {
 
 // The attributes that `options` ask for, with `queue` as the user context.
 ibv_cq_init_attr_ex readCqAttributes(const Call& call, const Context& context, Value options, CompletionQueue& queue);
+
+// Sets `queue.verbs` to a queue of the kind that `options` ask for.
+void createVerbsCq(const Call& call, const Context& context, Value options, CompletionQueue& queue);
 
 // Registers `queue`, whose `verbs` is set, and returns its handle and size.
 Value adoptCq(const Call& call, Context& context, Value options, std::unique_ptr<CompletionQueue> queue);

@@ -69,11 +69,6 @@ const uint8_t* checkedRawWqe(const RecordHeader& header, uint32_t slot) {
 
 [[noreturn]] void refuseRawQueue() { throw UsageError{"the queue pair was not created for raw WQEs"}; }
 
-void checkPosted(const char* verb, const QueuePair& qp, int result) {
-  if (!qp.completesInOrder && errorOf(result) == ENOMEM) throw QueueFullError{"the send queue is full"};
-  checkResult(verb, result);
-}
-
 Request batchedRequest(const Registry& registry, const QueuePair& qp, RecordHeader& header) {
   const Request request(registry, qp, header);
   if (request.bindsType1Window()) throw UsageError{"a type 1 window is bound by a request posted on its own"};
@@ -97,7 +92,7 @@ void postExtended(const Registry& registry, QueuePair& qp, RecordCursor records)
       request.build(qp.reserve(count, header.id));
     }
   }
-  checkPosted("ibv_wr_complete", qp, batch.complete());
+  checkResult("ibv_wr_complete", batch.complete());
   qp.commit(count);
 }
 
@@ -118,7 +113,7 @@ void postClassic(const Registry& registry, QueuePair& qp, RecordCursor records) 
   const int result = ibv_post_send(qp.verbs, requests.data(), &refused);
   if (result == 0) return qp.commit(count);
   if (refused != nullptr) qp.commit(static_cast<uint32_t>(refused - requests.data()));
-  checkPosted("ibv_post_send", qp, result);
+  checkResult("ibv_post_send", result);
 }
 
 bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor records) {

@@ -149,9 +149,11 @@ Value modifyQp(const Call& call) {
   attributes.min_rnr_timer = field(IBV_QP_MIN_RNR_TIMER, "minRnrTimer");
   attributes.dest_qp_num = field(IBV_QP_DEST_QPN, "remoteQpn");
   if (mask & IBV_QP_AV) attributes.ah_attr = readPath(given["path"]);
+  const bool resets = mask & IBV_QP_STATE && attributes.qp_state == IBV_QPS_RESET;
+  if (resets) qp.checkReset();
   checkResult("ibv_modify_qp", ibv_modify_qp(qp.verbs, &attributes, mask));
 
-  if (mask & IBV_QP_STATE && attributes.qp_state == IBV_QPS_RESET) {
+  if (resets) {
     qp.hasReachedRts = false;
     qp.ledger.reset();
     qp.scatter.clear();

@@ -22,11 +22,18 @@ class QueuePair : public Resource {
 
   // The wr_id for the request at `position` in the batch being built. Throws if the queue has no room for it.
   uint64_t reserve(uint32_t position, uint64_t id) {
-    if (!completesInOrder) return work_id::kUncounted | (id & work_id::kUserBits);
-    return uint64_t{handle()} << work_id::kHandleShift | ledger.reserve(position, id);
+    const uint32_t sequence = ledger.reserve(position, id);
+    if (!completesInOrder) return work_id::kUnordered | (id & work_id::kUserBits);
+    return uint64_t{handle()} << work_id::kHandleShift | sequence;
   }
-  void commit(uint32_t count) {
-    if (completesInOrder) ledger.commit(count);
+  void commit(uint32_t count) { ledger.commit(count); }
+
+  // For providers with limits of their own. Each throws for what the library would get wrong.
+  virtual void checkRequest(RequestRecord&) const {}
+  virtual void checkReset() const {}
+  virtual int postReceive(ibv_recv_wr& request) {
+    ibv_recv_wr* refused = nullptr;
+    return ibv_post_recv(verbs, &request, &refused);
   }
 
   Context& context;
@@ -40,7 +47,7 @@ class QueuePair : public Resource {
   bool hasChecksumOffload = false;
   bool hasReachedRts = false;
   bool direct = false;
-  bool completesInOrder = true;  // if not, the ledger is unused and the provider must notice a full queue
+  bool completesInOrder = true;  // if not, the ledger only counts, and the completion queue retires each request
   SendLedger ledger;
   ScatterGuard scatter;
 

@@ -55,8 +55,7 @@ Value postRecv(const Call& call) {
   if (qp.caps.max_recv_wr == 0) throw UsageError{"this queue pair has no receive queue of its own"};
   if (qp.verbs->state == IBV_QPS_RESET) throw UsageError{"a queue pair in the reset state takes no receives"};
   ibv_recv_wr request = checkedReceive(record, qp.context, qp.caps.max_recv_sge, qp.scatter);
-  ibv_recv_wr* refused = nullptr;
-  checkReceivePosted("ibv_post_recv", ibv_post_recv(qp.verbs, &request, &refused));
+  checkReceivePosted("ibv_post_recv", qp.postReceive(request));
   return {};
 }
 

@@ -48,6 +48,7 @@ Request::Request(const Registry& registry, const QueuePair& qp, RecordHeader& he
       checkKeyLayout();
       break;
     default:
+      qp.checkRequest(record_);
       checkPayload();
       if (qp.addressing == Addressing::kDatagram || qp.addressing == Addressing::kDc) {
         addressHandle_ = verbsObject<AddressHandle>(registry, qp, record_.addressHandle);

@@ -13,7 +13,7 @@ namespace wqekit::addon {
 namespace work_id {
 
 constexpr uint64_t kReceive = uint64_t{1} << 63;
-constexpr uint64_t kUncounted = uint64_t{1} << 62;  // a send that no ledger knows of
+constexpr uint64_t kUnordered = uint64_t{1} << 62;  // a send that may overtake others, and carries its own id
 constexpr uint64_t kUserBits = (uint64_t{1} << 53) - 1;
 constexpr unsigned kHandleShift = 32;  // any other send is its queue pair's handle above a sequence number
 static_assert(kHandleShift + Registry::kHandleBits <= 62);
@@ -42,6 +42,9 @@ class SendLedger {
   // Retires the request `sequence` and the unsignalled ones before it, and fills in its id and, if it failed, its
   // WQE. False for a request that a reset has already discarded.
   bool complete(uint32_t sequence, CompletionRecord& completion);
+
+  // Gives back the room of one unordered request.
+  void retireOne() { tail_++; }
 
   void reset();
 
