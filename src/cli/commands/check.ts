@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import type { Finding } from '../../wqe/findings.js';
+import { headline, renderFinding } from '../../wqe/render.js';
+import { addEntryOptions, type EntryOptions, readEntries } from '../entries.js';
+import { colors, printJson, printLine, printNote } from '../output.js';
+
+const HELP = `
+It exits with 1 on an error finding; warnings alone pass. \`wqekit rules\` lists
+the rules, and docs/wqes.md describes the context file.
+
+Examples:
+  $ wqekit check --transport rc wqes.hex
+  $ wqekit check --context queue.json --sequence wqes.jsonl
+  $ wqekit check --as ring --context queue.json send-queue.bin`;
+
+const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
+
+async function check(file: string | undefined, options: EntryOptions): Promise<void> {
+  const counts = { entries: 0, error: 0, warning: 0 };
+  const count = ({ severity }: Finding): void => {
+    counts[severity]++;
+    // Set at once, as a reader that closes the pipe ends the run early.
+    if (severity === 'error') process.exitCode = 1;
+  };
+  const onRingFinding = (finding: Finding): void => {
+    count(finding);
+    printNote(renderFinding(finding));
+  };
+
+  for await (const entry of readEntries(file, options, onRingFinding)) {
+    counts.entries++;
+    entry.findings.forEach(count);
+    if (options.json) printJson(entry);
+    else if (entry.findings.length > 0) {
+      printLine(colors.bold(`Entry ${counts.entries}: ${headline(entry)}`));
+      for (const finding of entry.findings) {
+        printLine(`  ${(finding.severity === 'error' ? colors.red : colors.yellow)(renderFinding(finding))}`);
+      }
+    }
+  }
+  if (options.json) return;
+  printLine(
+    `${counted(counts.entries, 'entry', 'entries')}: ${counted(counts.error, 'error')}, ${counted(counts.warning, 'warning')}`,
+  );
+}
+
+export function register(program: Command): void {
+  addEntryOptions(program.command('check').description('validate WQEs, and fail on an error'))
+    .addHelpText('after', HELP)
+    .action(check);
+}
