@@ -10,6 +10,10 @@ type Loader = () => Promise<{ register(program: Command): void }>;
 
 // In the order of the help text. Only the command that runs is loaded, which keeps `decode` quick to start.
 const commands = new Map<string, Loader>([
+  ['decode', () => import('./commands/decode.js')],
+  ['check', () => import('./commands/check.js')],
+  ['encode', () => import('./commands/encode.js')],
+  ['rules', () => import('./commands/rules.js')],
   ['traffic', () => import('./commands/traffic.js')],
   ['run', () => import('./commands/run.js')],
   ['devices', () => import('./commands/devices.js')],
