@@ -79,5 +79,5 @@ export function encodeBatch(
     }
     row = next;
   }
-  return commit(sink, position, last);
+  return commit(sink, position, last, done);
 }

@@ -208,5 +208,5 @@ export function encodePrepared(
     position += blocksOf(ds);
     done++;
   }
-  return commit(sink, position, last);
+  return commit(sink, position, last, count);
 }

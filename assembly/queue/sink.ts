@@ -73,12 +73,13 @@ export function place(sink: Sink, position: u32, bytes: u32, blocks: u32, id: u6
 }
 
 /** Makes the blocks up to `position` the card's. `last` is where the batch's last WQE starts. */
-export function commit(sink: Sink, position: u32, last: u32): PostStatus {
+export function commit(sink: Sink, position: u32, last: u32, count: u32): PostStatus {
   // The doorbell names the true queue and index even when an unvalidated WQE does not, or it could wake another's.
   const wqe = blockAt(sink, last);
   putCtrl(DOORBELL, 0, last, ctrlOpcode(wqe), sink.qpn, ctrlDs(wqe), 0, 0, 0, 0, 0, 0);
   sink.lastControl = load<u64>(DOORBELL);
   sink.producer = position;
+  sink.lastCount = count;
   return PostStatus.Posted;
 }
 

@@ -32,7 +32,7 @@ const WORKLOADS = {
 export type TrafficOp = keyof typeof WORKLOADS;
 export const TRAFFIC_OPS = Object.keys(WORKLOADS) as TrafficOp[];
 
-export const TRAFFIC_PATHS = ['raw', 'regular', 'mixed'] as const;
+export const TRAFFIC_PATHS = ['raw', 'regular', 'mixed', 'direct'] as const;
 export type TrafficPath = (typeof TRAFFIC_PATHS)[number];
 
 export const TRAFFIC_TRANSPORTS = ['rc', 'uc', 'ud', 'xrc', 'dci', 'eth', 'srd'] as const;
@@ -136,6 +136,7 @@ export function endpointOptions(
     maxSendWr: REQUESTS_PER_MESSAGE * plan.depth,
     maxRecvWr: plan.depth,
     maxSge: 1,
+    direct: plan.path === 'direct',
     ...chosen,
     port,
     transport: isRequester ? plan.transport : peerTransport(plan.transport),

@@ -117,6 +117,13 @@ export class Requester {
     }
     this.#counts.raw++;
     const wqe = request instanceof Wqe ? request : encodeRequest(this.#endpoint.qp, request);
-    return { request: { op: 'raw', wqe, id: round }, round, opcode: 'driver2' };
+    return { request: { op: 'raw', wqe, id: round }, round, opcode: this.#rawOpcode() };
+  }
+
+  /** A direct queue reads the opcode from the CQE, where every change of a key is a UMR. */
+  #rawOpcode(): CompletionOpcode | undefined {
+    if (this.#plan.path !== 'direct') return 'driver2';
+    const { opcode } = this.#workload;
+    return opcode === 'bind_mw' || opcode === 'local_inv' ? 'driver1' : opcode;
   }
 }

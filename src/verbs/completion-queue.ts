@@ -3,6 +3,7 @@ import type { CreatedCq, NativeOptions } from './addon-calls.js';
 import { choice, integer } from './arguments.js';
 import { type Completion, CompletionError } from './completion.js';
 import type { CompletionChannel } from './completion-channel.js';
+import { CompletionList } from './completion-list.js';
 import { completionRecordAddress, readCompletion } from './completion-record.js';
 import type { Device } from './device.js';
 import type { QueuePairBase } from './queue-pair-base.js';
@@ -21,6 +22,8 @@ export interface CompletionQueueOptions {
   readonly channel?: CompletionChannel;
   /** False makes a queue that is read with `ibv_poll_cq`, as happens anyway on a provider with nothing newer. */
   readonly extended?: boolean;
+  /** For direct queue pairs, and only for them. The sandbox reads the ring itself, so there is no channel. */
+  readonly direct?: boolean;
 }
 
 export function nativeCqOptions(device: Device, options: CompletionQueueOptions): NativeOptions {
@@ -32,6 +35,11 @@ export function nativeCqOptions(device: Device, options: CompletionQueueOptions)
     extended,
     channel: optionalHandleOf('channel', options.channel),
   };
+}
+
+export function requireCompletionList(list: CompletionList): CompletionList {
+  if (list instanceof CompletionList) return list;
+  throw new TypeError('pollMany() needs a CompletionList');
 }
 
 export class CompletionQueue extends Resource {
@@ -71,6 +79,17 @@ export class CompletionQueue extends Resource {
   poll(): Completion | undefined {
     const at = completionRecordAddress();
     return addon().pollCq(this.handle, at) && readCompletion(at);
+  }
+
+  /** Replaces what `list` holds with as many completions as there are and fit, and gives their number. */
+  pollMany(list: CompletionList): number {
+    requireCompletionList(list).restart(0);
+    while (list.length < list.capacity) {
+      const completion = this.poll();
+      if (!completion) break;
+      list.set(list.length, completion);
+    }
+    return list.length;
   }
 
   /** Waits for the next completion. A failed one rejects with a `CompletionError`. */

@@ -76,7 +76,7 @@ export interface Completion {
   readonly statusCode: number;
   readonly queue: 'send' | 'receive';
   readonly qpn: number;
-  /** A failed completion has none. A raw WQE completes as `driver2`, whatever it did. */
+  /** A failed completion has none. A raw WQE completes as `driver2`, but on a direct queue as what it did. */
   readonly opcode?: CompletionOpcode;
   /** Bytes received or read. On UD it includes the 40 bytes kept for the global route header. */
   readonly byteLength: number;
@@ -90,6 +90,8 @@ export interface Completion {
   readonly grh?: boolean;
   /** On mlx5, a failed send's WQE as it lay in the ring. */
   readonly wqe?: Uint8Array;
+  /** Why a direct queue failed a CQE that the card did not mark as an error. */
+  readonly reason?: string;
 }
 
 function describeWqe(bytes: Uint8Array | undefined, qp: QueuePairBase | undefined): string[] {
@@ -112,7 +114,8 @@ export class CompletionError extends Error {
     // Other vendors' codes mean other things.
     const failure = { syndrome, vendorSyndrome: (isMlx5 && vendorError) || undefined, side: queue };
     const foreignCode = !isMlx5 && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
-    const description = syndrome === undefined ? statusText(statusCode) : describeFailure(failure);
+    const description =
+      completion.reason ?? (syndrome === undefined ? statusText(statusCode) : describeFailure(failure));
     const wqeLines = status === 'wr_flush_err' ? [] : describeWqe(completion.wqe, qp);
     super([`request ${id} on QP 0x${qpn.toString(16)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));
     this.completion = completion;

@@ -7,6 +7,7 @@ import { CompletionChannel } from './completion-channel.js';
 import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from './completion-queue.js';
 import { type DeviceAttributes, describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
 import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './device-memory.js';
+import { DirectCompletionQueue } from './direct/completion-queue.js';
 import { Endpoint, type EndpointOptions } from './endpoint.js';
 import { explaining } from './errors.js';
 import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
@@ -77,6 +78,7 @@ export class Device extends Resource {
   }
 
   createCq(options: CompletionQueueOptions = {}): CompletionQueue {
+    if (options.direct) return DirectCompletionQueue.create(this, options);
     const created = addon().createCq(this.handle, nativeCqOptions(this, options));
     return new CompletionQueue(this, created, options.channel);
   }

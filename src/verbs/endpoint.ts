@@ -7,7 +7,7 @@ import type { Device } from './device.js';
 import { localAddress } from './device-info.js';
 import type { MemoryRegion, RegionOptions } from './memory-region.js';
 import type { ProtectionDomain } from './protection-domain.js';
-import type { QueueOptions, QueuePairOptions, QueueTransport } from './qp-options.js';
+import type { QueueOptions, QueueTransport } from './qp-options.js';
 import type { QueuePair } from './queue-pair.js';
 import type { ReceiveOptions, RequestRoute } from './requests.js';
 import { closingOnFailure } from './resource.js';
@@ -18,17 +18,6 @@ const DEFAULT_DEPTH = 64;
 
 /** A UD receive always begins with room for a global route header. */
 export const GRH_BYTES = 40;
-
-/** @internal Makes the queues of an endpoint, for those that are not the provider's ordinary ones. */
-export interface QueueFactory {
-  createCq(device: Device, options: CompletionQueueOptions): CompletionQueue;
-  createQp(pd: ProtectionDomain, options: QueuePairOptions): QueuePair;
-}
-
-const ordinaryQueues: QueueFactory = {
-  createCq: (device, options) => device.createCq(options),
-  createQp: (pd, options) => pd.createQp(options),
-};
 
 export interface EndpointOptions extends QueueOptions, ConnectOptions, Pick<CompletionQueueOptions, 'cqeSize'> {
   /** The size of `mr`. The default is 1024. */
@@ -43,8 +32,6 @@ export interface EndpointOptions extends QueueOptions, ConnectOptions, Pick<Comp
   readonly events?: boolean;
   /** Receives through a shared receive queue, as XRC and DC targets always do. */
   readonly srq?: boolean;
-  /** @internal */
-  readonly queues?: QueueFactory;
 }
 
 /** All that a peer needs to know of an endpoint. It is plain JSON, and it holds the key to the endpoint's buffer. */
@@ -92,7 +79,7 @@ export class Endpoint implements Disposable {
       owned.push(resource);
       return resource;
     };
-    const { transport, queues = ordinaryQueues, cqeSize, extended, scatterToCqe, maxSge } = options;
+    const { transport, cqeSize, extended, scatterToCqe, maxSge } = options;
     const { maxQpWr, maxCqe } = device.attributes;
     const maxSendWr = integer('maxSendWr', options.maxSendWr ?? DEFAULT_DEPTH, 1, maxQpWr);
     const maxRecvWr = integer('maxRecvWr', options.maxRecvWr ?? DEFAULT_DEPTH, 0, maxQpWr);
@@ -100,19 +87,22 @@ export class Endpoint implements Disposable {
     // Providers round queues up to a power of two, and a completion queue that overflows is lost.
     const size = options.cqSize ?? Math.min(2 * (maxSendWr + maxRecvWr), maxCqe);
 
+    // A target that only receives has no send ring to write, so the other side of the pair alone is direct.
+    const direct = options.direct && transport !== 'xrc-target' && transport !== 'dct';
+
     this.#options = options;
     this.#owned = owned;
     this.pd = options.pd ?? own(device.allocPd());
     this.mr = own(this.pd.allocMr(bufferSize, { access: options.bufferAccess }));
     const channel = options.events ? own(device.createChannel()) : undefined;
-    this.cq = own(queues.createCq(device, { size, cqeSize, channel, extended }));
+    this.cq = own(device.createCq({ direct, size, cqeSize, channel, extended }));
 
     const xrcd = transport === 'xrc-target' ? own(device.openXrcd()) : undefined;
     if (options.srq || xrcd || transport === 'dct') {
       this.srq = own(this.pd.createSrq({ maxWr: maxRecvWr, maxSge, scatterToCqe, ...(xrcd && { xrcd, cq: this.cq }) }));
     }
     const dcKey = options.dcKey ?? randomInt(1, MAX_I32);
-    this.qp = own(queues.createQp(this.pd, { ...options, sendCq: this.cq, srq: this.srq, xrcd, dcKey }));
+    this.qp = own(this.pd.createQp({ ...options, direct, sendCq: this.cq, srq: this.srq, xrcd, dcKey }));
     // A DC target gets its number by being made ready, and a peer needs that number first.
     if (transport === 'dct') this.qp.connect(undefined, options);
   }

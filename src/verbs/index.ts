@@ -9,6 +9,7 @@ export {
   statusText,
 } from './completion.js';
 export type { CompletionChannel } from './completion-channel.js';
+export { CompletionList } from './completion-list.js';
 export type { CompletionQueue, CompletionQueueOptions } from './completion-queue.js';
 export type { ConnectOptions, QueuePairAddress } from './connection.js';
 export type { Device } from './device.js';

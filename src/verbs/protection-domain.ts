@@ -8,6 +8,7 @@ import { integer, MAX_U32, requireRange, unsigned64 } from './arguments.js';
 import { usualRemoteAccess } from './connection.js';
 import type { Device } from './device.js';
 import type { DeviceMemory } from './device-memory.js';
+import { DirectQueuePair } from './direct/queue-pair.js';
 import { explaining } from './errors.js';
 import { type ExportedRegion, explainImport, SharedResource } from './exported.js';
 import { checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './memory-region.js';
@@ -96,6 +97,7 @@ export class ProtectionDomain extends SharedResource {
 
   createQp(options: QueuePairOptions): QueuePair {
     const settings = resolveQpOptions(this.device, options);
+    if (settings.direct) return DirectQueuePair.create(this, settings);
     const created = explaining(
       () => addon().createQp(this.handle, nativeQpOptions(settings)),
       (error) => explainQpRefusal(this.device, settings, error),

@@ -60,6 +60,8 @@ export interface QueueOptions {
   readonly operations?: readonly Operation[];
   /** Whether raw WQEs can be posted. On mlx5 they can by default. */
   readonly rawWqe?: boolean;
+  /** Has the sandbox write the rings itself, in place of libmlx5. Its completion queues must be direct too. */
+  readonly direct?: boolean;
   /** Signals every ordinary request. A raw WQE is signalled only by its own bits. */
   readonly signalAll?: boolean;
   /** Lets mlx5 deliver small messages inside the completion. Every receive must then be in host memory. */
@@ -161,6 +163,7 @@ export function resolveQpOptions(device: Device, options: QueuePairOptions): Que
     maxSge: integer('maxSge', options.maxSge ?? Math.min(DEFAULT_SGE, maxSge), 1, maxSge),
     maxInline: sends ? integer('maxInline', options.maxInline ?? (isMlx5 ? DEFAULT_INLINE : 0), 0, MAX_U16) : 0,
     maxTsoHeader: operations.includes('tso') ? integer('maxTsoHeader', maxTsoHeader, 1, MAX_U16) : 0,
+    direct: options.direct ?? false,
     signalAll: options.signalAll ?? false,
     scatterToCqe: options.scatterToCqe ?? false,
     dcKey: unsigned64('dcKey', options.dcKey ?? 0),

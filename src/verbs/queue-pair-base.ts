@@ -145,8 +145,8 @@ export abstract class QueuePairBase extends Resource {
     this.context.update(this.#facts, { keys, peerKeys: this.#hasLocalPeer ? keys : undefined });
   }
 
-  /** @internal The rings are empty again, and their indices zero. */
-  protected onReset(): void {}
+  /** @internal After `reset` the rings are empty again, and their indices zero. */
+  protected onStateChange(_state: QueuePairState): void {}
 
   /** @internal */
   protected override onClosed(): void {
@@ -158,6 +158,6 @@ export abstract class QueuePairBase extends Resource {
       () => addon().modifyQp(this.handle, encoded.values, encoded.mask),
       () => explainRefusedChange(this.device, this.transport, this.state, attributes),
     );
-    if (attributes.state === 'reset') this.onReset();
+    if (attributes.state) this.onStateChange(attributes.state);
   }
 }

@@ -1,13 +1,26 @@
 import { sandbox } from '../sandbox/sandbox.js';
+import type { Batch } from '../wqe/batch.js';
+import { PreparedBatch } from '../wqe/batch-prepared.js';
+import { type Postable, RecordSink } from '../wqe/batch-records.js';
 import { readFindings } from '../wqe/findings.js';
-import { type Sge, Wqe } from '../wqe/index.js';
+import { PostStatus } from '../wqe/format/queue-records.js';
+import { CtrlFlag, type Sge, Wqe } from '../wqe/index.js';
 import { addon } from './addon.js';
 import { requireList } from './arguments.js';
+import { invalidWqe, isBatch, postOptionBits, refusalOf } from './batches.js';
 import { ValidationError } from './errors.js';
 import type { MemoryWindow } from './movable-keys.js';
 import { enabledKinds, operationsOn, rawNotSupported } from './qp-options.js';
 import { QueuePairBase } from './queue-pair-base.js';
-import { type RecordKind, rawLength, stageRaw, stageReceive, stageRequest, staging } from './records.js';
+import {
+  type RecordKind,
+  type RequestRecord,
+  rawLength,
+  stageRaw,
+  stageReceive,
+  stageRequest,
+  staging,
+} from './records.js';
 import { requestRecord } from './request-record.js';
 import type {
   OrdinaryRequest,
@@ -26,8 +39,13 @@ const WARNINGS_ONLY = 0xffff;
 export class QueuePair extends QueuePairBase {
   readonly #kinds: ReadonlySet<RecordKind> = enabledKinds(this.settings);
   readonly #takesRaw: boolean = this.settings.rawWqe;
+  /** @internal The fm_ce_se bits that every request of a Batch gets. */
+  protected readonly forcedFlags: number = this.settings.signalAll ? CtrlFlag.CQ_UPDATE : 0;
 
-  /** Send requests whose room has not yet been given back by a polled completion. */
+  /**
+   * Send requests whose room has not yet been given back by a polled completion. A direct queue pair counts 64-byte
+   * blocks instead, out of `caps.ringBlocks`.
+   */
   get outstanding(): number {
     return addon().outstandingSends(this.handle);
   }
@@ -51,7 +69,31 @@ export class QueuePair extends QueuePairBase {
   }
 
   /** Posts raw and ordinary requests in order, with one doorbell. If any is refused, none is posted. */
-  post(requests: readonly Request[], options?: PostOptions): void {
+  post(requests: readonly Request[] | Batch | PreparedBatch, options?: PostOptions): void {
+    if (isBatch(requests)) this.postBatch(requests, postOptionBits(options));
+    else this.postList(requests, options);
+  }
+
+  /** Validates WQEs once, to be posted many times with other offsets, lengths, immediates and ids. */
+  prepare(wqes: readonly RawWqe[]): PreparedBatch {
+    if (this.closed) throw this.closedError();
+    if (this.device.provider !== 'mlx5') throw rawNotSupported(this.device);
+    return new PreparedBatch(requireList('wqes', wqes), this.context.address, invalidWqe);
+  }
+
+  /** @internal `options` are `PostOption` bits. */
+  protected postBatch(batch: Postable, options: number): void {
+    const handle = this.handle;
+    if (!this.#takesRaw) throw this.#rawRefusal();
+    const records = RecordSink.shared();
+    const status = records.encode(batch, this.number, this.forcedFlags, this.context.address, options);
+    if (status !== PostStatus.posted) throw refusalOf(status);
+    if (records.count > this.caps.maxSendWr) throw this.#batchTooLarge(records.count);
+    addon().postSend(handle, records.address, records.frame());
+  }
+
+  /** @internal */
+  protected postList(requests: readonly Request[], options: PostOptions | undefined): void {
     const handle = this.handle;
     if (requireList('requests', requests).length > this.caps.maxSendWr) throw this.#batchTooLarge(requests.length);
     const validates = options?.validate !== false;
@@ -75,9 +117,12 @@ export class QueuePair extends QueuePairBase {
     return addon().readSendRing(this.handle).ring;
   }
 
-  /** @internal Posts records that lie in the sandbox's memory, with no validation. */
-  postRecords(offset: number, byteLength: number): void {
-    addon().postSend(this.handle, offset, byteLength);
+  /** @internal Checks an ordinary request's values, and that this queue pair was created for it. */
+  checkedRecord(request: OrdinaryRequest): RequestRecord {
+    if (typeof request !== 'object' || request === null) throw new TypeError('a request must be an object or a WQE');
+    const record = requestRecord(request, this.transport, this.settings.signalAll);
+    if (!this.#kinds.has(record.kind)) throw this.#operationRefusal(record.kind);
+    return record;
   }
 
   #stageRaw(wqe: RawWqe, id: number | undefined, validates: boolean, index: number): void {
@@ -90,10 +135,7 @@ export class QueuePair extends QueuePairBase {
   }
 
   #stageOrdinary(request: OrdinaryRequest, formerKeys: [MemoryWindow, number][]): void {
-    if (typeof request !== 'object' || request === null) throw new TypeError('a request must be an object or a WQE');
-    const record = requestRecord(request, this.transport, this.settings.signalAll);
-    if (!this.#kinds.has(record.kind)) throw this.#operationRefusal(record.kind);
-    stageRequest(record);
+    stageRequest(this.checkedRecord(request));
     if (request.op !== 'bindWindow') return;
     formerKeys.push([request.window, request.window.rkey]);
     request.window.rkey = request.window.nextRkey;

@@ -38,10 +38,11 @@ function splitFrame(pd: ProtectionDomain, data: readonly Sge[]): { header: Uint8
 }
 
 /** Encoding a `bindWindow` moves the window on to its next key, as posting it does. */
-export function encodeRequest(qp: QueuePairBase, request: OrdinaryRequest): Wqe {
+export function encodeRequest(qp: QueuePairBase, request: OrdinaryRequest, followsUmr = false): Wqe {
   // Only for its checks, so that both ways of posting refuse the same things.
   requestRecord(request, qp.transport, false);
-  const control = { qpn: qp.number, signaled: qp.settings.signalAll || request.signaled, fence: request.fence };
+  const fence = request.fence || (followsUmr && ('small' as const));
+  const control = { qpn: qp.number, signaled: qp.settings.signalAll || request.signaled, fence };
   const local = { ...control, transport: qp.wqeTransport };
   const route = (given?: RequestRoute) => wqeRoute(qp, given) as ReliableRoute | undefined;
   const checksum = 'checksum' in request && request.checksum ? (['l3', 'l4'] as const) : undefined;

@@ -75,6 +75,11 @@ export class RecordSink {
     return batch.encodeInto(this.#sink.address, context, options);
   }
 
+  /** How many requests the last `encode()` took. */
+  get count(): number {
+    return this.#sink.words[SinkWord.lastCount] as number;
+  }
+
   /** Writes the headers, and gives the size of all the records. */
   frame(): number {
     return queueExports().frameRecords(this.#sink.address);

@@ -12,11 +12,13 @@ import { progressBar } from '../progress.js';
 const HELP = `
 It connects two queue pairs on one device, and checks every completion and every
 payload. On the mixed path, even rounds post a raw WQE and odd rounds the same
-request through ordinary verbs. It exits with 1 if anything was wrong.
+request through ordinary verbs. On the direct path, the sandbox writes the rings
+itself. It exits with 1 if anything was wrong.
 
 Examples:
   $ wqekit traffic
   $ wqekit traffic --op write --size 65536 --iterations 100000 --path raw
+  $ wqekit traffic --op read --path direct
   $ wqekit traffic --transport ud --op send-imm --port 2
   $ wqekit traffic --device mlx5_0 --gid-index 3 --json`;
 

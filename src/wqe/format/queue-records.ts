@@ -20,6 +20,8 @@ export const queueRecords = {
     producer: 'u32',
     receiveProducer: 'u32',
     consumer: 'u32',
+    /** The requests in the last batch. */
+    lastCount: 'u32',
     capacity: 'u32',
     mask: 'u32',
     blocks: 'usize',
