@@ -1,0 +1,195 @@
+#include "nic/core/engine.h"
+
+#include <time.h>
+
+#include <algorithm>
+
+#include "nic/core/adapter.h"
+#include "nic/core/queue_pair.h"
+
+namespace wqekit::nic {
+namespace {
+
+constexpr Nanoseconds kAuditInterval = 250 * kMillisecond;
+constexpr size_t kMaxSpareWork = 256;
+constexpr int kSequenceBits = 40;
+
+template <typename T, typename Predicate>
+void EraseIf(std::vector<T>& items, Predicate predicate) {
+  items.erase(std::remove_if(items.begin(), items.end(), predicate), items.end());
+}
+
+}  // namespace
+
+Nanoseconds Now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
+}
+
+bool Engine::RunPass() {
+  bool active = Poll();
+  if (!timers_.empty()) ExpireTimers(Now(), false);
+  // A retry that is refused again is not activity, or a missing receive would keep the device spinning.
+  const uint64_t finished_before = finished_;
+  RunReady();
+  active |= finished_ != finished_before || !ready_.empty();
+  if (observer_) {
+    const Nanoseconds now = Now();
+    if (now >= next_audit_) {
+      next_audit_ = now + kAuditInterval;
+      Audit();
+    }
+    observer_->OnPass(now);
+  }
+  return active;
+}
+
+uint64_t Engine::Step(StepOptions options) {
+  const uint64_t finished_before = finished_;
+  stepping_ = true;
+  discarding_ = options.discard;
+  ExpireTimers(kNever, false);
+  Poll();
+  do {
+    while (RunReady()) continue;
+  } while (options.exhaust_retries && ExpireTimers(kNever, true));
+  stepping_ = discarding_ = false;
+  if (observer_) observer_->OnPass(Now());
+  return finished_ - finished_before;
+}
+
+bool Engine::Poll() {
+  bool active = link_ && link_->Poll();
+  for (Adapter* adapter : adapters_) active |= adapter->PollDoorbells();
+  // By index, since a completion that is lost can put another queue pair on the list.
+  for (size_t index = 0; index < watched_.size(); ++index) active |= watched_[index]->responder.Flush();
+  return active;
+}
+
+bool Engine::RunReady() {
+  if (ready_.empty()) return false;
+  running_.swap(ready_);
+  for (QueuePair* qp : running_) {
+    qp->scheduled = false;
+    qp->Run();
+  }
+  running_.clear();
+  return true;
+}
+
+bool Engine::ExpireTimers(Nanoseconds now, bool only_bounded) {
+  const size_t before = timers_.size();
+  EraseIf(timers_, [&](const Timer& timer) {
+    if (timer.deadline > now || (only_bounded && !timer.bounded)) return false;
+    timer.qp->requester.OnTimer();
+    Schedule(*timer.qp);
+    return true;
+  });
+  return timers_.size() != before;
+}
+
+Nanoseconds Engine::next_deadline() const {
+  Nanoseconds earliest = kNever;
+  for (const Timer& timer : timers_) earliest = std::min(earliest, timer.deadline);
+  return earliest;
+}
+
+bool Engine::needs_polling() const {
+  return link_ || std::any_of(adapters_.begin(), adapters_.end(),
+                              [](const Adapter* adapter) { return adapter->completion_queues.size() != 0; });
+}
+
+void Engine::Audit() {
+  for (const Adapter* adapter : adapters_) {
+    for (const auto& [number, qp] : adapter->queue_pairs) qp->Audit();
+  }
+}
+
+QueuePair* Engine::FindQueuePair(const Address& address, uint32_t qpn) const {
+  for (const Adapter* adapter : adapters_) {
+    QueuePair* qp = adapter->queue_pairs.Find(qpn);
+    if (qp != nullptr && qp->port != nullptr && Names(address, qp->port->address)) return qp;
+  }
+  return nullptr;
+}
+
+SendResult Engine::Send(const Request& request, Payload payload) {
+  if (observer_ && !observer_->Reaches(request)) return SendResult::kUnreachable;
+  if (IsRemote(request.destination)) return link_->Send(request, payload);
+  QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
+  if (target == nullptr) return SendResult::kUnreachable;
+  Response response;
+  Payload data;
+  target->responder.Accept(request, payload, response, data);
+  if (response.verdict == Verdict::kSourceFault && !IsReliable(request.service)) return SendResult::kSourceFault;
+  if (IsReliable(request.service)) Deliver(response, data);
+  return SendResult::kSent;
+}
+
+void Engine::Deliver(const Request& request, Payload payload) {
+  Response response = ResponseTo(request, Verdict::kDropped);
+  Payload data;
+  const bool fits = link_ && request.length <= link_->max_payload();
+  QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
+  if (target != nullptr && fits) target->responder.Accept(request, payload, response, data);
+  if (IsReliable(request.service) && link_) link_->Reply(response, data);
+}
+
+void Engine::Deliver(const Response& response, Payload payload) {
+  QueuePair* qp = FindQueuePair(response.destination, response.destination_qpn);
+  if (qp != nullptr) qp->requester.OnResponse(response, payload);
+}
+
+void Engine::ReportLost(uint32_t node) {
+  for (const Adapter* adapter : adapters_) {
+    for (const auto& [number, qp] : adapter->queue_pairs) qp->requester.OnPeerLost(node);
+  }
+}
+
+uint32_t Engine::FragmentBytesTo(const Address& destination) const {
+  return IsRemote(destination) ? link_->max_payload() : kMaxFragmentBytes;
+}
+
+void Engine::Schedule(QueuePair& qp) {
+  if (qp.scheduled) return;
+  qp.scheduled = true;
+  ready_.push_back(&qp);
+}
+
+void Engine::ScheduleAt(QueuePair& qp, Nanoseconds deadline, bool bounded) {
+  EraseIf(timers_, [&](const Timer& timer) { return timer.qp == &qp; });
+  timers_.push_back({&qp, deadline, bounded});
+}
+
+void Engine::Watch(QueuePair& qp) { watched_.push_back(&qp); }
+
+void Engine::Forget(QueuePair& qp) {
+  const auto is_this = [&](const QueuePair* other) { return other == &qp; };
+  EraseIf(ready_, is_this);
+  EraseIf(watched_, is_this);
+  EraseIf(timers_, [&](const Timer& timer) { return timer.qp == &qp; });
+  qp.scheduled = false;
+}
+
+void Engine::ReportFault(const QueuePair& qp, Fault fault) const {
+  if (observer_) observer_->OnFault(qp, fault);
+}
+
+Work& Engine::AcquireWork() {
+  if (spare_work_.empty()) return *new Work;
+  Work& work = *spare_work_.back().release();
+  spare_work_.pop_back();
+  work.Clear();
+  return work;
+}
+
+void Engine::ReleaseWork(Work& work) {
+  std::unique_ptr<Work> owned(&work);
+  if (spare_work_.size() < kMaxSpareWork) spare_work_.push_back(std::move(owned));
+}
+
+// A late response to a destroyed queue pair must not match one that took over its number.
+uint64_t Engine::NewSequenceBase() { return ++sequence_bases_ << kSequenceBits; }
+
+}  // namespace wqekit::nic

@@ -1,0 +1,106 @@
+// Decides which queue pair runs next, keeps the timers, and routes messages between requesters and responders.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "nic/core/link.h"
+#include "nic/core/observer.h"
+#include "nic/core/wire.h"
+#include "nic/core/work.h"
+
+namespace wqekit::nic {
+
+constexpr Nanoseconds kMicrosecond = 1000;
+constexpr Nanoseconds kMillisecond = 1000 * kMicrosecond;
+constexpr Nanoseconds kSecond = 1000 * kMillisecond;
+constexpr Nanoseconds kNever = ~Nanoseconds{0};
+
+Nanoseconds Now();
+
+struct StepOptions {
+  // Completes send WQEs as successes without running them.
+  bool discard = false;
+  // Runs finite retry counts out, in place of one retry for each step.
+  bool exhaust_retries = false;
+};
+
+class Engine {
+ public:
+  // The node decides the cards' addresses, so it is set before the first card is made.
+  uint32_t node() const { return node_; }
+  void SetNode(uint32_t node) { node_ = node; }
+  void SetLink(std::unique_ptr<Link> link) { link_ = std::move(link); }
+  Link* link() const { return link_.get(); }
+  void SetObserver(std::unique_ptr<Observer> observer) { observer_ = std::move(observer); }
+  Observer* observer() const { return observer_.get(); }
+  void Attach(Adapter& adapter) { adapters_.push_back(&adapter); }
+
+  // Gives each queue pair with work one turn, by the real clock. Says whether anything happened.
+  bool RunPass();
+  // Runs until nothing can move, with no regard to the clock. Returns how many send WQEs finished.
+  uint64_t Step(StepOptions options);
+  Nanoseconds next_deadline() const;
+  // Whether there is anything that could ask for work without a system call.
+  bool needs_polling() const;
+  // Has every queue pair look for mistakes that only show when nothing happens.
+  void Audit();
+
+  // For links. These accept any bytes.
+  void Deliver(const Request& request, Payload payload);
+  void Deliver(const Response& response, Payload payload);
+  // Requests that are with this node will never be answered.
+  void ReportLost(uint32_t node);
+
+  // For queue pairs.
+  SendResult Send(const Request& request, Payload payload);
+  uint32_t FragmentBytesTo(const Address& destination) const;
+  void Schedule(QueuePair& qp);
+  // `bounded` says that waiting like this again and again must come to an end.
+  void ScheduleAt(QueuePair& qp, Nanoseconds deadline, bool bounded);
+  // Receives have no doorbell, so a queue pair that is flushing must be looked at on every pass.
+  void Watch(QueuePair& qp);
+  void Forget(QueuePair& qp);
+  void ReportFault(const QueuePair& qp, Fault fault) const;
+  Work& AcquireWork();
+  void ReleaseWork(Work& work);
+  void CountFinished() { ++finished_; }
+  uint64_t NewSequenceBase();
+  bool stepping() const { return stepping_; }
+  bool discarding() const { return discarding_; }
+
+  Wire wire;
+  // Reused for every message, so that the data path allocates nothing.
+  Spans requester_spans;
+  Spans responder_spans;
+
+ private:
+  struct Timer {
+    QueuePair* qp;
+    Nanoseconds deadline;
+    bool bounded;
+  };
+
+  bool Poll();
+  bool RunReady();
+  bool ExpireTimers(Nanoseconds now, bool only_bounded);
+  QueuePair* FindQueuePair(const Address& address, uint32_t qpn) const;
+  bool IsRemote(const Address& address) const { return link_ && NodeOf(address) != node_; }
+
+  uint32_t node_ = 1;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Observer> observer_;
+  std::vector<Adapter*> adapters_;
+  std::vector<QueuePair*> ready_;
+  std::vector<QueuePair*> running_;
+  std::vector<QueuePair*> watched_;
+  std::vector<Timer> timers_;
+  std::vector<std::unique_ptr<Work>> spare_work_;
+  uint64_t finished_ = 0;
+  uint64_t sequence_bases_ = 0;
+  Nanoseconds next_audit_ = 0;
+  bool stepping_ = false;
+  bool discarding_ = false;
+};
+
+}  // namespace wqekit::nic

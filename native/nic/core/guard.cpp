@@ -1,0 +1,164 @@
+#include "nic/core/guard.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+// Present only under ThreadSanitizer, which cannot see the doorbells and owner bits that order a card's accesses.
+extern "C" {
+#define WQEKIT_SANITIZER_HOOK __attribute__((weak, visibility("default")))
+WQEKIT_SANITIZER_HOOK void AnnotateIgnoreWritesBegin(const char* file, int line);
+WQEKIT_SANITIZER_HOOK void AnnotateIgnoreWritesEnd(const char* file, int line);
+}
+
+namespace wqekit::nic {
+namespace {
+
+struct Frame {
+  sigjmp_buf resume;
+  const void* volatile fault_address;
+};
+
+// The default TLS model may allocate on first use, which a signal handler must not.
+__attribute__((tls_model("initial-exec"))) thread_local Frame* active_frame = nullptr;
+
+struct sigaction previous_segv;
+struct sigaction previous_bus;
+
+void PassOn(int signal, siginfo_t* info, void* context) {
+  const struct sigaction& previous = signal == SIGSEGV ? previous_segv : previous_bus;
+  if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
+    const bool sent_by_program = info->si_code <= 0;
+    if (sent_by_program && previous.sa_handler == SIG_IGN) return;
+    // A real fault comes again on return, with its own address in the core file.
+    ::signal(signal, SIG_DFL);
+    if (sent_by_program) raise(signal);
+    return;
+  }
+  if (previous.sa_flags & SA_RESETHAND) ::signal(signal, SIG_DFL);
+  if (previous.sa_flags & SA_SIGINFO) {
+    previous.sa_sigaction(signal, info, context);
+  } else {
+    previous.sa_handler(signal);
+  }
+}
+
+void OnFault(int signal, siginfo_t* info, void* context) {
+  Frame* frame = active_frame;
+  if (frame == nullptr || info->si_code <= 0) return PassOn(signal, info, context);
+  frame->fault_address = info->si_addr;
+  siglongjmp(frame->resume, 1);
+}
+
+bool Contains(Payload payload, const void* address) {
+  return std::any_of(payload.begin(), payload.end(), [address](const Span& span) {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(span.data) < span.size;
+  });
+}
+
+void CopyInOrder(uint8_t* target, const uint8_t* source, size_t bytes) {
+  const uint8_t last = source[bytes - 1];
+  std::memmove(target, source, bytes - 1);
+  __atomic_store_n(target + bytes - 1, last, __ATOMIC_RELEASE);
+}
+
+void CopySpans(Payload target, Payload source) {
+  const Span* to = target.begin();
+  const Span* from = source.begin();
+  size_t to_offset = 0;
+  size_t from_offset = 0;
+  while (to != target.end() && from != source.end()) {
+    const size_t bytes = std::min(to->size - to_offset, from->size - from_offset);
+    if (bytes != 0) CopyInOrder(to->data + to_offset, from->data + from_offset, bytes);
+    to_offset += bytes;
+    from_offset += bytes;
+    if (to_offset == to->size) {
+      ++to;
+      to_offset = 0;
+    }
+    if (from_offset == from->size) {
+      ++from;
+      from_offset = 0;
+    }
+  }
+}
+
+template <typename Touch>
+bool TouchEachPage(Payload payload, Touch touch) {
+  return Guarded([=] {
+    constexpr size_t kSmallestPage = 4096;
+    for (const Span& span : payload) {
+      for (size_t offset = 0; offset < span.size; offset += kSmallestPage) touch(span.data + offset);
+      if (span.size != 0) touch(span.data + span.size - 1);
+    }
+  });
+}
+
+bool IsReadable(Payload payload) {
+  return TouchEachPage(payload, [](const volatile uint8_t* byte) { (void)*byte; });
+}
+
+}  // namespace
+
+void InstallGuard() {
+  static bool installed = false;
+  if (installed) return;
+  installed = true;
+  struct sigaction action {};
+  action.sa_sigaction = OnFault;
+  // SA_NODEFER leaves the signal mask alone, so that no system call is needed to save and restore it.
+  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+  sigaction(SIGSEGV, &action, &previous_segv);
+  sigaction(SIGBUS, &action, &previous_bus);
+}
+
+bool RunGuarded(void (*body)(void*), void* argument, const void** fault_address) {
+  Frame frame;
+  Frame* const outer = active_frame;
+  volatile bool finished = false;
+  if (AnnotateIgnoreWritesBegin != nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+  if (sigsetjmp(frame.resume, 0) == 0) {
+    active_frame = &frame;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    body(argument);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    finished = true;
+  } else if (fault_address != nullptr) {
+    *fault_address = frame.fault_address;
+  }
+  active_frame = outer;
+  if (AnnotateIgnoreWritesEnd != nullptr) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+  return finished;
+}
+
+bool GuardedCopy(void* target, const void* source, size_t bytes) {
+  if (bytes == 0) return true;
+  return target != nullptr && source != nullptr && Guarded([=] { std::memmove(target, source, bytes); });
+}
+
+bool IsMapped(uint64_t address, uint64_t bytes) {
+  const uint64_t slack = address % static_cast<uint64_t>(getpagesize());
+  if (address == slack || address + bytes < address || bytes > INT64_MAX) return false;
+  return msync(HostPointer(address - slack), bytes + slack, MS_ASYNC) == 0;
+}
+
+bool IsWritable(Payload payload) {
+  return TouchEachPage(payload, [](volatile uint8_t* byte) {
+    uint8_t value = *byte;
+    __atomic_compare_exchange_n(byte, &value, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  });
+}
+
+CopyResult Copy(Payload target, Payload source) {
+  const void* fault = nullptr;
+  if (Guarded([=] { CopySpans(target, source); }, &fault)) return CopyResult::kDone;
+  // One address can be on both sides, and be readable but not writable.
+  return Contains(source, fault) && !IsReadable(source) ? CopyResult::kSourceFault : CopyResult::kTargetFault;
+}
+
+}  // namespace wqekit::nic

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "nic/core/work.h"
+
+namespace wqekit::nic {
+
+class Adapter;
+class CompletionQueue;
+class QueuePair;
+
+// The first kUpdated of an object announces it.
+enum class Change { kUpdated, kDestroyed };
+
+// Mistakes that only the device can see.
+enum class Fault {
+  // The send counter in the doorbell record moved, and nothing was written to the doorbell page.
+  kRecordWithoutDoorbell,
+  // A doorbell named a WQE that the record does not cover, as when the counter went into the receive word.
+  kDoorbellWithoutRecord,
+  kSendRingOverrun,
+  kReceiveRingOverrun,
+  kCompletionQueueOverrun,
+  // The WQE may be right, but this device does not run it. It fails with a local QP operation error.
+  kNotModelled,
+};
+
+// Watches the device, and may interfere with it. Every method is called under the device lock.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void OnQueuePair(const QueuePair&, Change) {}
+  virtual void OnKey(const Key&, Change) {}
+
+  // A send WQE has been read and has not yet run. Set `status` to fail it, or `not_before` to delay it.
+  // WQEs that are only flushed or discarded are not shown.
+  virtual void OnFetch(const QueuePair&, Work&) {}
+
+  // A completion, in the card's own format, is about to become visible.
+  virtual void OnCompletion(const QueuePair&, const CompletionQueue&, const uint8_t* /*entry*/, size_t /*bytes*/) {}
+
+  virtual void OnFault(const QueuePair&, Fault) {}
+
+  // False cuts the link: the request is lost.
+  virtual bool Reaches(const Request&) { return true; }
+
+  // The end of a pass over the queues, which is a good time to flush buffers.
+  virtual void OnPass(Nanoseconds /*now*/) {}
+};
+
+}  // namespace wqekit::nic

@@ -1,0 +1,118 @@
+// Work requests as the core sees them, whichever card's ring they came from.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "nic/core/keys.h"
+#include "nic/core/messages.h"
+
+namespace wqekit::nic {
+
+using Status = ibv_wc_status;
+using Nanoseconds = uint64_t;
+
+constexpr size_t kMaxWqeBytes = 1024;
+constexpr size_t kMaxSegments = 64;
+// The most that any card puts inside a completion in place of writing it to memory.
+constexpr size_t kMaxCompletionData = 64;
+
+// Registered memory, or bytes inside the WQE when `inline_data` is set.
+struct Segment {
+  uint8_t* inline_data;
+  uint64_t address;
+  uint32_t key;
+  uint32_t length;
+};
+
+class SegmentList {
+ public:
+  void Clear() {
+    count_ = 0;
+    bytes_ = 0;
+  }
+
+  // No WQE has room for more than kMaxSegments.
+  void Add(const Segment& segment) {
+    if (count_ == kMaxSegments) return;
+    segments_[count_++] = segment;
+    bytes_ += segment.length;
+  }
+
+  const Segment* begin() const { return segments_; }
+  const Segment* end() const { return segments_ + count_; }
+  size_t size() const { return count_; }
+  uint64_t bytes() const { return bytes_; }
+
+  // Checks the keys and bounds of every segment.
+  bool Check(const KeyTable& keys, const Accessor& accessor) const;
+
+  // Appends the host memory for `length` bytes, starting `offset` bytes into the list.
+  bool Resolve(const KeyTable& keys, const Accessor& accessor, uint64_t offset, uint64_t length, Spans& spans) const;
+
+  // Whether a library can reach the first `length` bytes by taking the segments' addresses as pointers.
+  bool HoldsPointers(const KeyTable& keys, uint64_t length) const;
+
+ private:
+  uint32_t count_ = 0;
+  uint64_t bytes_ = 0;
+  Segment segments_[kMaxSegments];
+};
+
+// The part of a Work that starts afresh for each WQE.
+struct WorkState {
+  // Set by the card: the operation, its flags and remote memory, and on unconnected services the destination.
+  Request request;
+  // Anything but success fails the work when its turn comes.
+  Status status = IBV_WC_SUCCESS;
+  // For the card's own use in the completion.
+  uint32_t tag = 0;
+  uint8_t opcode = 0;
+  uint8_t vendor_status = 0;
+  bool signaled = false;
+  bool reports_flush = true;
+  // Waits until all earlier work is complete.
+  bool fenced = false;
+  bool result_is_big_endian = false;
+  // A result up to this size may go in the completion.
+  uint32_t completion_data_limit = 0;
+  uint32_t wqe_bytes = 0;
+  // An observer may hold the work back until this time.
+  Nanoseconds not_before = 0;
+
+  // The requester's progress. `verdict` is the last refusal, for cards that tell more of them apart than verbs does.
+  Verdict verdict = Verdict::kAcknowledged;
+  uint32_t bytes_sent = 0;
+  uint32_t bytes_acknowledged = 0;
+  uint32_t fragment_bytes = 0;
+  uint32_t fragments_in_flight = 0;
+  uint32_t completion_data_bytes = 0;
+  bool prepared = false;
+  bool all_sent = false;
+  struct Work* next = nullptr;
+};
+
+struct Work : WorkState {
+  SegmentList segments;
+  // The WQE as fetched, so that later changes to the ring do not matter.
+  alignas(16) uint8_t wqe[kMaxWqeBytes];
+  uint8_t completion_data[kMaxCompletionData];
+
+  void Clear() {
+    static_cast<WorkState&>(*this) = WorkState{};
+    segments.Clear();
+  }
+
+  bool finished() const { return fragments_in_flight == 0 && (all_sent || status != IBV_WC_SUCCESS); }
+};
+
+struct ReceiveWork {
+  // Anything but success means that the WQE is malformed.
+  Status status = IBV_WC_SUCCESS;
+  // For the card's own use in the completion.
+  uint32_t tag = 0;
+  // A message up to this size may go in the completion.
+  uint32_t completion_data_limit = kMaxCompletionData;
+  SegmentList segments;
+};
+
+}  // namespace wqekit::nic

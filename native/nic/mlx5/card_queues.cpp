@@ -1,0 +1,126 @@
+// Turns what libmlx5 says about its rings into queues.
+#include <rdma/mlx5-abi.h>
+
+#include "nic/mlx5/card.h"
+#include "nic/mlx5/completion_queue.h"
+#include "nic/mlx5/queue_pair.h"
+
+namespace wqekit::nic::mlx5 {
+namespace {
+
+constexpr uint32_t kModelledQpFlags = MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |
+                                      MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_TYPE_DCT | MLX5_QP_FLAG_TYPE_DCI |
+                                      MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |
+                                      MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
+constexpr uint32_t kModelledCqFlags = MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD | MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX;
+constexpr uint32_t kMaxStrideShift = 9;
+
+uint32_t DataRoomOf(const std::shared_ptr<nic::CompletionQueue>& cq) {
+  return static_cast<const CompletionQueue&>(*cq).data_room();
+}
+
+uint32_t SendCompletionDataLimit(const nic::QueuePair::Setup& setup, uint32_t flags) {
+  const bool wanted =
+      (flags & MLX5_QP_FLAG_SCATTER_CQE) && (setup.signal_all || (flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE));
+  if (!wanted || setup.service != Service::kRc) return 0;
+  // libmlx5 44 reads a requester's data from the wrong half of a 128-byte CQE.
+  const uint32_t room = DataRoomOf(setup.send_cq);
+  return room < sizeof(mlx5_cqe64) ? room : 0;
+}
+
+uint32_t ReceiveCompletionDataLimit(const nic::QueuePair::Setup& setup, uint32_t flags) {
+  const bool able =
+      setup.service == Service::kRc || setup.service == Service::kUc || setup.service == Service::kDcTarget;
+  return able && (flags & MLX5_QP_FLAG_SCATTER_CQE) ? DataRoomOf(setup.receive_cq) : 0;
+}
+
+// One buffer holds the receive ring and then the send ring, except on a raw packet queue pair.
+QueuePair::Rings RingsOf(const mlx5_ib_create_qp& request, const nic::QueuePair::Setup& setup) {
+  QueuePair::Rings rings;
+  rings.record = RecordAt(request.db_addr);
+  rings.has_signatures = request.flags & MLX5_QP_FLAG_SIGNATURE;
+  rings.send_completion_data_limit = SendCompletionDataLimit(setup, request.flags);
+  Require(request.rq_wqe_shift <= kMaxStrideShift);
+  const uint32_t stride = 1u << request.rq_wqe_shift;
+  const ReceiveRing receive =
+      ReceiveRing::At(request.buf_addr, request.rq_wqe_count, stride, rings.record + MLX5_RCV_DBR);
+  if (setup.receive_cq && !setup.srq) rings.receive = receive;
+  if (request.sq_wqe_count == 0) return rings;
+
+  const uint64_t address =
+      setup.service == Service::kEthernet ? request.sq_buf_addr : request.buf_addr + uint64_t{receive.count} * stride;
+  Require(IsPowerOfTwo(request.sq_wqe_count) && request.sq_wqe_count <= kMaxRingEntries);
+  Require(IsMapped(address, uint64_t{request.sq_wqe_count} * kBlockBytes), EFAULT);
+  rings.send_blocks = HostPointer(address);
+  rings.send_block_count = request.sq_wqe_count;
+  return rings;
+}
+
+}  // namespace
+
+std::shared_ptr<nic::CompletionQueue> Card::CreateCq(Context& context, Command& command,
+                                                     CompletionQueueRequest& request) {
+  const auto driver = command.DriverRequest<mlx5_ib_create_cq>();
+  Require((request.flags & ~uint32_t{IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN}) == 0, EOPNOTSUPP);
+  Require((driver.flags & ~kModelledCqFlags) == 0 && !driver.cqe_comp_en, EOPNOTSUPP);
+  Require(!(driver.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) || driver.cqe_size != sizeof(mlx5_cqe64), EOPNOTSUPP);
+  Require(completion_queues.size() < kMaxQueuePairs, ENOMEM);
+  const auto cq = std::make_shared<CompletionQueue>(
+      *this, CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size), RecordAt(driver.db_addr),
+      request.flags != 0, request.has_channel ? pages_.Get(context, driver.uar_page_index) : nullptr);
+  command.DriverReply(mlx5_ib_create_cq_resp{cq->number, 0});
+  return cq;
+}
+
+void Card::ResizeCq(nic::CompletionQueue& cq, Command& command, uint32_t entries) {
+  const auto driver = command.DriverRequest<mlx5_ib_resize_cq>();
+  static_cast<CompletionQueue&>(cq).Resize(CompletionQueue::RingAt(driver.buf_addr, entries, driver.cqe_size));
+}
+
+std::shared_ptr<nic::SharedReceiveQueue> Card::CreateSrq(Context&, Command& command,
+                                                         nic::SharedReceiveQueue::Setup setup) {
+  const auto driver = command.DriverRequest<mlx5_ib_create_srq>();
+  Require(setup.max_wr < kMaxRingEntries && setup.max_sge < kMaxReceiveWqeBytes / kOctoword);
+  Require(shared_receive_queues.size() < kMaxQueuePairs, ENOMEM);
+  uint32_t count = 1;
+  while (count <= setup.max_wr) count *= 2;
+  uint32_t stride = 2 * kOctoword;
+  while (stride < (setup.max_sge + 1) * kOctoword) stride *= 2;
+  setup.max_wr = count - 1;
+  const ReceiveRing ring = ReceiveRing::At(driver.buf_addr, count, stride, RecordAt(driver.db_addr));
+  const auto srq = std::make_shared<SharedReceiveQueue>(*this, std::move(setup), ring);
+  srq->user_index = driver.uidx & kNumberMask;
+  command.DriverReply(mlx5_ib_create_srq_resp{srq->number, 0});
+  return srq;
+}
+
+Service Card::DriverService(const Command& command) const {
+  const uint32_t flags = command.DriverRequest<mlx5_ib_create_qp>().flags;
+  const bool is_target = flags & MLX5_QP_FLAG_TYPE_DCT;
+  Require(is_target != ((flags & MLX5_QP_FLAG_TYPE_DCI) != 0));
+  return is_target ? Service::kDcTarget : Service::kDcInitiator;
+}
+
+std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& command, nic::QueuePair::Setup setup) {
+  const auto driver = command.DriverRequest<mlx5_ib_create_qp>();
+  Require((driver.flags & ~kModelledQpFlags) == 0, EOPNOTSUPP);
+  Require(queue_pairs.size() < kMaxQueuePairs, ENOMEM);
+  const bool is_target = setup.service == Service::kXrcTarget || setup.service == Service::kDcTarget;
+  QueuePair::Rings rings = is_target ? QueuePair::Rings{} : RingsOf(driver, setup);
+  if (rings.send_block_count != 0) rings.page = pages_.Get(context, driver.bfreg_index);
+  setup.capacity.max_recv_wr = rings.receive.count;
+  setup.capacity.max_recv_sge = rings.receive.stride / kOctoword;
+
+  const auto qp = std::make_shared<QueuePair>(*this, std::move(setup), std::move(rings));
+  qp->user_index = driver.uidx & kNumberMask;
+  qp->receive_completion_data_limit = ReceiveCompletionDataLimit(qp->setup, driver.flags);
+  if (qp->service() == Service::kDcTarget) qp->dc_access_key = driver.access_key;
+  command.DriverReply(mlx5_ib_create_qp_resp{});
+  return qp;
+}
+
+void Card::ReplyToModify(nic::QueuePair& qp, Command& command) {
+  command.DriverReply(mlx5_ib_modify_qp_resp{sizeof(mlx5_ib_modify_qp_resp), qp.number, 0, 0});
+}
+
+}  // namespace wqekit::nic::mlx5

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <infiniband/mlx5dv.h>
+
+#include "nic/core/queue_pair.h"
+#include "nic/mlx5/doorbell_page.h"
+
+namespace wqekit::nic::mlx5 {
+
+class CompletionQueue : public nic::CompletionQueue {
+ public:
+  struct Ring {
+    uint8_t* entries;
+    uint32_t count;
+    uint32_t entry_bytes;
+  };
+
+  // Checks what the library asked for. It counts one entry fewer than the ring has.
+  static Ring RingAt(uint64_t address, uint32_t usable_entries, uint32_t entry_bytes);
+
+  // `page` is null for a queue with no completion channel, which cannot be armed.
+  CompletionQueue(Adapter& adapter, Ring ring, uint32_t* record, bool ignores_overrun,
+                  std::shared_ptr<DoorbellPage> page);
+  ~CompletionQueue() override;
+
+  bool CompleteSend(const nic::QueuePair& qp, const Work& work) override;
+  bool CompleteReceive(const nic::QueuePair& qp, const ReceiveCompletion& completion) override;
+  bool PresetCounter(uint32_t produced) override;
+
+  // How much of a message fits inside one entry.
+  uint32_t data_room() const { return ring_.entry_bytes / 2; }
+  void Resize(Ring ring);
+  // Some queue on the page was armed, perhaps this one.
+  void OnArmDoorbell();
+
+ private:
+  // The second half of a 128-byte entry is the whole of a 64-byte one.
+  struct Entry {
+    uint8_t data[64];
+    mlx5_cqe64 cqe;
+  };
+  enum class Arming { kNone, kSolicited, kAny };
+
+  void PutData(Entry& entry, const uint8_t* data, uint32_t bytes) const;
+  bool Publish(const nic::QueuePair& qp, Entry& entry, bool solicited);
+  void Seal(mlx5_cqe64& cqe) const;
+  void Store(const Entry& entry) const;
+  uint32_t Unconsumed(uint32_t consumed) const;
+  void Notify();
+
+  Ring ring_;
+  uint32_t* const record_;
+  const bool ignores_overrun_;
+  const std::shared_ptr<DoorbellPage> page_;
+  uint32_t produced_ = 0;
+  // The consumer's counter when it was last read. It is read again only when the ring seems full.
+  uint32_t consumed_ = 0;
+  // How many entries have followed the last solicited one.
+  uint32_t since_solicited_ = UINT32_MAX;
+  uint32_t events_sent_ = 0;
+  Arming arming_ = Arming::kNone;
+  bool broken_ = false;
+};
+
+}  // namespace wqekit::nic::mlx5

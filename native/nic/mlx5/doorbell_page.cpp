@@ -1,0 +1,109 @@
+#include "nic/mlx5/doorbell_page.h"
+
+#include <algorithm>
+
+#include "nic/mlx5/card.h"
+#include "nic/mlx5/completion_queue.h"
+#include "nic/mlx5/queue_pair.h"
+
+namespace wqekit::nic::mlx5 {
+namespace {
+
+constexpr size_t kSendSlots[] = {0x800, 0x900, 0xa00, 0xb00};
+// Not zero, since the first bytes of a malformed WQE may well be.
+constexpr uint64_t kSilence = 0x7b5d'91c3'e46f'28a7;
+// Unlike any 16-bit counter.
+constexpr uint32_t kNothingSeen = UINT32_MAX;
+
+}  // namespace
+
+bool ReadRecord(const uint32_t* word, uint32_t& value) {
+  return Guarded([&] { value = LoadRecord(word); });
+}
+
+uint32_t* RecordAt(uint64_t address) {
+  Require(address % sizeof(uint32_t) == 0);
+  Require(IsMapped(address, 2 * sizeof(uint32_t)), EFAULT);
+  return reinterpret_cast<uint32_t*>(HostPointer(address));
+}
+
+DoorbellPage::DoorbellPage(Card& card, Context& context)
+    : card_(card), mapping_(context.MapPages(static_cast<size_t>(getpagesize()))) {
+  for (const size_t offset : kSendSlots) *SlotAt(offset) = kSilence;
+  *SlotAt(MLX5_CQ_DOORBELL) = kSilence;
+}
+
+void DoorbellPage::Attach(QueuePair& qp, const uint32_t* send_record) {
+  senders_.push_back({send_record, kNothingSeen, &qp});
+  UpdatePolling();
+}
+
+void DoorbellPage::Detach(const QueuePair& qp) {
+  const auto is_this = [&qp](const Sender& sender) { return sender.qp == &qp; };
+  senders_.erase(std::remove_if(senders_.begin(), senders_.end(), is_this), senders_.end());
+  UpdatePolling();
+}
+
+void DoorbellPage::Resynchronize(const QueuePair& qp) {
+  for (Sender& sender : senders_) {
+    if (sender.qp == &qp) sender.seen = kNothingSeen;
+  }
+}
+
+void DoorbellPage::Attach(CompletionQueue& cq) {
+  armable_.push_back(&cq);
+  UpdatePolling();
+}
+
+void DoorbellPage::Detach(const CompletionQueue& cq) {
+  armable_.erase(std::remove(armable_.begin(), armable_.end(), &cq), armable_.end());
+  UpdatePolling();
+}
+
+void DoorbellPage::UpdatePolling() {
+  const bool in_use = !senders_.empty() || !armable_.empty();
+  if (std::exchange(polled_, in_use) != in_use) card_.SetPolled(*this, in_use);
+}
+
+uint64_t DoorbellPage::TakeSlot(size_t offset) {
+  uint64_t* slot = SlotAt(offset);
+  if (__atomic_load_n(slot, __ATOMIC_RELAXED) == kSilence) return kSilence;
+  return __atomic_exchange_n(slot, kSilence, __ATOMIC_SEQ_CST);
+}
+
+bool DoorbellPage::Poll() {
+  bool rung = false;
+  for (const size_t offset : kSendSlots) {
+    const uint64_t doorbell = TakeSlot(offset);
+    if (doorbell == kSilence) continue;
+    rung = true;
+    if (card_.engine.observer() != nullptr) ShowToObserver(doorbell);
+  }
+  if (rung) WakeSenders();
+  if (TakeSlot(MLX5_CQ_DOORBELL) == kSilence) return rung;
+  for (CompletionQueue* cq : armable_) cq->OnArmDoorbell();
+  return true;
+}
+
+void DoorbellPage::WakeSenders() {
+  // Volatile, so that after a fault the walk goes on from the record that has gone.
+  volatile size_t resume_at = 0;
+  const auto walk = [&] {
+    for (size_t index = resume_at; index < senders_.size(); ++index) {
+      resume_at = index + 1;
+      Sender& sender = senders_[index];
+      const auto counter = static_cast<uint16_t>(LoadRecord(sender.record));
+      if (counter != sender.seen && sender.qp->OnDoorbell(counter)) sender.seen = counter;
+    }
+  };
+  while (!Guarded(walk)) continue;
+}
+
+void DoorbellPage::ShowToObserver(uint64_t doorbell) const {
+  mlx5_wqe_ctrl_seg control{};
+  std::memcpy(&control, &doorbell, sizeof doorbell);
+  auto* qp = static_cast<QueuePair*>(card_.queue_pairs.Find(ControlOf(control).qpn));
+  if (qp != nullptr) qp->AuditDoorbell(ControlOf(control));
+}
+
+}  // namespace wqekit::nic::mlx5

@@ -1,0 +1,15 @@
+// The two firmware commands that libmlx5 sends by itself, through DEVX. Every other one is refused.
+#pragma once
+
+#include "nic/kernel/card.h"
+#include "nic/kernel/numbered_resources.h"
+
+namespace wqekit::nic::mlx5 {
+
+// QUERY_HCA_CAP, for the general capabilities.
+void QueryCapabilities(Command& command);
+
+// CREATE_MKEY, for an indirect key.
+void CreateIndirectKey(Context& context, Command& command, const NumberedResources<ProtectionDomain>& domains);
+
+}  // namespace wqekit::nic::mlx5

@@ -1,0 +1,178 @@
+#include "nic/mlx5/queue_pair.h"
+
+#include <algorithm>
+
+#include "nic/mlx5/local_operations.h"
+
+namespace wqekit::nic::mlx5 {
+namespace {
+
+// The two bits of `ce`.
+constexpr uint8_t kCompletionMask = 3 << 2;
+constexpr uint8_t kCompletionOnFirstError = 1 << 2;
+
+uint32_t BlocksOf(uint32_t octowords) { return std::max(1u, (octowords * kOctoword + kBlockBytes - 1) / kBlockBytes); }
+
+Control ControlAt(const uint8_t* wqe) {
+  mlx5_wqe_ctrl_seg segment;
+  std::memcpy(&segment, wqe, sizeof segment);
+  return ControlOf(segment);
+}
+
+}  // namespace
+
+QueuePair::QueuePair(Adapter& owner, Setup requested, Rings rings)
+    : nic::QueuePair(owner, std::move(requested)), rings_(std::move(rings)) {
+  if (rings_.page) rings_.page->Attach(*this, rings_.record + MLX5_SND_DBR);
+}
+
+QueuePair::~QueuePair() {
+  if (!rings_.page) return;
+  // A program that gives up on a stalled queue may not wait for two audits.
+  if (engine.observer() != nullptr) {
+    rings_.page->Poll();
+    Audit();
+    Audit();
+  }
+  rings_.page->Detach(*this);
+}
+
+bool QueuePair::ReadSendRecord(uint16_t& counter) const {
+  uint32_t word;
+  if (!rings_.page || !ReadRecord(rings_.record + MLX5_SND_DBR, word)) return false;
+  counter = static_cast<uint16_t>(word);
+  return true;
+}
+
+bool QueuePair::OnDoorbell(uint16_t counter) {
+  // The library clears the record only after the reset has returned.
+  if (state() == IBV_QPS_RESET) return false;
+  if (counter == announced_) return true;
+  announced_ = counter;
+  if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
+    engine.ReportFault(*this, Fault::kSendRingOverrun);
+  }
+  engine.Schedule(*this);
+  return true;
+}
+
+void QueuePair::OnStateChange() {
+  if (!rings_.page) {
+    if (state() == IBV_QPS_RESET) rings_.receive.consumed = 0;
+    return;
+  }
+  if (state() == IBV_QPS_RESET) {
+    announced_ = fetched_ = rings_.receive.consumed = 0;
+    // A doorbell still on the page is from before the reset.
+    rings_.page->Poll();
+    rings_.page->Resynchronize(*this);
+  } else if (state() == IBV_QPS_ERR) {
+    ReadSendRecord(announced_);
+  }
+}
+
+// Returns how many blocks the WQE claims. It goes on from the ring's last block to its first.
+uint32_t QueuePair::CopyWqe(Work& work, uint32_t available_blocks, bool header_only) const {
+  const auto copy_block = [&](uint32_t block) {
+    const size_t slot = (fetched_ + block) & (rings_.send_block_count - 1);
+    std::memcpy(work.wqe + block * kBlockBytes, rings_.send_blocks + slot * kBlockBytes, kBlockBytes);
+  };
+  uint32_t blocks = 1;
+  const bool copied = Guarded([&] {
+    copy_block(0);
+    blocks = BlocksOf(ControlAt(work.wqe).octowords);
+    for (uint32_t block = 1; !header_only && block < std::min(blocks, available_blocks); ++block) copy_block(block);
+  });
+  if (copied) return blocks;
+  std::memset(work.wqe, 0, kBlockBytes);
+  return 1;
+}
+
+// libmlx5 sums a WQE that wraps straight past the ring's end, and nobody knows what a card makes of that.
+bool QueuePair::HasBadSignature(const Work& work) const {
+  const uint32_t first_slot = work.tag & (rings_.send_block_count - 1);
+  if (first_slot * kBlockBytes + work.wqe_bytes > rings_.send_block_count * kBlockBytes) return false;
+  uint8_t sum = 0;
+  for (uint32_t offset = 0; offset < work.wqe_bytes; ++offset) sum ^= work.wqe[offset];
+  return sum != UINT8_MAX;
+}
+
+bool QueuePair::FetchSend(Work& work, bool header_only) {
+  const uint32_t available = static_cast<uint16_t>(announced_ - fetched_);
+  if (available == 0) return false;
+  const uint32_t blocks = CopyWqe(work, available, header_only);
+  const Control control = ControlAt(work.wqe);
+  work.tag = fetched_;
+  work.opcode = control.opcode;
+  work.signaled = control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
+  work.reports_flush = (control.fm_ce_se & kCompletionMask) != kCompletionOnFirstError;
+  fetched_ = static_cast<uint16_t>(fetched_ + std::min(blocks, available));
+  if (header_only) return true;
+
+  work.wqe_bytes = std::min(control.octowords * kOctoword, available * kBlockBytes);
+  work.completion_data_limit = rings_.send_completion_data_limit;
+  if (blocks > available || (rings_.has_signatures && HasBadSignature(work))) {
+    work.status = IBV_WC_LOC_QP_OP_ERR;
+    return true;
+  }
+  const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey}, work);
+  work.status = parsed.status;
+  if (!parsed.modelled) engine.ReportFault(*this, Fault::kNotModelled);
+  return true;
+}
+
+bool QueuePair::FetchReceive(ReceiveWork& work) {
+  ReceiveRing& ring = rings_.receive;
+  const uint16_t waiting = ring.Waiting();
+  if (waiting == 0) return false;
+  if (waiting > ring.count) engine.ReportFault(*this, Fault::kReceiveRingOverrun);
+  work.tag = ring.consumed++;
+  ring.Read(work.tag, rings_.has_signatures ? kOctoword : 0, work);
+  return true;
+}
+
+Status QueuePair::RunLocal(Work& work) {
+  switch (work.opcode) {
+    case MLX5_OPCODE_UMR:
+      return RunUmr(*this, work);
+    case MLX5_OPCODE_MMO:
+      return RunMemcpy(*this, work);
+    case MLX5_OPCODE_SEND:
+    case MLX5_OPCODE_TSO:
+      return RunEthernetSend(*this, work);
+    default:
+      return IBV_WC_SUCCESS;
+  }
+}
+
+// A record is always written a moment before its doorbell, so it must be seen alone twice.
+void QueuePair::Audit() {
+  uint16_t counter;
+  if (state() != IBV_QPS_RTS || !ReadSendRecord(counter) || counter == announced_) {
+    unannounced_.reset();
+    reported_unannounced_ = false;
+    return;
+  }
+  if (std::exchange(unannounced_, counter) == counter && !std::exchange(reported_unannounced_, true)) {
+    engine.ReportFault(*this, Fault::kRecordWithoutDoorbell);
+  }
+}
+
+void QueuePair::AuditDoorbell(const Control& control) {
+  uint16_t counter;
+  // GPU libraries ring with the next index and no size.
+  if (state() != IBV_QPS_RTS || control.octowords == 0 || !ReadSendRecord(counter)) return;
+  const uint16_t ahead = control.index - counter;
+  if (counter == announced_ && ahead < rings_.send_block_count)
+    engine.ReportFault(*this, Fault::kDoorbellWithoutRecord);
+}
+
+bool QueuePair::PresetCounters(uint32_t send, uint32_t receive) {
+  if (!requester.idle() || state() == IBV_QPS_RESET) return false;
+  announced_ = fetched_ = static_cast<uint16_t>(send);
+  rings_.receive.consumed = static_cast<uint16_t>(receive);
+  if (rings_.page) rings_.page->Resynchronize(*this);
+  return true;
+}
+
+}  // namespace wqekit::nic::mlx5

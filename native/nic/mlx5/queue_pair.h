@@ -1,0 +1,55 @@
+#pragma once
+
+#include "nic/core/queue_pair.h"
+#include "nic/mlx5/doorbell_page.h"
+#include "nic/mlx5/receive_rings.h"
+#include "nic/mlx5/wqe.h"
+
+namespace wqekit::nic::mlx5 {
+
+class QueuePair : public nic::QueuePair {
+ public:
+  // All empty on targets, which have no rings of their own.
+  struct Rings {
+    const uint8_t* send_blocks = nullptr;
+    uint32_t send_block_count = 0;
+    ReceiveRing receive;
+    const uint32_t* record = nullptr;
+    std::shared_ptr<DoorbellPage> page;
+    bool has_signatures = false;
+    // The result of a read or an atomic up to this size may go in its CQE.
+    uint32_t send_completion_data_limit = 0;
+  };
+
+  QueuePair(Adapter& adapter, Setup setup, Rings rings);
+  ~QueuePair() override;
+
+  bool FetchSend(Work& work, bool header_only) override;
+  bool FetchReceive(ReceiveWork& work) override;
+  Status RunLocal(Work& work) override;
+  void Audit() override;
+  bool PresetCounters(uint32_t send, uint32_t receive) override;
+
+  // Some queue pair on the page was rung, and this one's record holds `counter`. False if the record is ignored.
+  bool OnDoorbell(uint16_t counter);
+  // A doorbell named this queue pair, and this WQE.
+  void AuditDoorbell(const Control& control);
+
+  const Rings& rings() const { return rings_; }
+
+ private:
+  void OnStateChange() override;
+  bool ReadSendRecord(uint16_t& counter) const;
+  uint32_t CopyWqe(Work& work, uint32_t available_blocks, bool header_only) const;
+  bool HasBadSignature(const Work& work) const;
+
+  Rings rings_;
+  // In blocks. The program owns the record, and the card acts on it only as far as the last doorbell.
+  uint16_t announced_ = 0;
+  uint16_t fetched_ = 0;
+  // A record that had no doorbell at the last audit.
+  std::optional<uint16_t> unannounced_;
+  bool reported_unannounced_ = false;
+};
+
+}  // namespace wqekit::nic::mlx5

@@ -1,0 +1,37 @@
+// The two kinds of receive ring. They have no doorbell: the card reads their record when a message arrives.
+#pragma once
+
+#include "nic/core/queues.h"
+
+namespace wqekit::nic::mlx5 {
+
+struct ReceiveRing {
+  // Checks what the library asked for. A count of zero is a queue pair that receives nothing.
+  static ReceiveRing At(uint64_t address, uint32_t count, uint32_t stride, const uint32_t* record);
+
+  // How many WQEs the record says are waiting.
+  uint16_t Waiting() const;
+  // Reads entry `index`, whose data segments start after `header_bytes`. Returns the index that its header links to.
+  uint16_t Read(uint32_t index, uint32_t header_bytes, ReceiveWork& work) const;
+
+  const uint8_t* entries = nullptr;
+  uint32_t count = 0;
+  uint32_t stride = 0;
+  const uint32_t* record = nullptr;
+  uint16_t consumed = 0;
+};
+
+// Its entries form a linked list, so completions may name them in any order.
+class SharedReceiveQueue : public nic::SharedReceiveQueue {
+ public:
+  SharedReceiveQueue(Adapter& owner, Setup requested, ReceiveRing ring)
+      : nic::SharedReceiveQueue(owner, std::move(requested)), ring_(ring) {}
+
+ private:
+  uint32_t Fetch(ReceiveWork& work) override;
+
+  ReceiveRing ring_;
+  uint32_t head_ = 0;
+};
+
+}  // namespace wqekit::nic::mlx5

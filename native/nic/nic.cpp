@@ -1,0 +1,176 @@
+#include "nic/nic.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cctype>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace wqekit::nic {
+namespace {
+
+constexpr char kDefaultCard[] = "mlx5_soft0";
+constexpr size_t kMaxCardName = 32;
+
+Nic* instance = nullptr;
+// Left as it was in the child of a fork, which has none of its threads and must not touch its queues.
+Nic* volatile parents_instance = nullptr;
+
+// Outlives a fork, as the environment does.
+std::map<std::string, std::string>& Settings() {
+  static auto* settings = new std::map<std::string, std::string>;
+  return *settings;
+}
+
+std::string VariableOf(const std::string& name) {
+  std::string variable = "WQEKIT_NIC_";
+  for (const char letter : name) variable += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return variable;
+}
+
+void AfterForkInChild() {
+  if (instance != nullptr) parents_instance = std::exchange(instance, nullptr);
+  DeviceLock::ReleaseInChild();
+}
+
+__attribute__((constructor)) void WatchForks() {
+  pthread_atfork(DeviceLock::Acquire, DeviceLock::Release, AfterForkInChild);
+}
+
+}  // namespace
+
+Nic& Nic::Get() {
+  if (instance == nullptr) instance = new Nic;
+  return *instance;
+}
+
+std::string Nic::Setting(const std::string& name) const {
+  const auto given = Settings().find(name);
+  if (given != Settings().end()) return given->second;
+  const char* value = std::getenv(VariableOf(name).c_str());
+  return value == nullptr ? "" : value;
+}
+
+void Nic::Configure(const std::string& name, const std::string& value) {
+  Apply(name, value);
+  Settings()[name] = value;
+}
+
+// Settings that are not named here belong to extensions, which read them when they need to.
+void Nic::Apply(const std::string& name, const std::string& value) {
+  if (name == "mode") {
+    Require(value == "thread" || value == "stepped");
+    thread.SetStepped(value == "stepped");
+    if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
+  } else if (name == "pcap") {
+    if (const int error = engine.wire.WritePcap(value.c_str())) Fail(error);
+  } else if (name == "node") {
+    char* end;
+    const unsigned long node = std::strtoul(value.c_str(), &end, 10);
+    Require(*end == '\0' && node <= kMaxNode);
+    SetNode(static_cast<uint32_t>(node));
+  } else if (name == "cards" && started_) {
+    for (size_t start = 0; start < value.size();) {
+      const size_t comma = std::min(value.find(',', start), value.size());
+      AddCard(value.substr(start, comma - start));
+      start = comma + 1;
+    }
+  }
+}
+
+void Nic::SetNode(uint32_t node) {
+  Require(node >= 1 && node <= kMaxNode);
+  Require(cards_.empty() || node == engine.node(), EBUSY);
+  engine.SetNode(node);
+}
+
+void Nic::Start() {
+  if (std::exchange(started_, true)) return;
+  const auto report = [](const char* what, const std::string& value, auto action) {
+    try {
+      action();
+    } catch (const CommandError& failure) {
+      std::fprintf(stderr, "wqekit: cannot use %s=%s: %s\n", what, value.c_str(), std::strerror(failure.code));
+    }
+  };
+  const auto apply = [&](const std::string& name, const std::string& value) {
+    if (!value.empty()) report(VariableOf(name).c_str(), value, [&] { Apply(name, value); });
+  };
+  apply("mode", Setting("mode"));
+  apply("node", Setting("node"));
+  // A file given by call is open already, and the child of a fork must not empty its parent's.
+  if (Settings().count("pcap") == 0 && parents_instance == nullptr) apply("pcap", Setting("pcap"));
+  StartExtensions(*this);
+  const std::string names = Setting("cards");
+  apply("cards", names.empty() ? kDefaultCard : names);
+}
+
+const std::vector<std::unique_ptr<Card>>& Nic::cards() {
+  Start();
+  return cards_;
+}
+
+Card* Nic::FindCard(const std::string& name) {
+  for (const std::unique_ptr<Card>& card : cards()) {
+    if (card->name == name) return card.get();
+  }
+  return nullptr;
+}
+
+void Nic::AddCard(const std::string& name) {
+  if (FindCard(name) != nullptr) return;
+  Require(name.size() <= kMaxCardName, ENODEV);
+  std::unique_ptr<Card> card = MakeCard(*this, name, static_cast<uint32_t>(cards_.size()));
+  Require(card != nullptr, ENODEV);
+  Require(cards_.size() < kMaxCards, ENOSPC);
+  engine.Attach(*card);
+  cards_.push_back(std::move(card));
+}
+
+int Nic::OpenContext(Card& card) {
+  InstallGuard();
+  ReleaseAllAbandoned();
+  if (const int error = thread.Wake()) Fail(error);
+  Descriptor descriptor;
+  auto context = std::make_unique<Context>(card, descriptor);
+  const FileId id = context->file().id();
+  contexts_[id] = std::move(context);
+  return descriptor.Release();
+}
+
+Context* Nic::FindContext(const FileId& id) const {
+  const auto found = contexts_.find(id);
+  return found == contexts_.end() ? nullptr : found->second.get();
+}
+
+void Nic::Track(std::shared_ptr<EventFile> events) {
+  const FileId id = events->file.id();
+  event_files_[id] = std::move(events);
+}
+
+std::shared_ptr<EventFile> Nic::EventFileOf(uint64_t descriptor, EventFile::Kind kind) const {
+  const std::optional<FileId> id = descriptor <= INT_MAX ? FileIdOf(static_cast<int>(descriptor)) : std::nullopt;
+  const auto found = id ? event_files_.find(*id) : event_files_.end();
+  Require(found != event_files_.end() && found->second->kind == kind, EBADF);
+  return found->second;
+}
+
+void Nic::ReleaseIfAbandoned(const FileId& id) {
+  const auto context = contexts_.find(id);
+  if (context != contexts_.end() && context->second->file().IsAbandoned()) contexts_.erase(context);
+  const auto events = event_files_.find(id);
+  if (events != event_files_.end() && events->second->file.IsAbandoned()) event_files_.erase(events);
+}
+
+// Catches the last closes that no hook saw, such as a duplicate's or a mapping's.
+void Nic::ReleaseAllAbandoned() {
+  std::vector<FileId> ids;
+  for (const auto& [id, context] : contexts_) ids.push_back(id);
+  for (const auto& [id, events] : event_files_) ids.push_back(id);
+  for (const FileId& id : ids) ReleaseIfAbandoned(id);
+}
+
+}  // namespace wqekit::nic

@@ -1,0 +1,71 @@
+// Everything that the software NIC owns in this process.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "nic/core/device_thread.h"
+#include "nic/kernel/card.h"
+
+namespace wqekit::nic {
+
+// Every method needs the device lock. Those that can fail throw CommandError.
+class Nic {
+ public:
+  // Never destroyed, since the device thread runs until the process ends. The child of a fork gets a new one.
+  static Nic& Get();
+
+  // The value given to Configure, or else WQEKIT_NIC_<NAME> from the environment, or else nothing.
+  std::string Setting(const std::string& name) const;
+  void Configure(const std::string& name, const std::string& value);
+  // For start-up hooks.
+  void SetNode(uint32_t node);
+
+  // The first call starts the device, and makes the cards that the settings name.
+  const std::vector<std::unique_ptr<Card>>& cards();
+  Card* FindCard(const std::string& name);
+  void AddCard(const std::string& name);
+
+  // Returns the program's command descriptor.
+  int OpenContext(Card& card);
+  Context* FindContext(const FileId& id) const;
+  void Track(std::shared_ptr<EventFile> events);
+  std::shared_ptr<EventFile> EventFileOf(uint64_t descriptor, EventFile::Kind kind) const;
+  void ReleaseIfAbandoned(const FileId& id);
+
+  Engine engine;
+  DeviceThread thread{engine};
+
+ private:
+  Nic() = default;
+  void Start();
+  void Apply(const std::string& name, const std::string& value);
+  void ReleaseAllAbandoned();
+
+  bool started_ = false;
+  std::vector<std::unique_ptr<Card>> cards_;
+  std::map<FileId, std::unique_ptr<Context>> contexts_;
+  std::map<FileId, std::shared_ptr<EventFile>> event_files_;
+};
+
+// Runs `body` under the device lock and returns 0 or an errno, since no exception may reach a caller in C.
+template <typename Body>
+int ErrorUnderLock(Body body) {
+  try {
+    const DeviceLock lock;
+    body();
+    return 0;
+  } catch (const CommandError& failure) {
+    return failure.code;
+  } catch (const std::bad_alloc&) {
+    return ENOMEM;
+  }
+}
+
+// These two are in extensions.cpp.
+// Null when the name is not that of a software card.
+std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot);
+// Called once in each process, before its first card is made.
+void StartExtensions(Nic& nic);
+
+}  // namespace wqekit::nic

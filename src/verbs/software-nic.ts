@@ -1,0 +1,138 @@
+import { createRequire } from 'node:module';
+import { constants } from 'node:os';
+import { getSystemErrorMap } from 'node:util';
+import { EnvironmentError } from '../errors.js';
+import { nativeFile } from '../setup/artifacts.js';
+
+/** On `thread` the device runs by itself. On `stepped` nothing happens between calls to `step`. */
+export type NicMode = 'thread' | 'stepped';
+
+export interface StepOptions {
+  /** Completes send WQEs as successes without running them, for timing the code that posts. */
+  readonly discard?: boolean;
+  /** Runs finite retry counts out in this step. Otherwise each step is one retry. */
+  readonly exhaustRetries?: boolean;
+}
+
+/** Methods that can fail return an errno. */
+interface NicControl {
+  installHooks(): string | undefined;
+  addCard(name: string): number;
+  configure(name: string, value: string): number;
+  isStepped(): number;
+  step(flags: number): number;
+  captureFrames(enabled: number): void;
+  takeFrame(): ArrayBuffer | undefined;
+  presetQueuePair(card: string, qpn: number, send: number, receive: number): number;
+  presetCompletionQueue(card: string, cqn: number, produced: number): number;
+}
+
+// As in native/nic/wqekit_nic.h.
+const STEP_DISCARD = 1;
+const STEP_EXHAUST_RETRIES = 2;
+const CARD_NAME = /^(mlx5|efa)_soft\d+$/;
+const MAX_COUNTER = 0xffff_ffff;
+
+let loaded: NicControl | undefined;
+
+function control(): NicControl {
+  loaded ??= createRequire(import.meta.url)(nativeFile('nicControl')) as NicControl;
+  return loaded;
+}
+
+function check(errno: number, action: string): void {
+  if (errno === 0) return;
+  const reason = getSystemErrorMap().get(-errno)?.[1] ?? `errno ${errno}`;
+  throw new EnvironmentError(`the software NIC cannot ${action}: ${reason}`);
+}
+
+function text(name: string, value: string): string {
+  if (typeof value === 'string' && !value.includes('\0')) return value;
+  throw new TypeError(`${name} must be a string with no NUL in it`);
+}
+
+function counter(name: string, value: number): number {
+  if (Number.isInteger(value) && value >= 0 && value <= MAX_COUNTER) return value;
+  throw new RangeError(`${name} must be an integer from 0 to ${MAX_COUNTER}, not ${value}`);
+}
+
+/** The software NIC's controls. There is one NIC in a process, shared by all its cards and threads. */
+class SoftwareNic {
+  /**
+   * Makes a software card visible to libibverbs, which must be loaded already. Real cards stay visible.
+   * @internal
+   */
+  load(card = 'mlx5_soft0'): void {
+    const problem = control().installHooks();
+    if (problem !== undefined) throw new EnvironmentError(`the software NIC cannot be loaded: ${problem}`);
+    const errno = control().addCard(text('card', card));
+    if (errno === constants.errno.ENOSPC) throw new EnvironmentError('a process can have at most 8 software cards');
+    check(errno, `add a card named ${JSON.stringify(card)}`);
+  }
+
+  /** Whether a device name is that of a software card. */
+  isSimulated(name: string): boolean {
+    return CARD_NAME.test(name);
+  }
+
+  mode(): NicMode {
+    return control().isStepped() ? 'stepped' : 'thread';
+  }
+
+  setMode(mode: NicMode): void {
+    if (mode !== 'thread' && mode !== 'stepped') {
+      throw new TypeError(`mode must be "thread" or "stepped", not ${JSON.stringify(mode)}`);
+    }
+    this.configure('mode', mode);
+  }
+
+  /** Runs the device until nothing can move, with no regard to the clock. Returns how many send WQEs finished. */
+  step(options?: StepOptions): number {
+    return control().step((options?.discard ? STEP_DISCARD : 0) | (options?.exhaustRetries ? STEP_EXHAUST_RETRIES : 0));
+  }
+
+  /** Starts or stops keeping the frames that raw packet queue pairs send. Either drops those kept so far. */
+  captureFrames(enabled = true): void {
+    control().captureFrames(enabled ? 1 : 0);
+  }
+
+  /** The frames kept since the last call, as they would be on the wire, without padding or FCS. */
+  takeFrames(): Uint8Array[] {
+    const frames: Uint8Array[] = [];
+    for (let frame = control().takeFrame(); frame; frame = control().takeFrame()) frames.push(new Uint8Array(frame));
+    return frames;
+  }
+
+  /** Writes every frame from now on to a new pcap file. With no path, closes the file. */
+  writePcap(path?: string): void {
+    check(control().configure('pcap', text('path', path ?? '')), `write ${JSON.stringify(path)}`);
+  }
+
+  /**
+   * Sets what `WQEKIT_NIC_<NAME>` sets in the environment.
+   * @internal
+   */
+  configure(name: string, value: string): void {
+    check(control().configure(text('name', name), text('value', value)), `set ${name} to ${JSON.stringify(value)}`);
+  }
+
+  /**
+   * Sets the device's counters on an idle queue pair. The doorbell record must hold the same values.
+   * @internal
+   */
+  presetQueuePair(card: string, qpn: number, { send, receive }: { send: number; receive: number }): void {
+    const counters = [counter('send', send), counter('receive', receive)] as const;
+    check(control().presetQueuePair(text('card', card), counter('qpn', qpn), ...counters), `preset QP ${qpn}`);
+  }
+
+  /**
+   * Sets how many entries an empty completion queue has produced. The doorbell record must agree.
+   * @internal
+   */
+  presetCompletionQueue(card: string, cqn: number, produced: number): void {
+    const numbers = [counter('cqn', cqn), counter('produced', produced)] as const;
+    check(control().presetCompletionQueue(text('card', card), ...numbers), `preset CQ ${cqn}`);
+  }
+}
+
+export const softwareNic: SoftwareNic = new SoftwareNic();
