@@ -6,7 +6,7 @@ import { integer, MAX_I32 } from './arguments.js';
 import { Device, isSimulatedName } from './device.js';
 import { explaining, VerbsError } from './errors.js';
 import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';
-import { softwareNic } from './preloaded-nic.js';
+import { softwareNic } from './software-nic.js';
 
 export const DEFAULT_DEVICE = 'mlx5_soft0';
 const SOFTWARE_DEVICES: readonly string[] = [DEFAULT_DEVICE];
