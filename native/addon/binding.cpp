@@ -55,7 +55,8 @@ napi_value dispatch(napi_env env, napi_callback_info info) {
     errno = 0;
     return bound.function(Call(env, arguments, *bound.state)).handle();
   } catch (const VerbError& failure) {
-    throwToJavaScript(env, *bound.state, "verb", std::strerror(failure.error), failure.verb, failure.error);
+    const std::string reason = std::strerror(failure.error) + failure.remark;
+    throwToJavaScript(env, *bound.state, "verb", reason.c_str(), failure.verb, failure.error);
   } catch (const UsageError& failure) {
     throwToJavaScript(env, *bound.state, "usage", failure.message.c_str());
   } catch (const QueueFullError& failure) {

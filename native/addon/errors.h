@@ -10,6 +10,7 @@ namespace wqekit::addon {
 struct VerbError {
   const char* verb;
   int error;
+  std::string remark = {};  // follows the errno's text
 };
 
 // The caller asked for something that cannot be done. Nothing was changed.

@@ -112,7 +112,7 @@ void Request::bindType1Window(uint64_t workId) const {
 void Request::build(uint64_t workId) const {
   ibv_qp_ex* qp = qp_.extended;
   qp->wr_id = workId;
-  qp->wr_flags = record_.header.flags & ~IBV_SEND_INLINE;
+  qp->wr_flags = record_.header.flags;  // rxe goes by the inline flag, even with ibv_wr_set_inline_data
   switch (kind()) {
     case RecordKind::kBind: {
       const ibv_mw_bind_info info = bindInfo();
@@ -213,7 +213,7 @@ ibv_send_wr Request::toSendWr(uint64_t workId, ibv_sge& inlineBuffer) const {
   wr.num_sge = isInline() ? 1 : static_cast<int>(record_.entryCount);
   if (kind() == RecordKind::kSendImm || kind() == RecordKind::kWriteImm) {
     wr.imm_data = htobe32(record_.immediate);
-  } else {
+  } else if (kind() != RecordKind::kBind) {
     wr.invalidate_rkey = record_.immediate;
   }
 
