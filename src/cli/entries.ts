@@ -1,23 +1,20 @@
 /** What `decode` and `check` share: their options, and turning the input into printed entries. */
+import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type ForcedKind, forcedKinds } from '../dump/found.js';
+import { type DumpEntry, type Problem, readDump } from '../dump/index.js';
 import { InputError } from '../errors.js';
-import { Checker } from '../wqe/checker.js';
 import type { ValidationContext } from '../wqe/context.js';
-import { decodeCqe, decodeReceive } from '../wqe/decode.js';
-import type { Entry } from '../wqe/entry.js';
 import type { Finding } from '../wqe/findings.js';
 import { type Transport, transports } from '../wqe/format/opcodes.js';
-import { fromHex } from '../wqe/hex.js';
-import { validateRing } from '../wqe/ring.js';
-import { inputName, readChunks, readLines } from './input.js';
-import { blaming } from './json-objects.js';
+import { inputName, readChunks } from './input.js';
+import { printNote } from './output.js';
 
-const kinds = ['wqe', 'cqe', 'receive', 'srq', 'ring'] as const;
-const MAX_RING_BYTES = 4 * 1024 * 1024;
+const MAX_PROBLEMS_SHOWN = 20;
 
 export interface EntryOptions {
   readonly transport?: Transport;
-  readonly as?: (typeof kinds)[number];
+  readonly as?: ForcedKind;
   readonly context?: string;
   readonly sequence?: boolean;
   readonly json?: boolean;
@@ -36,7 +33,7 @@ export function addEntryOptions(command: Command): Command {
     .addOption(
       choiceOption('--transport <transport>', "the queue's transport, for WQEs that do not name theirs", transports),
     )
-    .addOption(choiceOption('--as <kind>', 'what the bytes are', kinds))
+    .addOption(choiceOption('--as <kind>', 'what the bytes are, where the input does not say', forcedKinds))
     .option('--context <file>', 'JSON that describes the queue, its keys, the device and the peer')
     .option('--sequence', 'take the WQEs as posted one after another on one queue')
     .option('--json', 'print a JSON object for each entry');
@@ -48,41 +45,60 @@ async function contextOf({ context, transport }: EntryOptions): Promise<Validati
   return { ...fromFile, transport: transport ?? fromFile.transport };
 }
 
-async function readRing(file: string | undefined): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of readChunks(file)) {
-    size += chunk.length;
-    if (size > MAX_RING_BYTES) throw new InputError(`${inputName(file)} is over 4 MiB, the size of the largest ring`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+export interface Listeners {
+  /** Findings about a ring as a whole. */
+  onRingFinding(finding: Finding): void;
+  /** A dump that lacks bytes. It has been reported on standard error already. */
+  onCutOff?(): void;
 }
 
-/** The entries in the input. Findings about a ring as a whole go to `onRingFinding`. */
+/** The entries in the input. What could not be read is reported on standard error, and malformed hex ends in an error. */
 export async function* readEntries(
   file: string | undefined,
   options: EntryOptions,
-  onRingFinding: (finding: Finding) => void,
-): AsyncGenerator<Entry> {
-  const context = await contextOf(options);
-  if (options.as === 'ring') {
-    const bytes = await readRing(file);
-    const { entries, findings } = blaming(inputName(file), () => validateRing(bytes, context));
-    yield* entries;
-    findings.forEach(onRingFinding);
-    return;
+  listeners: Listeners,
+): AsyncGenerator<DumpEntry> {
+  const name = inputName(file);
+  const located = ({ line, message }: Problem): string => `${name}, line ${line}: ${message}`;
+  const first: Partial<Record<Problem['kind'], Problem>> = {};
+  let cutOffs = 0;
+  const onProblem = (problem: Problem): void => {
+    first[problem.kind] ??= problem;
+    if (problem.kind !== 'cut-off') return;
+    if (++cutOffs <= MAX_PROBLEMS_SHOWN) printNote(located(problem));
+    listeners.onCutOff?.();
+  };
+
+  const { as, sequence } = options;
+  const dumpOptions = {
+    as,
+    sequence,
+    context: await contextOf(options),
+    onProblem,
+    onRingFinding: listeners.onRingFinding,
+  };
+  let isEmpty = true;
+  try {
+    for await (const entry of readDump(readChunks(file), dumpOptions)) {
+      isEmpty = false;
+      await drained();
+      yield entry;
+    }
+  } catch (error) {
+    const isUnnamed = error instanceof InputError && !error.message.includes(name);
+    throw isUnnamed
+      ? new InputError(`${name}${/^(line|byte) /.test(error.message) ? ',' : ':'} ${error.message}`)
+      : error;
   }
-  const checker = new Checker(context, options.sequence);
-  for await (const { text, line } of readLines(file)) {
-    if (text === '') continue;
-    yield blaming(`${inputName(file)}, line ${line}`, () => {
-      const row = text.startsWith('{') ? JSON.parse(text) : { hex: text };
-      const bytes = fromHex(row.hex);
-      const kind = options.as ?? row.kind;
-      if (kind === 'cqe') return decodeCqe(bytes);
-      if (kind === 'receive' || kind === 'srq') return decodeReceive(bytes, { ...context, srq: kind === 'srq' });
-      return checker.decode(bytes, row.transport);
-    });
-  }
+
+  if (cutOffs > MAX_PROBLEMS_SHOWN) printNote(`${cutOffs - MAX_PROBLEMS_SHOWN} more dumps are cut off`);
+  if (first.malformed) throw new InputError(located(first.malformed));
+  if (!isEmpty || cutOffs > 0) return;
+  if (first.unrecognised) printNote(located(first.unrecognised));
+  printNote(`${name} holds no mlx5 WQE, CQE or error report; docs/logs.md lists the formats`);
+}
+
+/** Output to a pipe is buffered without limit, so a slow reader must hold up the input. */
+async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain');
 }

@@ -15,6 +15,7 @@ const commands = new Map<string, Loader>([
   ['encode', () => import('./commands/encode.js')],
   ['rules', () => import('./commands/rules.js')],
   ['traffic', () => import('./commands/traffic.js')],
+  ['page', () => import('./commands/page.js')],
   ['run', () => import('./commands/run.js')],
   ['devices', () => import('./commands/devices.js')],
   ['setup', () => import('./commands/setup.js')],

@@ -18,6 +18,7 @@ const UTF_32_MARKS = [
 
 /** A crash or a log rotation leaves long runs of NULs in text. A WQE has many short ones. */
 const MIN_HOLE_BYTES = 64;
+const CONTROL_SEGMENT_BYTES = 16;
 const MAX_CONTROL_SHARE = 0.04;
 const MIN_ASCII_SHARE_IN_UTF_16 = 0.8;
 
@@ -48,7 +49,9 @@ function isUtf16(bytes: Uint8Array, lowByte: 0 | 1): boolean {
 function isSingleByteText(bytes: Uint8Array): boolean {
   const start = bytes.findIndex((byte) => byte !== 0);
   if (start < 0) return bytes.length === 0;
-  let controls = start < MIN_HOLE_BYTES ? start : 0;
+  // A WQE that is mostly inline text still starts with a control segment.
+  if (start < MIN_HOLE_BYTES && bytes.subarray(0, CONTROL_SEGMENT_BYTES).includes(0)) return false;
+  let controls = 0;
   let others = 0;
   let nulRun = 0;
   for (const byte of bytes.subarray(start, start + SAMPLE_BYTES)) {

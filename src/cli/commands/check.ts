@@ -1,23 +1,23 @@
 import type { Command } from 'commander';
+import { isFailed } from '../../dump/digest.js';
+import { counted, headline as failureHeadline, placeOf } from '../../dump/wording.js';
 import type { Finding } from '../../wqe/findings.js';
 import { headline, renderFinding } from '../../wqe/render.js';
 import { addEntryOptions, type EntryOptions, readEntries } from '../entries.js';
 import { colors, printJson, printLine, printNote } from '../output.js';
 
 const HELP = `
-It exits with 1 on an error finding; warnings alone pass. \`wqekit rules\` lists
-the rules, and docs/wqes.md describes the context file.
+It exits with 1 on an error finding or a cut-off dump; warnings alone pass.
+\`wqekit rules\` lists the rules, and docs/wqes.md describes the context file.
 
 Examples:
   $ wqekit check --transport rc wqes.hex
   $ wqekit check --context queue.json --sequence wqes.jsonl
   $ wqekit check --as ring --context queue.json send-queue.bin`;
 
-const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
-
 async function check(file: string | undefined, options: EntryOptions): Promise<void> {
   const counts = { entries: 0, error: 0, warning: 0 };
-  const count = ({ severity }: Finding): void => {
+  const count = ({ severity }: Pick<Finding, 'severity'>): void => {
     counts[severity]++;
     // Set at once, as a reader that closes the pipe ends the run early.
     if (severity === 'error') process.exitCode = 1;
@@ -27,12 +27,16 @@ async function check(file: string | undefined, options: EntryOptions): Promise<v
     printNote(renderFinding(finding));
   };
 
-  for await (const entry of readEntries(file, options, onRingFinding)) {
+  // What could not be read has not been shown to be sound.
+  const onCutOff = (): void => count({ severity: 'error' });
+
+  for await (const entry of readEntries(file, options, { onRingFinding, onCutOff })) {
     counts.entries++;
     entry.findings.forEach(count);
     if (options.json) printJson(entry);
     else if (entry.findings.length > 0) {
-      printLine(colors.bold(`Entry ${counts.entries}: ${headline(entry)}`));
+      const title = 'hex' in entry ? headline(entry) : isFailed(entry) ? failureHeadline(entry) : 'CQE';
+      printLine(colors.bold(`Entry ${counts.entries}: ${title} (${placeOf(entry.origin)})`));
       for (const finding of entry.findings) {
         printLine(`  ${(finding.severity === 'error' ? colors.red : colors.yellow)(renderFinding(finding))}`);
       }

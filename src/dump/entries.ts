@@ -1,0 +1,230 @@
+import { InputError } from '../errors.js';
+import { type Explanation, explainFailure, FLUSH_SYNDROME, type Side } from '../wqe/causes.js';
+import { Checker } from '../wqe/checker.js';
+import { BLOCK_BYTES } from '../wqe/format/field.js';
+import { transports } from '../wqe/format/opcodes.js';
+import { fieldOf, layoutOf } from '../wqe/format/segments.js';
+import {
+  type CqeEntry,
+  decodeCqe,
+  decodeReceive,
+  decodeWqe,
+  type Finding,
+  type ReceiveEntry,
+  type Transport,
+  type ValidationContext,
+  validateRing,
+  type WqeEntry,
+} from '../wqe/index.js';
+import { notOneOf } from '../wqe/values.js';
+import type { Sighting } from './failures.js';
+import {
+  defined,
+  type ForcedKind,
+  type FoundCqe,
+  type FoundJson,
+  type FoundRaw,
+  type FoundReport,
+  type FoundWqe,
+  forcedKinds,
+  type Origin,
+  type ReportedFields,
+} from './found.js';
+import { readJsonRow } from './json-entry.js';
+import { REQUESTER_ERROR, RESPONDER_ERROR } from './shapes.js';
+import { placeOf } from './wording.js';
+
+interface Located {
+  origin: Origin;
+}
+
+interface Explained extends Located {
+  /** On every failed completion. */
+  explanation?: Explanation;
+  /** The WQE that this completion is about, if the input holds it. It is an entry of its own too. */
+  wqe?: { origin: Origin; findings: Finding[] };
+}
+
+export interface DumpWqe extends WqeEntry, Located {}
+export interface DumpCqe extends CqeEntry, Explained {}
+
+/** A failed completion that the log gives in words. It has no bytes, and only the fields that the words reveal. */
+export interface ReportedCqe extends ReportedFields, Explained {
+  kind: 'cqe';
+  findings: Finding[];
+}
+
+export type DecodedEntry = DumpWqe | DumpCqe | (ReceiveEntry & Located);
+export type DumpEntry = DecodedEntry | ReportedCqe;
+
+export interface EntryOptions {
+  /** For WQEs in JSON that do not name theirs, and for all others. Default: what the log says, or else a guess. */
+  readonly transport?: Transport | undefined;
+  /** What bytes are when no program announced them. Default: WQEs or CQEs, whichever they look like. */
+  readonly as?: ForcedKind | undefined;
+  /** What is known about the queue, for judging the WQEs. */
+  readonly context?: ValidationContext | undefined;
+  /** @internal Take the WQEs as posted one after another on one queue. */
+  readonly sequence?: boolean | undefined;
+  /** @internal Told of findings about a ring as a whole. */
+  readonly onRingFinding?: (finding: Finding) => void;
+}
+
+const contexts = new WeakMap<object, ValidationContext>();
+
+/** An entry with its bytes edited, judged by what the log said of the original. */
+export function decodeAgain(entry: DecodedEntry, bytes: Uint8Array): DecodedEntry {
+  const { origin } = entry;
+  if (entry.kind === 'cqe') return decodedCqe(bytes, origin);
+  if (entry.kind === 'receive') return { ...decodeReceive(bytes), origin };
+  // The transport is pinned, or an edit could be explained away by a new guess.
+  const { transport, transportGuessed } = entry;
+  const edited = judged(bytes, { ...contexts.get(entry), transport }, origin);
+  return transportGuessed ? { ...edited, transportGuessed } : edited;
+}
+
+const SIDES: Partial<Record<number, Side>> = { [REQUESTER_ERROR]: 'send', [RESPONDER_ERROR]: 'receive' };
+
+function explained<Cqe extends DumpCqe | ReportedCqe>(entry: Cqe, reportedSide?: Side): Cqe {
+  const { opcode, syndrome, vendorSyndrome, hardwareSyndrome, origin } = entry;
+  if (syndrome === undefined) return entry;
+  const side = SIDES[opcode ?? -1] ?? reportedSide;
+  const { host, peer } = origin;
+  return { ...entry, explanation: explainFailure({ syndrome, vendorSyndrome, hardwareSyndrome, side, host, peer }) };
+}
+
+const SYNDROME_OFFSET = layoutOf('errorHead').size + fieldOf('errorCqe', 'syndrome').bitOffset / 8;
+
+/** The finding that the sandbox would make of the CQE, had the log printed it. */
+function reportedFinding({ syndrome }: ReportedFields): Finding {
+  const place = { field: 'errorCqe.syndrome', offset: SYNDROME_OFFSET };
+  const { status } = explainFailure({ syndrome });
+  if (syndrome === FLUSH_SYNDROME) {
+    return {
+      rule: 'completion-flushed',
+      severity: 'warning',
+      ...place,
+      message: 'the log reports a flush: look for the first error',
+    };
+  }
+  return {
+    rule: 'completion-error',
+    severity: 'error',
+    ...place,
+    message: `the log reports that a WQE failed: ${status}`,
+  };
+}
+
+const MISSING_INLINE_HEADER = { syndrome: 0x01, vendorSyndrome: 0x68 };
+
+/** What a CQE proves about the queue that its WQE was on. */
+function contextFrom({ fields }: Sighting): ValidationContext {
+  const { qpn, wqeCounter, syndrome, vendorSyndrome } = fields;
+  // Only some cards need the header inline, and these codes are how they say so.
+  const needsInlineHeader =
+    syndrome === MISSING_INLINE_HEADER.syndrome && vendorSyndrome === MISSING_INLINE_HEADER.vendorSyndrome;
+  return defined<ValidationContext>({
+    qpn,
+    ring: wqeCounter === undefined ? undefined : { producer: wqeCounter },
+    device: needsInlineHeader ? 'connectx-4-lx' : undefined,
+  });
+}
+
+/** mlx5e drives IPoIB interfaces too, and only their names show it. */
+function loggedTransport({ transport }: FoundWqe, failure: Sighting | undefined): Transport | undefined {
+  return transport === 'eth' && /^ib/.test(failure?.found.origin.device ?? '') ? 'ipoib' : transport;
+}
+
+/** Runs `work`, and reports a value that the codec refuses as a fault of the input. */
+function blaming<Result>(origin: Origin, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    const isRefusal = error instanceof RangeError || error instanceof TypeError;
+    throw isRefusal ? new InputError(`${placeOf(origin)}: ${error.message}`) : error;
+  }
+}
+
+/** Turns what the scanner found into entries. */
+export class EntryMaker {
+  readonly #options: EntryOptions;
+  readonly #context: ValidationContext;
+  #checker: Checker | undefined;
+
+  constructor(options: EntryOptions) {
+    const { context, transport = context?.transport, as } = options;
+    if (transport !== undefined && !transports.includes(transport)) notOneOf(transport, 'transport', transports);
+    if (as !== undefined && !forcedKinds.includes(as)) notOneOf(as, 'as', forcedKinds);
+    this.#options = options;
+    this.#context = defined<ValidationContext>({ ...context, transport });
+  }
+
+  release(): void {
+    this.#checker?.release();
+    this.#checker = undefined;
+  }
+
+  wqe(found: FoundWqe, failure: Sighting | undefined): DumpWqe {
+    const transport = this.#context.transport ?? loggedTransport(found, failure);
+    const isInSequence = this.#options.sequence || this.#context.ring !== undefined;
+    if (!failure && (isInSequence || !found.isFromRing)) return this.#checked(found.bytes, transport, found.origin);
+    const known = defined<ValidationContext>({ ...this.#context, transport });
+    return judged(
+      found.bytes,
+      { staleBytes: found.isFromRing, ...(failure && contextFrom(failure)), ...known },
+      found.origin,
+    );
+  }
+
+  cqe(found: FoundCqe | FoundReport, origin: Origin, wqe?: DumpWqe): DumpCqe | ReportedCqe {
+    const joined = wqe && { wqe: { origin: wqe.origin, findings: wqe.findings } };
+    const entry =
+      found.type === 'cqe' ? decodedCqe(found.bytes, origin) : reportedCqe(found.fields, origin, found.side);
+    return { ...entry, ...joined };
+  }
+
+  fromJson({ value, origin }: FoundJson): DumpEntry {
+    return blaming(origin, () => {
+      const row = readJsonRow(value);
+      if ('fields' in row) return reportedCqe(row.fields, origin);
+      const kind = this.#options.as ?? row.kind;
+      if (kind === 'cqe') return decodedCqe(row.bytes, origin);
+      if (kind === 'receive' || kind === 'srq') return this.#receive(row.bytes, kind, origin);
+      return this.#checked(row.bytes, row.transport ?? this.#context.transport, origin);
+    });
+  }
+
+  fromRaw({ kind, bytes, origin }: FoundRaw): DumpEntry[] {
+    return blaming(origin, () => {
+      if (kind !== 'ring') return [this.#receive(bytes, kind, origin)];
+      const { entries, findings } = validateRing(bytes, this.#context);
+      for (const finding of findings) this.#options.onRingFinding?.(finding);
+      const slotOf = ({ index = 0 }: WqeEntry): Origin => ({ offset: (index * BLOCK_BYTES) % bytes.length });
+      return entries.map((entry) => ({ ...entry, origin: origin.line === undefined ? slotOf(entry) : origin }));
+    });
+  }
+
+  #receive(bytes: Uint8Array, kind: 'receive' | 'srq', origin: Origin): DumpEntry {
+    return { ...decodeReceive(bytes, { ...this.#context, srq: kind === 'srq' }), origin };
+  }
+
+  /** Keeps one context in the sandbox, as loading its keys for each WQE would be slow. */
+  #checked(bytes: Uint8Array, transport: Transport | undefined, origin: Origin): DumpWqe {
+    this.#checker ??= new Checker(this.#context, this.#options.sequence);
+    return { ...this.#checker.decode(bytes, transport), origin };
+  }
+}
+
+function judged(bytes: Uint8Array, context: ValidationContext, origin: Origin): DumpWqe {
+  const entry = { ...decodeWqe(bytes, context), origin };
+  contexts.set(entry, context);
+  return entry;
+}
+
+function decodedCqe(bytes: Uint8Array, origin: Origin): DumpCqe {
+  return explained({ ...decodeCqe(bytes), origin });
+}
+
+function reportedCqe(fields: ReportedFields, origin: Origin, side?: Side): ReportedCqe {
+  return explained<ReportedCqe>({ kind: 'cqe', ...fields, findings: [reportedFinding(fields)], origin }, side);
+}

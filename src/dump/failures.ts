@@ -1,0 +1,71 @@
+import { FLUSH_SYNDROME } from '../wqe/causes.js';
+import { OCTOWORD_BYTES } from '../wqe/format/field.js';
+import type { Found, FoundCqe, FoundReport, FoundWqe, ReportedFields } from './found.js';
+import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './shapes.js';
+
+/** How many lines may lie between a summary and its hex, or between a CQE and its WQE. */
+export const REACH_LINES = 200;
+
+/** A failed completion that the log shows, in hex or in words. */
+export interface Sighting {
+  readonly found: FoundCqe | FoundReport;
+  readonly fields: ReportedFields;
+}
+
+export function sightingOf(found: Found): Sighting | undefined {
+  if (found.type === 'report') return { found, fields: found.fields };
+  const isError = found.type === 'cqe' && hasErrorOpcode(found.bytes, found.bytes.length - OCTOWORD_BYTES);
+  return isError ? { found, fields: tailFields(found.bytes) } : undefined;
+}
+
+export function distance(one: Found, other: Found): number {
+  return Math.max(0, one.line - other.lastLine, other.line - one.lastLine);
+}
+
+export const hasBytes = ({ found }: Sighting): boolean => found.type === 'cqe' || found.isFromBytes === true;
+
+const differ = <T>(one: T | undefined, other: T | undefined): boolean =>
+  one !== undefined && other !== undefined && one !== other;
+const shortHost = ({ origin }: Found): string | undefined => origin.host?.split('.')[0]?.toLowerCase();
+
+/** Whether `summary` may be about the same completion as `full`: nothing that both state disagrees. */
+export function isSummaryOf(summary: Sighting, full: Sighting): boolean {
+  if (summary.found === full.found || hasBytes(summary) || distance(summary.found, full.found) > REACH_LINES)
+    return false;
+  // The kernel's "WC error" line gives only the status, and adds nothing to any fuller line of the kernel's.
+  const isBareStatus = Object.keys(summary.fields).length === 1 && Object.keys(full.fields).length > 1;
+  if (!hasBytes(full) && !(isBareStatus && summary.found.origin.program === full.found.origin.program)) return false;
+  const [said, held] = [summary.fields, full.fields];
+  return !(
+    differ(said.syndrome, held.syndrome) ||
+    differ(said.vendorSyndrome, held.vendorSyndrome) ||
+    differ(said.opcode, held.opcode) ||
+    differ(said.wqeCounter, held.wqeCounter) ||
+    // The CQE of an Ethernet receive queue does not hold the queue's number.
+    differ(said.qpn, held.qpn || undefined) ||
+    differ(shortHost(summary.found), shortHost(full.found))
+  );
+}
+
+/** Whether this is the WQE that the completion is about. */
+export function isRequestOf(wqe: FoundWqe, { found, fields }: Sighting): boolean {
+  if (fields.opcode === RESPONDER_ERROR || distance(wqe, found) > REACH_LINES) return false;
+  if (differ(shortHost(wqe), shortHost(found))) return false;
+  const { failedSlot } = wqe;
+  if (!failedSlot) return fields.qpn === ctrl.qpn(wqe.bytes, 0) && fields.wqeCounter === ctrl.index(wqe.bytes, 0);
+  // The driver's word counts for more than the WQE's own bytes, which may be the very fault.
+  const isSameSlot = fields.wqeCounter === undefined || fields.wqeCounter % failedSlot.blocks === failedSlot.index;
+  return isSameSlot && found.line <= wqe.line && !differ(found.origin.program, wqe.origin.program);
+}
+
+/** Of several, the one with bytes, then one that is not a flush, then the nearest. */
+export function likeliest(sightings: readonly Sighting[], near: Found): Sighting | undefined {
+  const penalty = (sighting: Sighting): number =>
+    (hasBytes(sighting) ? 0 : 4 * REACH_LINES) +
+    (sighting.fields.syndrome === FLUSH_SYNDROME ? 2 * REACH_LINES : 0) +
+    distance(sighting.found, near);
+  return sightings.reduce<Sighting | undefined>(
+    (best, next) => (best && penalty(best) <= penalty(next) ? best : next),
+    undefined,
+  );
+}

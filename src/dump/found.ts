@@ -1,0 +1,124 @@
+import type { Side } from '../wqe/causes.js';
+import type { Transport } from '../wqe/index.js';
+
+/** The program whose words announced or reported an entry. */
+export type Program =
+  | 'mlx5_ib'
+  | 'mlx5e'
+  | 'libmlx5'
+  | 'DPDK'
+  | 'UCX'
+  | 'NCCL'
+  | 'Open MPI'
+  | 'perftest'
+  | 'DOCA GPUNetIO'
+  | 'a verbs program';
+
+/** Where in the input an entry was found, and what the text around it says. */
+export interface Origin {
+  /** Counted from 1. Binary input has `offset` instead. */
+  line?: number;
+  offset?: number;
+  program?: Program;
+  host?: string;
+  device?: string;
+  peer?: string;
+  /** The failed request, in the program's own words. */
+  request?: string;
+  /** What the reader had to assume or mend. */
+  notes?: string[];
+}
+
+/** The fields of an error CQE that a line of text gives away. */
+export interface ReportedFields {
+  opcode?: number;
+  syndrome?: number;
+  vendorSyndrome?: number;
+  hardwareSyndrome?: number;
+  qpn?: number;
+  wqeCounter?: number;
+  wqeOpcode?: number;
+}
+
+interface FoundAt {
+  line: number;
+  lastLine: number;
+  origin: Origin;
+}
+
+export interface FoundCqe extends FoundAt {
+  type: 'cqe';
+  bytes: Uint8Array;
+}
+
+export interface FoundWqe extends FoundAt {
+  type: 'wqe';
+  bytes: Uint8Array;
+  transport?: Transport | undefined;
+  /** It was copied from a ring, where bytes that the poster did not write are left from earlier WQEs. */
+  isFromRing?: boolean;
+  /** The driver printed it as the WQE that failed: this slot, of a ring of this many blocks. */
+  failedSlot?: { index: number; blocks: number } | undefined;
+}
+
+/** A whole send ring, of which a CQE may single out one WQE. */
+export interface FoundRing extends FoundAt {
+  type: 'ring';
+  bytes: Uint8Array;
+  transport?: Transport | undefined;
+  /** The ring's size, which a cut-off dump does not reach. */
+  blocks: number;
+  lineAt(offset: number): number;
+}
+
+export interface FoundReport extends FoundAt {
+  type: 'report';
+  fields: ReportedFields;
+  /** The queue, where the text names it but does not prove the CQE's opcode. */
+  side?: Side | undefined;
+  /** The fields come from the last row of a CQE whose other rows are missing. */
+  isFromBytes?: boolean;
+  /** Programs above verbs print the same words for every vendor's card. */
+  isDeviceNeutral?: boolean;
+  /** The text of a report that frameworks quote again, and whether this is such a quotation. */
+  quotable?: { text: string; isQuotation: boolean };
+}
+
+export interface FoundJson extends FoundAt {
+  type: 'json';
+  value: Record<string, unknown>;
+}
+
+/** What the user can say that bytes are. Nothing in the last three shows it, so they are never guessed from hex. */
+export const forcedKinds = ['wqe', 'cqe', 'receive', 'srq', 'ring'] as const;
+export type ForcedKind = (typeof forcedKinds)[number];
+
+export interface FoundRaw extends FoundAt {
+  type: 'raw';
+  kind: Exclude<ForcedKind, 'wqe' | 'cqe'>;
+  bytes: Uint8Array;
+}
+
+export const isRawKind = (kind: ForcedKind | undefined): kind is FoundRaw['kind'] =>
+  kind === 'receive' || kind === 'srq' || kind === 'ring';
+
+export type Found = FoundCqe | FoundWqe | FoundRing | FoundReport | FoundJson | FoundRaw;
+
+/** Something in the input that looks like a dump and could not be read in full. */
+export interface Problem {
+  /** `cut-off`: bytes are missing. `malformed`: they are not valid hex. `unrecognised`: they may not be mlx5's. */
+  kind: 'cut-off' | 'malformed' | 'unrecognised';
+  line: number;
+  message: string;
+}
+
+/** Where the scanner puts what it finds. */
+export interface Sink {
+  found(item: Found): void;
+  problem(problem: Problem): void;
+}
+
+/** The object without its undefined values, so that a key which the input does not reveal is left out. */
+export function defined<T extends object>(object: { [Key in keyof T]: T[Key] | undefined }): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}

@@ -1,0 +1,43 @@
+/** The order of the bytes within each group of digits. Some tools do not show which they used. */
+export type ByteOrder = 'big' | 'little' | 'unknown';
+
+/** One row of a hex dump, as printed. */
+export interface Row {
+  /** Groups of hex digits, without `0x`. */
+  readonly groups: readonly string[];
+  /** Digits in each group; `LIST_WIDTH` for the elements of an array, which may lack their leading zeros. */
+  readonly width: number;
+  readonly order: ByteOrder;
+  /** The digits of the offset or address before the bytes. `od` prints them in octal. */
+  readonly label?: string | undefined;
+  /** The text before the row. */
+  readonly prefix: string;
+  /** The line holds nothing but this row and perhaps quoting. */
+  readonly isAlone: boolean;
+}
+
+export const LIST_WIDTH = 0;
+export const BYTE_WIDTH = 2;
+export const WORD_WIDTH = 8;
+
+/** Every tool and driver prints 16 bytes to a row unless told otherwise. */
+export const ROW_BYTES = 16;
+
+export function rowLength({ groups, width }: Row): number {
+  return (groups.length * (width || BYTE_WIDTH)) / 2;
+}
+
+const digitValue = (code: number): number => (code & 0xf) + (code > 0x39 ? 9 : 0);
+
+export function groupBytes(groups: readonly string[], width: number, order: ByteOrder): Uint8Array {
+  const size = width / 2;
+  const bytes = new Uint8Array(groups.length * size);
+  for (const [index, group] of groups.entries()) {
+    const digits = group.padStart(width, '0');
+    for (let byte = 0; byte < size; byte++) {
+      const value = (digitValue(digits.charCodeAt(byte * 2)) << 4) | digitValue(digits.charCodeAt(byte * 2 + 1));
+      bytes[index * size + (order === 'little' ? size - 1 - byte : byte)] = value;
+    }
+  }
+  return bytes;
+}

@@ -1,0 +1,162 @@
+import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from '../hex/row.js';
+import { MEBIBYTE } from '../input/bytes.js';
+import { CQE_TAIL, claimedLength, endsErrorCqe, startsErrorCqe, startsWqe } from '../shapes.js';
+import type { Header } from './headers.js';
+import type { Setting } from './setting.js';
+
+/** A row with its place in the input. */
+export interface PlacedRow extends Row {
+  readonly line: number;
+  readonly speaker: string;
+  readonly setting: Setting;
+  /** A line of text came between this row and the one before. */
+  readonly isAfterText: boolean;
+  readonly blankLinesBefore: number;
+  /** A `*` stands for rows like the one before. */
+  readonly isAfterStar: boolean;
+}
+
+/** The largest dump that is read as one. Longer runs of bare hex are cut between entries, from a quarter of it on. */
+export const MAX_BLOCK_BYTES = 4 * MEBIBYTE;
+const MAX_BLOCK_ROWS = 300_000;
+const PREFERRED_ROWS = 4096;
+
+/** How well a row fits a block. The parts add up, and each outweighs all those below it. */
+const Fit = { none: 0, possible: 1, announced: 1, rightPlace: 3, sameSpeaker: 6 } as const;
+
+export const labelValue = (label: string): bigint => BigInt(`0x${label}`);
+
+const bytesOf = (row: Row): Uint8Array => groupBytes(row.groups, row.width || BYTE_WIDTH, 'big');
+
+/** The rows of one dump, gathered while lines of other processes may come between them. */
+export class Block {
+  readonly header: Header | undefined;
+  readonly rows: PlacedRow[] = [];
+  readonly line: number;
+  lastLine: number;
+  /** Its rows alternate with those of another dump, and no prefix says whose they are. */
+  isMixed = false;
+  /** Bytes up to the end of the last row, counting any that are missing. */
+  #size = 0;
+  #base: bigint | undefined;
+  #lastOffset = 0;
+  #isSpeakerSteady = false;
+
+  constructor(line: number, header?: Header) {
+    this.header = header;
+    this.line = line;
+    this.lastLine = line;
+  }
+
+  get isLabelled(): boolean {
+    return this.#base !== undefined;
+  }
+
+  get expectedLength(): number | undefined {
+    const [first] = this.rows;
+    if (this.header?.content !== 'wqe' || this.header.length !== undefined) return this.header?.length;
+    return first && rowLength(first) >= ROW_BYTES / 2 ? claimedLength(bytesOf(first)) : undefined;
+  }
+
+  get isFull(): boolean {
+    return (
+      this.#size >= Math.min(this.expectedLength ?? MAX_BLOCK_BYTES, MAX_BLOCK_BYTES) ||
+      this.rows.length > MAX_BLOCK_ROWS
+    );
+  }
+
+  /** 0 if the row cannot belong here; otherwise more for a better claim. */
+  fit(row: PlacedRow): number {
+    const place = this.#placeFit(row);
+    if (place === Fit.none) return Fit.none;
+    const announced = this.header ? Fit.announced : 0;
+    if (this.#isSameSpeaker(row)) return place + announced + Fit.sameSpeaker;
+    return this.#toleratesSpeaker(row) ? place + announced : Fit.none;
+  }
+
+  add(row: PlacedRow): void {
+    const [first] = this.rows;
+    const last = this.rows.at(-1);
+    // Without offsets, a short row that no continuation completes was damaged or was never part of the dump.
+    if (this.header && last && !this.isLabelled && this.#size % ROW_BYTES !== 0 && rowLength(row) === ROW_BYTES) {
+      while (this.#size % ROW_BYTES !== 0) this.#size -= rowLength(this.rows.pop() ?? row);
+    }
+    if (row.label !== undefined) {
+      this.#base ??= this.#baseFor(row.label);
+      this.#lastOffset = Number(labelValue(row.label) - this.#base);
+      this.#size = this.#lastOffset;
+    }
+    this.#size += rowLength(row);
+    if (row.speaker && !this.#isSpeakerSteady) {
+      this.#isSpeakerSteady = first ? first.speaker === row.speaker : this.#isSameSpeaker(row);
+    }
+    this.rows.push(row);
+    this.lastLine = row.line;
+  }
+
+  /** A header's rows count from 0, even if the first ones are lost, unless they carry addresses. */
+  #baseFor(label: string): bigint {
+    const value = labelValue(label);
+    return this.header && value < MAX_BLOCK_BYTES ? 0n : value;
+  }
+
+  #isSameSpeaker({ speaker }: PlacedRow): boolean {
+    const own = this.rows[0]?.speaker;
+    if (own === undefined) return this.header?.speaker.startsWith(speaker) ?? false;
+    // A line without a line end of its own may come before the row.
+    return speaker === own || (own !== '' && this.header !== undefined && speaker.startsWith(own) && /\W$/.test(own));
+  }
+
+  /** Some prefixes change from line to line in ways that are not known here, such as line numbers. */
+  #toleratesSpeaker(row: PlacedRow): boolean {
+    if (row.isAlone) return this.header !== undefined || this.#size % ROW_BYTES !== 0;
+    if (this.#isSpeakerSteady) return false;
+    if (this.header || row.label !== undefined) return true;
+    const shape = (speaker = ''): string => speaker.replace(/[\da-f]*\d[\da-f]*/g, '#');
+    return shape(row.speaker) === shape(this.rows[0]?.speaker) && !startsWqe(bytesOf(row));
+  }
+
+  #placeFit(row: PlacedRow): number {
+    const [first] = this.rows;
+    if (first && this.isLabelled && row.label === undefined) {
+      const lastRowLength = this.#size - this.#lastOffset;
+      const isContinuation = row.isAlone && !row.isAfterText && row.width === first.width && lastRowLength < ROW_BYTES;
+      return isContinuation ? Fit.possible + Fit.rightPlace : Fit.none;
+    }
+    if (first && !this.isLabelled && row.label !== undefined) return Fit.none;
+    if (!this.#suitsWidth(row) || this.#isLongEnoughBefore(row)) return Fit.none;
+    if (row.label === undefined) return Fit.possible + (this.#suitsPosition(row) ? Fit.rightPlace : 0);
+
+    const offset = Number(labelValue(row.label) - (this.#base ?? this.#baseFor(row.label)));
+    const isAhead = first === undefined || offset > this.#lastOffset;
+    if (!isAhead || offset >= (this.expectedLength ?? MAX_BLOCK_BYTES)) return Fit.none;
+    return Fit.possible + (offset <= this.#size ? Fit.rightPlace : 0);
+  }
+
+  #suitsWidth(row: PlacedRow): boolean {
+    const [first] = this.rows;
+    if (!first) {
+      const isDriverWidth = row.width === BYTE_WIDTH || row.width === WORD_WIDTH;
+      const isFullEnough = row.label !== undefined || rowLength(row) >= ROW_BYTES / 2;
+      return isFullEnough && (isDriverWidth || (row.isAlone && row.width >= ROW_BYTES * 2));
+    }
+    if (row.width === first.width || row.groups.length === 0) return true;
+    const isBare = (other: Row): boolean => other.isAlone && other.label === undefined && other.width !== LIST_WIDTH;
+    return !this.header && isBare(row) && isBare(first);
+  }
+
+  /** Bare hex may go on for ever, so a long block ends where an entry begins. */
+  #isLongEnoughBefore(row: PlacedRow): boolean {
+    if (this.header || (this.rows.length < PREFERRED_ROWS && this.#size < MAX_BLOCK_BYTES / 4)) return false;
+    const bytes = groupBytes(row.groups, row.width || BYTE_WIDTH, row.order);
+    const previous = this.rows.at(-1) ?? row;
+    const followsCqe = rowLength(previous) === ROW_BYTES && endsErrorCqe(bytesOf(previous));
+    return startsWqe(bytes) || startsErrorCqe(bytes) || followsCqe;
+  }
+
+  /** The last row of an error CQE is unmistakable, which untangles the dumps of ranks that print no prefix. */
+  #suitsPosition(row: PlacedRow): boolean {
+    if (this.header?.content !== 'error-cqe' || rowLength(row) !== ROW_BYTES) return true;
+    return endsErrorCqe(bytesOf(row)) === (this.#size === CQE_TAIL);
+  }
+}

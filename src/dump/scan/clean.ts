@@ -1,0 +1,76 @@
+// biome-ignore-all lint/suspicious/noControlCharactersInRegex: removing control characters is this file's job
+
+const TERMINAL_CODE = /\x1b(?:\[[0-9;:?]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([A-Z])/g;
+/** Colour codes as syslog, JSON, `cat -v` and clipboards spell them. */
+const SPELLED_COLOR =
+  /(?:#033|\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[|[\u241b\ufffd])\[[\d;]{0,40}[mK]|\[\d[\d;]{0,40}m(?!\w*\])/g;
+const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u3000\ufffd]|&nbsp;|=C2=A0|=20|=09|#011|\\t(?=[0-9a-f])/g;
+const INVISIBLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
+const NEEDS_CLEANING = /[^\t -~]|&|=[02C]|#0|\\|\[[\d;]*m/;
+const ENTITIES: Record<string, string> = { '&gt;': '>', '&lt;': '<', '&amp;': '&', '&quot;': '"' };
+
+/** Line ends as JSON logs, syslog and HTML spell them inside one line. One that ends a C string is left alone. */
+const SPELLED_LINE_END = /(?:\\r)?\\n(?!"(?:\)|, *[a-z]))|(?:#015)?#012|<br ?\/?>/i;
+
+const QUOTING = /^[\s>|`*+-]*/;
+
+const MONTH = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
+const NOT_THE_SPEAKER = new RegExp(
+  [
+    String.raw`\d{4}[-/]\d\d[-/]\d\dT?`,
+    String.raw`(?:${MONTH}) *\d\d?(?!\d)`,
+    String.raw`\d\d?:\d\d:\d\d(?:[.,]\d+)?`,
+    String.raw`[+-]?(?<!\d)\d+\.\d{3,}(?!\.)`,
+    String.raw`\d{10,}`,
+    // The kernel prints a header and its rows at different levels.
+    String.raw`<\d>|\b(?:warn(?:ing)?|info|notice|err(?:or)?|debug)\b`,
+    'cqe_dump:',
+    String.raw`[\s>|\`*+-]`,
+  ].join('|'),
+  'gi',
+);
+
+export function stripTerminalCodes(text: string): string {
+  return text.includes('\x1b') ? text.replace(TERMINAL_CODE, '') : text;
+}
+
+/** A line without what mailers, browsers and log shippers add to it. It comes back in parts if it spells line ends. */
+export function cleanLine(line: string): string[] {
+  const trimmed = line.trimEnd();
+  if (!NEEDS_CLEANING.test(trimmed) && !trimmed.includes('<')) return [trimmed];
+  return trimmed
+    .replace(SPELLED_COLOR, '')
+    .replace(ODD_SPACE, ' ')
+    .replace(INVISIBLE, '')
+    .replace(/&(?:gt|lt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity)
+    .split(SPELLED_LINE_END)
+    .map((part) => part.trimEnd());
+}
+
+/** A line without mail or Markdown quoting, or the sign of a diff. */
+export function unquoted(line: string): string {
+  return line.replace(QUOTING, '');
+}
+
+/** What is left of a line's prefix once the times are gone: the part that tells one rank or host from another. */
+export function speakerOf(prefix: string): string {
+  return prefix === '' ? '' : prefix.replace(NOT_THE_SPEAKER, '').toLowerCase();
+}
+
+/** `node7` from the prefix of a syslog or journal line, or of a UCX, NCCL or pdsh line. */
+export function hostOf(prefix: string): string | undefined {
+  const match =
+    /(?<![\w.-])([a-z][\w.-]*) +kernel: /i.exec(prefix) ??
+    /\[([a-z][\w.-]*):\d+ *:\d+(?::\d+)?\]/i.exec(prefix) ??
+    /(?<![\w.-])([a-z][\w.-]*):\d+:\d+ +\[\d+\]/i.exec(prefix);
+  return match?.[1];
+}
+
+/** The card's name, as the kernel puts it before a message. */
+export function deviceOf(prefix: string): string | undefined {
+  const match =
+    /mlx5_core +[\da-f:.]+ +([\w.-]+):/i.exec(prefix) ??
+    /infiniband +([\w.-]+):/i.exec(prefix) ??
+    /\b(mlx5_(?:bond_)?\d+):/i.exec(prefix);
+  return match?.[1];
+}

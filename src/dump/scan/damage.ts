@@ -1,0 +1,38 @@
+import { BYTE_WIDTH, WORD_WIDTH } from '../hex/row.js';
+
+const MIN_TERMINAL_COLUMNS = 40;
+const REACH = 24;
+
+/** Whether a terminal wrapped a row in the middle of a group of digits, so that `next` continues `line` directly. */
+export function isSplitInGroup(line: string, next: string): boolean {
+  if (line.length < MIN_TERMINAL_COLUMNS) return false;
+  const [, before, head] = /(?:\b([\da-f]+) +)?\b([\da-f]+)$/i.exec(line.slice(-REACH)) ?? [];
+  const [, rest, after] = /^([\da-f]+)(?::| +([\da-f]+)\b|$)/i.exec(next.slice(0, REACH)) ?? [];
+  if (!head || !rest) return false;
+  const width = head.length + rest.length;
+  const isLabel = width === WORD_WIDTH && next[rest.length] === ':';
+  return (
+    isLabel || ((width === WORD_WIDTH || width === BYTE_WIDTH) && (before?.length === width || after?.length === width))
+  );
+}
+
+const MIN_DIGITS = 16;
+const MIN_HEX_SHARE = 0.85;
+
+/** For a line that was plainly meant as a row of hex and is not one, the reason. */
+export function whyMalformed(line: string): string | undefined {
+  if (!/^[\w\s,]+$/.test(line)) return undefined;
+  const tokens = line.split(/[\s,]+/).filter(Boolean);
+  const digits = tokens.map((token) => token.replace(/^0x/i, ''));
+  const all = digits.join('');
+  const hexDigits = all.replace(/[^\da-f]/gi, '').length;
+  if (hexDigits < MIN_DIGITS || hexDigits < all.length * MIN_HEX_SHARE) return undefined;
+  const quote = (token: string): string => (token.length > REACH ? `${token.slice(0, REACH)}...` : token);
+
+  const stray = /[^\da-f]/i.exec(all)?.[0];
+  if (stray)
+    return `"${stray}" in "${quote(tokens.find((_, index) => digits[index]?.includes(stray)) ?? '')}" is not a hex digit`;
+  const odd = digits.find(({ length }) => length % 2 !== 0);
+  if (odd) return `"${quote(odd)}" has an odd number of hex digits`;
+  return 'the groups of hex digits are of different sizes, and do not add up to whole segments';
+}

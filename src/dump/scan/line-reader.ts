@@ -1,0 +1,158 @@
+import type { ForcedKind, Sink } from '../found.js';
+import { findRows } from '../hex/find-rows.js';
+import { ROW_BYTES, type Row, rowLength } from '../hex/row.js';
+import { findSourceRow } from '../hex/source-rows.js';
+import { readAnnounced } from './announced.js';
+import { speakerOf, unquoted } from './clean.js';
+import { whyMalformed } from './damage.js';
+import { findHeader } from './headers.js';
+import { OpenBlocks } from './open-blocks.js';
+import { ReportFinder } from './reports.js';
+import { Surroundings } from './setting.js';
+import { readUnannounced } from './unannounced.js';
+
+const STAR = /(?:^|\s)\*$/;
+const LAST_OFFSET = /(?:^|\s)([\da-f]{6,16}):?$/i;
+/** syslog folds identical lines, such as a CQE's rows of zeros, in one of two ways. */
+const REPEATED = /(last )?message repeated (\d{1,3}) times?(: \[)?/i;
+const MAX_HEADER_LINES = 3;
+const MAX_SOURCE_LINE = 100_000;
+
+/** Reads clean lines one at a time: headers, rows of hex and reports in words. */
+export class LineReader {
+  readonly blocks: OpenBlocks;
+  readonly #sink: Sink;
+  readonly #reports: ReportFinder;
+  readonly #surroundings = new Surroundings();
+  #wrappedHeader: { text: string; lines: number; complete(text: string): boolean } | undefined;
+  #earlier = '';
+  #lastRow: Row | undefined;
+  #isAfterText = false;
+  #isAfterStar = false;
+  #blankLines = 0;
+
+  constructor(sink: Sink, forced: ForcedKind | undefined) {
+    this.#sink = sink;
+    this.#reports = new ReportFinder(sink);
+    this.blocks = new OpenBlocks((block) =>
+      block.header ? readAnnounced(block, block.header, sink) : readUnannounced(block, forced, sink),
+    );
+  }
+
+  /** Lines of no interest went by unread, and `last` was the last of them. */
+  skipped(count: number, last: string): void {
+    this.#surroundings.skipped(count - 1);
+    this.#text(last);
+  }
+
+  end(): void {
+    this.#reports.giveUp();
+    this.blocks.expire(Number.POSITIVE_INFINITY);
+  }
+
+  /** Returns whether the line held anything, in which case the next lines may continue it. */
+  read(text: string, line: number): boolean {
+    if (this.#readFoldedRows(text, line)) return true;
+    if (unquoted(text) === '') {
+      this.#blankLines++;
+      return false;
+    }
+    this.#continueHeader(text);
+    const isReport = this.#reports.read(text, line, this.#earlier);
+    const hasRows = this.#readHeadersAndRows(text, line);
+    if (!hasRows) this.#text(text);
+    this.#earlier = text;
+    return hasRows || isReport || this.#reports.isWaiting || this.#wrappedHeader !== undefined;
+  }
+
+  #text(text: string): void {
+    this.#surroundings.text(text);
+    this.#earlier = text;
+    this.#isAfterText = true;
+    if (/^\s*[}\]][\s;,)]*$/.test(text)) this.blocks.closeUnannounced();
+  }
+
+  /** The lines by which `hexdump`, `od` and syslog stand for rows that they do not print. */
+  #readFoldedRows(text: string, line: number): boolean {
+    const last = this.#lastRow;
+    if (!last || this.#isAfterText) return false;
+    if (last.label !== undefined) {
+      if (STAR.test(text) && speakerOf(text) === speakerOf(last.prefix)) {
+        this.#isAfterStar = true;
+        return true;
+      }
+      const label = LAST_OFFSET.exec(text)?.[1];
+      const isOnItsOwn =
+        label !== undefined && speakerOf(text.slice(0, text.lastIndexOf(label))) === speakerOf(last.prefix);
+      if (
+        isOnItsOwn &&
+        this.blocks.isNextLabel(label) &&
+        (last.width !== label.length || rowLength(last) >= ROW_BYTES)
+      ) {
+        this.#place({ ...last, groups: [], label }, line);
+        return true;
+      }
+    }
+    const [, isLastMessage, count, isQuoted] = REPEATED.exec(text) ?? [];
+    if (!isLastMessage && !(isQuoted && findRows(text).length > 0)) return false;
+    for (let copy = 0; copy < Number(count); copy++) this.#place(last, line);
+    return true;
+  }
+
+  #continueHeader(text: string): void {
+    const wrapped = this.#wrappedHeader;
+    if (!wrapped) return;
+    wrapped.text += ` ${unquoted(text)}`;
+    if (wrapped.complete(wrapped.text) || ++wrapped.lines >= MAX_HEADER_LINES) this.#wrappedHeader = undefined;
+  }
+
+  /** Returns whether the line ends in hex, or at least holds some and no header. */
+  #readHeadersAndRows(text: string, line: number): boolean {
+    let found = findHeader(text, line);
+    if (!found) return this.#readRows(text, line);
+    let rest = text;
+    while (found) {
+      for (const row of findRows(rest.slice(0, found.start))) this.#place(row, line);
+      this.blocks.announce(found.header);
+      const headerText = rest.slice(found.start);
+      if (!found.complete(headerText)) this.#wrappedHeader = { text: headerText, lines: 1, complete: found.complete };
+      rest = rest.slice(found.end);
+      found = findHeader(rest, line);
+    }
+    this.#text(text);
+    for (const row of findRows(rest, false)) this.#place({ ...row, prefix: '' }, line);
+    return true;
+  }
+
+  #readRows(text: string, line: number): boolean {
+    const sourceRow = text.length <= MAX_SOURCE_LINE ? findSourceRow(text.replace(/^[\s>]+/, '')) : undefined;
+    const rows = sourceRow ? [sourceRow] : findRows(text);
+    const isSound = rows.some((row) => row.isAlone || row.label !== undefined || rowLength(row) % ROW_BYTES === 0);
+    const reason = !isSound && this.#surroundings.isMostlyHex ? whyMalformed(unquoted(text)) : undefined;
+    if (reason) {
+      this.#sink.problem({ kind: 'malformed', line, message: reason });
+      this.blocks.closeUnannounced();
+      return false;
+    }
+    if (sourceRow && /[{[]/.test(text)) this.#isAfterText = true;
+    for (const row of rows) this.#place(row, line);
+    if (sourceRow && /[}\]]\)?;/.test(text)) this.blocks.closeUnannounced();
+    return rows.length > 0;
+  }
+
+  #place(row: Row, line: number): void {
+    this.blocks.place({
+      ...row,
+      line,
+      speaker: speakerOf(row.prefix),
+      setting: this.#surroundings.settingOf(row),
+      isAfterText: this.#isAfterText,
+      isAfterStar: this.#isAfterStar,
+      blankLinesBefore: this.#blankLines,
+    });
+    this.#lastRow = row;
+    this.#isAfterText = false;
+    this.#isAfterStar = false;
+    this.#blankLines = 0;
+  }
+}

@@ -1,0 +1,123 @@
+import type { ForcedKind, Sink } from '../found.js';
+import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../input/whole-lines.js';
+import { cleanLine, stripTerminalCodes } from './clean.js';
+import { isSplitInGroup } from './damage.js';
+import { JsonFinder } from './json.js';
+import { LineReader } from './line-reader.js';
+import { countLines, otherDeviceIn, Skimmer } from './skim.js';
+
+/** Lines that are read in full after one that held something, and at the start of the input. */
+const LINES_AWAKE = 5;
+
+/** The cards that the log names. */
+export interface Devices {
+  firstMlx5Line?: number;
+  firstOther?: { line: number; name: string };
+}
+
+/** Takes text in pieces of any size, and reads closely only the lines that may hold something. */
+export class Scanner {
+  readonly devices: Devices = {};
+  readonly #wholeLines = new WholeLines();
+  readonly #skimmer = new Skimmer();
+  readonly #json: JsonFinder;
+  readonly #reader: LineReader;
+  #nextLine = 1;
+  #linesAwake = LINES_AWAKE;
+  /** Each line waits for the next, which may be the rest of it. */
+  #held: { text: string; line: number } | undefined;
+  #lastSkipped: { count: number; text: string } | undefined;
+
+  constructor(sink: Sink, forced: ForcedKind | undefined) {
+    this.#reader = new LineReader(sink, forced);
+    this.#json = new JsonFinder(sink, (text, line) => this.#readText(text, line));
+  }
+
+  get nextLine(): number {
+    return this.#nextLine;
+  }
+
+  /** Everything that starts before this line has been handed on. */
+  get settledLine(): number {
+    return Math.min(this.#held?.line ?? this.#nextLine, this.#reader.blocks.firstLine, this.#json.firstLine);
+  }
+
+  push(text: string): void {
+    this.#scan(this.#wholeLines.push(text, this.#nextLine));
+  }
+
+  end(): void {
+    this.#scan(this.#wholeLines.end());
+    this.#json.end();
+    this.abandon();
+  }
+
+  /** Hands on what the whole lines so far hold. */
+  abandon(): void {
+    this.#readHeld();
+    this.#reader.end();
+  }
+
+  #scan(lines: string): void {
+    const text = stripTerminalCodes(lines);
+    this.#skimmer.start(text);
+    for (let at = 0; at < text.length; ) {
+      if (this.#linesAwake <= 0 && !this.#json.isReading) {
+        const start = this.#skimmer.nextLine(at);
+        if (start > at) this.#readHeld();
+        if (this.#linesAwake <= 0) at = this.#skip(text, at, start);
+        if (at === text.length) break;
+      }
+      const end = text.indexOf('\n', at);
+      if (end - at > MAX_LINE_LENGTH) throw lineTooLong(this.#nextLine);
+      this.#json.read(text.slice(at, end), this.#nextLine++);
+      at = end + 1;
+    }
+    this.#reader.blocks.expire(this.#held?.line ?? this.#nextLine);
+  }
+
+  #skip(text: string, from: number, to: number): number {
+    if (to === from) return to;
+    const count = countLines(text, from, to);
+    this.#nextLine += count;
+    let lastEnd = to - 1;
+    while (lastEnd > from && text.charCodeAt(lastEnd) <= 0x20) lastEnd--;
+    const last = text.slice(text.lastIndexOf('\n', lastEnd - 1) + 1, lastEnd + 1);
+    const before = this.#lastSkipped;
+    this.#lastSkipped = { count: count + (before?.count ?? 0), text: last.trim() || (before?.text ?? '') };
+    return to;
+  }
+
+  #readText(rawText: string, line: number): void {
+    if (this.#lastSkipped) this.#reader.skipped(this.#lastSkipped.count, cleanLine(this.#lastSkipped.text).join(' '));
+    this.#lastSkipped = undefined;
+    for (const text of cleanLine(rawText)) {
+      this.#noteDevices(text, line);
+      if (this.#held && isSplitInGroup(this.#held.text, text)) {
+        this.#held.text += text;
+        continue;
+      }
+      this.#readHeld();
+      this.#held = { text, line };
+    }
+  }
+
+  #readHeld(): void {
+    const held = this.#held;
+    if (!held) return;
+    this.#held = undefined;
+    this.#reader.blocks.expire(held.line);
+    if (this.#reader.read(held.text, held.line)) this.#linesAwake = LINES_AWAKE;
+    else if (held.text !== '') this.#linesAwake--;
+  }
+
+  #noteDevices(text: string, line: number): void {
+    if (this.devices.firstMlx5Line !== undefined) return;
+    if (/\bmlx5/i.test(text)) {
+      this.devices.firstMlx5Line = line;
+      this.#skimmer.ignoreDeviceNames();
+    }
+    const name = this.devices.firstOther ? undefined : otherDeviceIn(text);
+    if (name) this.devices.firstOther = { line, name };
+  }
+}

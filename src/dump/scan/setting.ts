@@ -1,0 +1,83 @@
+import type { Row } from '../hex/row.js';
+import { speakerOf } from './clean.js';
+import { OTHER_DEVICES } from './skim.js';
+
+/**
+ * How far to trust hex that no header announced, from the text around it:
+ * - `bare`: the input holds nothing else, so any bytes are meant as an entry, however wrong;
+ * - `titled`: it stands under a few lines of text, or a tool or a word marks it, so it may have a slip;
+ * - `log`: it is one of many things in a log, and counts only if nothing at all is odd;
+ * - `foreign`: the text says that it is something else.
+ */
+export type Trust = 'bare' | 'titled' | 'log' | 'foreign';
+
+export interface Setting {
+  readonly trust: Trust;
+  readonly hint?: 'wqe' | 'cqe' | undefined;
+}
+
+const SOMETHING_ELSE = new RegExp(
+  [
+    OTHER_DEVICES,
+    String.raw`\bhns|bnxt|\bi40|\bice\b|\bena\b|\bcxgb|local QP operation err \(QPN`,
+    String.raw`\bstack\b|call trace|backtrace|\bcode:|\braw:|\bsha\d*(?:sum)?\b|\bmd5|checksum|dump_(?:command|buf)|\bskb\b|\beqe\b`,
+    String.raw`\$[er]?sp\b|^\s*(?:Object|Redzone|Padding)\b|Memory state`,
+  ].join('|'),
+  'i',
+);
+const REMARK = /^[\s>]*(?:#|\/\/|\/\*|\*|```|~~~|\$ |\(gdb\)|\(lldb\)|[^\w]*$)/;
+const DECLARATION = /[=(]\s*[{[(]?\s*$/;
+const MAX_TITLE_LINES = 3;
+const TITLE_REACH = 300;
+const POINTER_WIDTH = 16;
+
+/** Follows the text between rows of hex. */
+export class Surroundings {
+  #linesSinceRow = 0;
+  #hasSeenText = false;
+  #isAfterRow = false;
+  #title = '';
+  #last: { setting: Setting; speaker: string; width: number } | undefined;
+
+  /** So far the input has been hex, with at most a title. */
+  get isMostlyHex(): boolean {
+    return this.#linesSinceRow <= MAX_TITLE_LINES && (this.#last?.setting.trust ?? 'bare') !== 'log';
+  }
+
+  text(line: string): void {
+    this.#title = line.slice(-TITLE_REACH);
+    this.#isAfterRow = false;
+    if (!REMARK.test(line) && !DECLARATION.test(this.#title)) this.skipped(1);
+  }
+
+  skipped(count: number): void {
+    this.#linesSinceRow += count;
+    this.#hasSeenText = true;
+    this.#isAfterRow = false;
+  }
+
+  settingOf(row: Row): Setting {
+    const speaker = speakerOf(row.prefix);
+    const last = this.#last;
+    const goesOn = this.#isAfterRow && last?.speaker === speaker && (row.isAlone || last.width === row.width);
+    const setting = goesOn ? last.setting : this.#judge(row);
+    this.#last = { setting, speaker, width: row.width };
+    this.#linesSinceRow = 0;
+    this.#isAfterRow = true;
+    this.#title = '';
+    return setting;
+  }
+
+  #judge(row: Row): Setting {
+    const context = `${this.#title} ${row.prefix}`;
+    const [isWqe, isCqe] = [/(?<![a-z])wqes?(?![a-z])/i.test(context), /(?<![a-z])cqes?(?![a-z])/i.test(context)];
+    const hint = isWqe === isCqe ? undefined : isWqe ? 'wqe' : 'cqe';
+    if (SOMETHING_ELSE.test(context)) return { trust: 'foreign' };
+    if (row.isAlone && !this.#hasSeenText) return { trust: 'bare', hint };
+    const isPointers = row.width === POINTER_WIDTH && row.label === undefined && !row.isAlone;
+    if (isPointers && !hint) return { trust: 'foreign' };
+    const followsTitle = this.#linesSinceRow <= MAX_TITLE_LINES && this.#last?.setting.trust !== 'foreign';
+    const isMarked = hint !== undefined || (row.isAlone && (followsTitle || row.label !== undefined));
+    return { trust: isMarked ? 'titled' : 'log', hint };
+  }
+}

@@ -1,0 +1,119 @@
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { defined, type ForcedKind, type FoundRaw, isRawKind, type Origin, type Sink } from '../found.js';
+import { BYTE_WIDTH, type ByteOrder } from '../hex/row.js';
+import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from '../shapes.js';
+import { type Piece, split } from '../split.js';
+import { assemble, lineAt, markIndexAt, type Stretch } from './assemble.js';
+import type { Block } from './block.js';
+
+const SWAPPED_NOTE = 'read as little-endian words, because only then do the bytes make sense';
+const MIN_NOTICED_BYTES = 2 * OCTOWORD_BYTES;
+
+/** Hands on the entries in hex that no program announced: a tool's output, an array, bare hex. */
+export function readUnannounced(block: Block, forced: ForcedKind | undefined, sink: Sink): void {
+  const { stretches, notes } = assembleInBestOrder(block);
+  for (const [index, stretch] of stretches.entries()) {
+    if (isRawKind(forced)) {
+      emitRaw(stretch, forced, sink);
+      continue;
+    }
+    const pieces = split(stretch, forced);
+    for (const piece of pieces) emit(piece, stretch, { notes, isFromRing: block.isLabelled }, sink);
+
+    const last = pieces.at(-1);
+    const next = stretches[index + 1];
+    // Two separate dumps may also be at rising addresses, but then the first ends with a whole entry.
+    if (next && last && next.marks[0]?.isBreak === false && stretch.marks[0]?.setting.trust !== 'foreign') {
+      const line = lineAt(next, 0);
+      const missing = next.start - stretch.start - stretch.bytes.length;
+      if (last.kind !== 'unrecognised') {
+        sink.problem({
+          kind: 'cut-off',
+          line,
+          message: `the dump is cut off: ${missing} bytes are missing before this row`,
+        });
+      }
+    }
+  }
+}
+
+/** A ring is all of the bytes. Receive entries have no marks of their own, so each line or paragraph is one. */
+function emitRaw(stretch: Stretch, kind: FoundRaw['kind'], sink: Sink): void {
+  const starts = stretch.marks.filter(
+    (mark, index) => index === 0 || (kind !== 'ring' && (mark.isBreak || mark.isWide)),
+  );
+  for (const [index, { offset, line }] of starts.entries()) {
+    const bytes = stretch.bytes.subarray(offset, starts[index + 1]?.offset);
+    sink.found({ type: 'raw', kind, bytes, line, lastLine: line, origin: { line } });
+  }
+}
+
+function likeness(stretches: readonly Stretch[]): number {
+  const bytes = stretches[0]?.bytes ?? new Uint8Array();
+  const firstUsed = Math.max(
+    0,
+    bytes.findIndex((byte) => byte !== 0),
+  );
+  const at = firstUsed - (firstUsed % BLOCK_BYTES);
+  if (startsWqe(bytes, at) || startsErrorCqe(bytes, at)) return 2;
+  return mayStartCqe(bytes, at) || mayStartWqe(bytes, at) ? 1 : 0;
+}
+
+/**
+ * Where the tool shows its byte order, that order stands: turning the words round would hide the very slip of a
+ * program that forgot to swap them. Only the card writes CQEs, so an error CQE may always be turned.
+ */
+function assembleInBestOrder({ rows }: Block): { stretches: Stretch[]; notes: string[] } {
+  const stated: ByteOrder = rows.find(({ order }) => order !== 'unknown')?.order ?? 'unknown';
+  const stretches = assemble(rows, stated);
+  const width = rows[0]?.width ?? BYTE_WIDTH;
+  const best = likeness(stretches);
+  if (stated === 'little' || width === BYTE_WIDTH || width > OCTOWORD_BYTES || best === 2)
+    return { stretches, notes: [] };
+  const swapped = assemble(rows, 'little');
+  const isBetter =
+    stated === 'unknown' ? likeness(swapped) > best : startsErrorCqe(swapped[0]?.bytes ?? new Uint8Array());
+  return isBetter ? { stretches: swapped, notes: [SWAPPED_NOTE] } : { stretches, notes: [] };
+}
+
+export function trimmedNotes({ trimmedLines }: Stretch, from = 0, to = Number.POSITIVE_INFINITY): string[] {
+  return trimmedLines
+    .filter((line) => line >= from && line <= to)
+    .slice(0, 1)
+    .map((line) => `line ${line} has more bytes than the offsets allow; the extra ones were left out`);
+}
+
+function emit(piece: Piece, stretch: Stretch, about: { notes: string[]; isFromRing: boolean }, sink: Sink): void {
+  const bytes = stretch.bytes.subarray(piece.start, piece.end);
+  const [line, lastLine] = [lineAt(stretch, piece.start), lineAt(stretch, piece.end - 1)];
+  const notes = [...about.notes, ...trimmedNotes(stretch, line, lastLine)];
+  const origin = defined<Origin>({ line, notes: notes.length > 0 ? notes : undefined });
+  switch (piece.kind) {
+    case 'wqe':
+      sink.found({ type: 'wqe', line, lastLine, origin, bytes, isFromRing: about.isFromRing });
+      break;
+    case 'cqe':
+      sink.found({ type: 'cqe', line, lastLine, origin, bytes });
+      break;
+    case 'cqe-tail':
+      origin.notes = [...notes, "only the CQE's last 16 bytes are given"];
+      sink.found({ type: 'report', line, lastLine, origin, fields: tailFields(bytes), isFromBytes: true });
+      break;
+    case 'short':
+      sink.problem({
+        kind: 'cut-off',
+        line,
+        message: `the hex is cut off: ${bytes.length} bytes are too few for an entry`,
+      });
+      break;
+    case 'unrecognised': {
+      const trust = stretch.marks[markIndexAt(stretch.marks, piece.start)]?.setting.trust;
+      if (bytes.length < MIN_NOTICED_BYTES || trust === 'foreign') break;
+      sink.problem({
+        kind: 'unrecognised',
+        line,
+        message: 'this hex does not look like an mlx5 WQE or CQE; say which it is to read it anyway',
+      });
+    }
+  }
+}

@@ -1,0 +1,137 @@
+/** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
+import { syndromes } from '../wqe/causes-statuses.js';
+import { CQE_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
+import { CqeOpcode, Opcode, opcodeName, opcodes } from '../wqe/format/opcodes.js';
+import { fieldOf, layoutOf } from '../wqe/format/segments.js';
+import type { ReportedFields } from './found.js';
+import { isAllZero } from './input/bytes.js';
+
+export const REQUESTER_ERROR: number = CqeOpcode.REQ_ERR;
+export const RESPONDER_ERROR: number = CqeOpcode.RESP_ERR;
+
+type Peek = (bytes: Uint8Array, at: number) => number;
+
+/** Reads a field of at most 24 bits, `shift` bytes from where the layout table puts it. */
+function peek(type: string, name: string, shift = 0): Peek {
+  const { bitOffset, width } = fieldOf(type, name);
+  const first = Math.floor(bitOffset / 8) + shift;
+  const end = Math.ceil((bitOffset + width) / 8) + shift;
+  const unusedLowBits = (8 - ((bitOffset + width) % 8)) % 8;
+  return (bytes, at) => {
+    let value = 0;
+    for (let index = first; index < end; index++) value = (value << 8) | (bytes[at + index] ?? 0);
+    return (value >>> unusedLowBits) & (2 ** width - 1);
+  };
+}
+
+export const ctrl = {
+  opmod: peek('ctrl', 'opmod'),
+  index: peek('ctrl', 'wqe_index'),
+  opcode: peek('ctrl', 'opcode'),
+  qpn: peek('ctrl', 'qpn'),
+  ds: peek('ctrl', 'ds'),
+  aboveDs: peek('ctrl', 'reserved_at_56'),
+  streamId: peek('ctrl', 'dci_stream_channel_id'),
+  fmCeSe: peek('ctrl', 'fm_ce_se'),
+};
+
+/** These take the position of a CQE's last 16 bytes, which hold all that identifies it. */
+const TAIL_SHIFT = OCTOWORD_BYTES - layoutOf('errorCqe').size;
+const tail = {
+  opcode: peek('errorCqe', 'opcode', TAIL_SHIFT),
+  syndrome: peek('errorCqe', 'syndrome', TAIL_SHIFT),
+  vendorSyndrome: peek('errorCqe', 'vendor_err_synd', TAIL_SHIFT),
+  hardwareSyndrome: peek('errorCqe', 'hw_error_syndrome', TAIL_SHIFT),
+  qpn: peek('errorCqe', 'qpn', TAIL_SHIFT),
+  wqeCounter: peek('errorCqe', 'wqe_counter', TAIL_SHIFT),
+  wqeOpcode: peek('errorCqe', 'wqe_opcode', TAIL_SHIFT),
+};
+export const CQE_TAIL: number = CQE_BYTES - OCTOWORD_BYTES;
+
+const KNOWN_SYNDROMES = new Set(syndromes.map(({ syndrome }) => syndrome));
+/** A data segment read as a control segment has the top of its address here: 0x55 or 0x7f. */
+const MAX_LIKELY_STREAM = 0x3f;
+const RESERVED_FLAGS = 0x11;
+const FIRST_UNDEFINED_FENCE = 0xa0;
+
+/** How many of a control segment's six independent marks these bytes lack. */
+function oddities(bytes: Uint8Array, at: number): number {
+  const [opcode, opmod, ds, flags] = [
+    ctrl.opcode(bytes, at),
+    ctrl.opmod(bytes, at),
+    ctrl.ds(bytes, at),
+    ctrl.fmCeSe(bytes, at),
+  ];
+  const name = opcodeName(opcode);
+  const opmods = name && opcodes[name].opmods;
+  const marks = [
+    name !== undefined && (opcode !== Opcode.NOP || ds === 1),
+    opmod === 0 || opmods === 'any' || Object.values(opmods ?? {}).includes(opmod),
+    ds > 0 && ctrl.aboveDs(bytes, at) === 0,
+    ctrl.qpn(bytes, at) !== 0,
+    ctrl.streamId(bytes, at) <= MAX_LIKELY_STREAM,
+    (flags & RESERVED_FLAGS) === 0 && flags < FIRST_UNDEFINED_FENCE,
+  ];
+  return marks.filter((mark) => !mark).length;
+}
+
+const holds = (bytes: Uint8Array, at: number, length: number): boolean => at + length <= bytes.length;
+
+/** Nothing in the control segment is out of the ordinary. */
+export function startsWqe(bytes: Uint8Array, at = 0): boolean {
+  return holds(bytes, at, OCTOWORD_BYTES) && oddities(bytes, at) === 0;
+}
+
+/** A control segment with one slip at most, or with its words left in the host's order. */
+export function mayStartWqe(bytes: Uint8Array, at = 0): boolean {
+  if (!holds(bytes, at, OCTOWORD_BYTES)) return false;
+  return oddities(bytes, at) <= 1 || oddities(withWordsSwapped(bytes.subarray(at, at + OCTOWORD_BYTES)), 0) === 0;
+}
+
+function withWordsSwapped(bytes: Uint8Array): Uint8Array {
+  const lastInWord = 3;
+  return bytes.map((_, index) => bytes[index ^ lastInWord] ?? 0);
+}
+
+export function hasErrorOpcode(bytes: Uint8Array, tailAt: number): boolean {
+  const opcode = tail.opcode(bytes, tailAt);
+  return holds(bytes, tailAt, OCTOWORD_BYTES) && (opcode === REQUESTER_ERROR || opcode === RESPONDER_ERROR);
+}
+
+export function endsErrorCqe(bytes: Uint8Array, tailAt = 0): boolean {
+  return hasErrorOpcode(bytes, tailAt) && KNOWN_SYNDROMES.has(tail.syndrome(bytes, tailAt));
+}
+
+export function startsErrorCqe(bytes: Uint8Array, at = 0): boolean {
+  return endsErrorCqe(bytes, at + CQE_TAIL) && !startsWqe(bytes, at);
+}
+
+/** A CQE of any kind that the card has written. Many other bytes pass too, so this needs other evidence. */
+export function mayStartCqe(bytes: Uint8Array, at = 0): boolean {
+  if (!holds(bytes, at, CQE_BYTES) || mayStartWqe(bytes, at)) return false;
+  const [opcode, wqeOpcode] = [tail.opcode(bytes, at + CQE_TAIL), tail.wqeOpcode(bytes, at + CQE_TAIL)];
+  if (tail.qpn(bytes, at + CQE_TAIL) === 0) return false;
+  if (opcode > CqeOpcode.REQ && opcode <= CqeOpcode.RESP_SEND_INV) return wqeOpcode === 0;
+  const isRequester = opcode === CqeOpcode.REQ && opcodeName(wqeOpcode) !== undefined;
+  const hasEmptyHead = isAllZero(bytes.subarray(at, at + OCTOWORD_BYTES));
+  const isError = hasErrorOpcode(bytes, at + CQE_TAIL) || opcode === CqeOpcode.SIG_ERR;
+  // Scattered data fills the head of a READ's or an atomic's CQE.
+  return isRequester ? hasEmptyHead || wqeOpcode >= Opcode.RDMA_READ : isError && hasEmptyHead;
+}
+
+/** A block of a ring that was never used: all zero, or a CQE that has only been marked invalid. */
+export function isUnusedBlock(bytes: Uint8Array, at: number): boolean {
+  if (!holds(bytes, at, CQE_BYTES) || !isAllZero(bytes.subarray(at, at + CQE_BYTES - 1))) return false;
+  return bytes[at + CQE_BYTES - 1] === 0 || tail.opcode(bytes, at + CQE_TAIL) === CqeOpcode.INVALID;
+}
+
+/** The bytes that a control segment claims, and never fewer than its own. */
+export function claimedLength(bytes: Uint8Array, at = 0): number {
+  return Math.max(ctrl.ds(bytes, at), 1) * OCTOWORD_BYTES;
+}
+
+/** What the last 16 bytes of an error CQE say. */
+export function tailFields(bytes: Uint8Array): ReportedFields {
+  const tailAt = bytes.length - OCTOWORD_BYTES;
+  return Object.fromEntries(Object.entries(tail).map(([name, read]) => [name, read(bytes, tailAt)]));
+}

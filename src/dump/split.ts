@@ -1,0 +1,143 @@
+import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
+import { validate } from '../wqe/validate.js';
+import { type Mark, markIndexAt, type Stretch } from './scan/assemble.js';
+import type { Setting } from './scan/setting.js';
+import {
+  claimedLength,
+  endsErrorCqe,
+  isUnusedBlock,
+  mayStartCqe,
+  mayStartWqe,
+  startsErrorCqe,
+  startsWqe,
+} from './shapes.js';
+
+export type Kind = 'wqe' | 'cqe';
+
+/** `cqe-tail` is the last row of an error CQE alone; `short` is too few bytes to be anything. */
+export interface Piece {
+  readonly kind: Kind | 'cqe-tail' | 'short' | 'unrecognised';
+  readonly start: number;
+  readonly end: number;
+}
+
+/** The longest WQE, padded to whole blocks. */
+const MAX_ENTRY_BYTES = Math.ceil(MAX_WQE_BYTES / BLOCK_BYTES) * BLOCK_BYTES;
+const BARE: Setting = { trust: 'bare' };
+
+/** Cuts bytes that nothing announced into entries: one, several back to back, or a ring with its padding. */
+export function split(stretch: Stretch, forced?: Kind): Piece[] {
+  const { bytes, marks } = stretch;
+  const pieces: Piece[] = [];
+  let lastKind: Piece['kind'] | undefined;
+  for (let at = 0; at < bytes.length; ) {
+    const mark = marks[markIndexAt(marks, at)];
+    const isWholeRow = mark?.offset === at && mark.isWide && mark.length <= MAX_ENTRY_BYTES;
+    if (isUnusedBlock(bytes, at) && bytes.length > BLOCK_BYTES && !(isWholeRow && mark.length === BLOCK_BYTES)) {
+      at += BLOCK_BYTES;
+      continue;
+    }
+    const rowEnd = isWholeRow ? at + mark.length : undefined;
+    const kind = classify(bytes, at, mark?.setting ?? BARE, { forced, rowEnd, lastKind });
+    const end = endOf(kind, stretch, at, rowEnd);
+    pieces.push({ kind, start: at, end });
+    lastKind = kind;
+    at = end;
+  }
+  return pieces;
+}
+
+interface Circumstances {
+  forced: Kind | undefined;
+  /** Where the line ends, if it is long enough to be one whole entry. */
+  rowEnd: number | undefined;
+  lastKind: Piece['kind'] | undefined;
+}
+
+function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances: Circumstances): Piece['kind'] {
+  const { forced, rowEnd, lastKind } = circumstances;
+  const { trust, hint } = setting;
+  const left = bytes.length - at;
+  const isTail = left === OCTOWORD_BYTES && endsErrorCqe(bytes, at) && !startsWqe(bytes, at);
+  if (forced === 'cqe') return left >= CQE_BYTES ? 'cqe' : isTail ? 'cqe-tail' : 'short';
+  if (left < OCTOWORD_BYTES) return trust === 'bare' || (forced && trust !== 'foreign') ? 'short' : 'unrecognised';
+  if (forced) return forced;
+  if (trust === 'foreign') return 'unrecognised';
+
+  // A line of 128 bytes may be a large CQE, whose first half is payload.
+  const cqeAt = rowEnd === at + 2 * CQE_BYTES && !mayStartWqe(bytes, at) ? at + CQE_BYTES : at;
+  if (startsErrorCqe(bytes, cqeAt)) return 'cqe';
+  if (trust === 'log') return isSoundWqe(bytes, at) ? 'wqe' : 'unrecognised';
+  if (isTail) return 'cqe-tail';
+  if (hint !== 'wqe' && mayStartCqe(bytes, cqeAt) && (trust === 'bare' || hint === 'cqe' || left % CQE_BYTES === 0))
+    return 'cqe';
+  if (hint === 'cqe' ? startsWqe(bytes, at) : mayStartWqe(bytes, at)) return 'wqe';
+  if (lastKind === 'cqe' && trust === 'bare' && rowEnd === undefined) return left >= CQE_BYTES ? 'cqe' : 'short';
+  // A wrecked WQE counts among sound ones, or when it is all that the input holds.
+  const isOneEntry = rowEnd !== undefined || bytes.length <= MAX_ENTRY_BYTES;
+  return (lastKind === 'wqe' && left >= BLOCK_BYTES) || (trust === 'bare' && isOneEntry) ? 'wqe' : 'unrecognised';
+}
+
+function isSoundWqe(bytes: Uint8Array, at: number): boolean {
+  const length = claimedLength(bytes, at);
+  return startsWqe(bytes, at) && length > OCTOWORD_BYTES && validate(bytes.subarray(at, at + length)).ok;
+}
+
+function endOf(kind: Piece['kind'], stretch: Stretch, at: number, rowEnd: number | undefined): number {
+  switch (kind) {
+    case 'wqe':
+      return endOfWqe(stretch, at, rowEnd);
+    case 'cqe':
+      return rowEnd === at + 2 * CQE_BYTES && !isCqeLike(stretch.bytes, at) ? rowEnd : at + CQE_BYTES;
+    case 'unrecognised':
+      return Math.min(
+        at + BLOCK_BYTES,
+        firstMark(stretch, at, at + BLOCK_BYTES, (mark) => mark.isBreak || mark.isWide),
+      );
+    default:
+      return stretch.bytes.length;
+  }
+}
+
+const isCqeLike = (bytes: Uint8Array, at: number): boolean => startsErrorCqe(bytes, at) || mayStartCqe(bytes, at);
+
+/** The offset of the first row after `from` and before `to` that passes, or else `to`, within the bytes. */
+function firstMark({ marks, bytes }: Stretch, from: number, to: number, passes: (mark: Mark) => boolean): number {
+  for (let index = markIndexAt(marks, from) + 1; index < marks.length; index++) {
+    const mark = marks[index];
+    if (!mark || mark.offset >= to) break;
+    if (passes(mark)) return mark.offset;
+  }
+  return Math.min(to, bytes.length);
+}
+
+/** A WQE keeps the bytes after its ds that belong to nothing else: they are padding, or show that ds is too small. */
+function endOfWqe(stretch: Stretch, at: number, rowEnd: number | undefined): number {
+  const { bytes, marks } = stretch;
+  const rowLength = marks[markIndexAt(marks, at)]?.length ?? 0;
+  const claimedEnd = at + claimedLength(bytes, at);
+  const mayWrap =
+    startsWqe(bytes, at) && (rowEnd === undefined ? rowLength > OCTOWORD_BYTES : BLOCK_BYTES % rowLength === 0);
+  const startsAnother = ({ offset, length, isBreak, isWide }: Mark): boolean => {
+    if ((isBreak || isWide) && (startsWqe(bytes, offset) || startsErrorCqe(bytes, offset))) return true;
+    if (offset < claimedEnd) return isWide && !(mayWrap && length <= rowLength);
+    const isPadding =
+      mayWrap && (offset - at) % BLOCK_BYTES !== 0 && length === rowLength && !mayStartWqe(bytes, offset);
+    return (isWide && !isPadding) || (isBreak && mayStartWqe(bytes, offset));
+  };
+  const limit = firstMark(stretch, at, at + MAX_ENTRY_BYTES, startsAnother);
+  for (let end = claimedEnd; end < limit; end += OCTOWORD_BYTES) {
+    if (startsWqe(bytes, end) || startsErrorCqe(bytes, end)) return end;
+    if ((end - at) % BLOCK_BYTES === 0 && rowEnd === undefined && !isOverhang(bytes, at, end)) return end;
+  }
+  return limit;
+}
+
+/** Whether the bytes from `end` on are the rest of the only WQE, and not further slots of a ring. */
+function isOverhang(bytes: Uint8Array, at: number, end: number): boolean {
+  if (at > 0 || bytes.length > MAX_ENTRY_BYTES || isUnusedBlock(bytes, end)) return false;
+  for (let slot = end; slot < bytes.length; slot += BLOCK_BYTES) {
+    if (startsWqe(bytes, slot) || mayStartCqe(bytes, slot)) return false;
+  }
+  return !mayStartWqe(bytes, end);
+}

@@ -1,0 +1,65 @@
+import type { FieldValue, Finding } from '../wqe/index.js';
+
+/** Whole bytes in the map: one field, or the fields that share them. */
+export interface Cell {
+  readonly offset: number;
+  size: number;
+  readonly fields: FieldValue[];
+}
+
+export function cellsOf(fields: readonly FieldValue[]): Cell[] {
+  const cells: Cell[] = [];
+  for (const field of fields.filter(({ size }) => size > 0)) {
+    const last = cells.at(-1);
+    if (last && field.offset < last.offset + last.size) {
+      last.fields.push(field);
+      last.size = Math.max(last.size, field.offset + field.size - last.offset);
+    } else {
+      cells.push({ offset: field.offset, size: field.size, fields: [field] });
+    }
+  }
+  return cells;
+}
+
+export function cellAt(cells: readonly Cell[], offset: number): Cell | undefined {
+  return cells.find((cell) => offset >= cell.offset && offset < cell.offset + cell.size);
+}
+
+export function severityOf(cell: Cell, findings: readonly Finding[]): Finding['severity'] | undefined {
+  const own = findings.filter(({ offset }) => cellAt([cell], offset));
+  return own.length === 0 ? undefined : own.some(({ severity }) => severity === 'error') ? 'error' : 'warning';
+}
+
+/** Reserved bits beside a named field are worth a line only when they are set. */
+export function shownFields({ fields }: Cell): FieldValue[] {
+  const notable = fields.filter(({ reserved, value }) => !reserved || (value !== 0 && value !== 0n));
+  return notable.length > 0 ? notable : fields;
+}
+
+export function cellName({ fields }: Cell): string {
+  const names = fields.filter(({ reserved }) => !reserved).map(({ name }) => name);
+  return names.join(' ') || 'reserved';
+}
+
+export const hexByte = (byte: number): string => byte.toString(16).padStart(2, '0');
+
+export function valueText({ value, width }: FieldValue): string {
+  if (value instanceof Uint8Array) return Array.from(value, hexByte).join(' ');
+  return width < 8 ? String(value) : `0x${value.toString(16)}`;
+}
+
+/** Throws a RangeError that says what is wrong with the text. */
+export function parseValue(text: string, { value, width }: FieldValue): bigint | Uint8Array {
+  const digits = text.replace(/[\s_]/g, '');
+  if (value instanceof Uint8Array) {
+    const pairs = digits.replace(/^0x/i, '');
+    if (pairs.length !== value.length * 2 || /[^\da-f]/i.test(pairs))
+      throw new RangeError(`Enter ${value.length} bytes in hex.`);
+    return Uint8Array.from(pairs.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
+  }
+  if (!/^(?:\d+|0x[\da-f]+|0b[01]+)$/i.test(digits)) throw new RangeError('Enter a number, in decimal or with 0x.');
+  const largest = (1n << BigInt(width)) - 1n;
+  if (BigInt(digits) > largest)
+    throw new RangeError(`The field has ${width} bits, so its largest value is ${largest}.`);
+  return BigInt(digits);
+}
