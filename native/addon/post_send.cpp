@@ -112,8 +112,11 @@ void postClassic(const Registry& registry, QueuePair& qp, RecordCursor records) 
   ibv_send_wr* refused = nullptr;
   const int result = ibv_post_send(qp.verbs, requests.data(), &refused);
   if (result == 0) return qp.commit(count);
-  if (refused != nullptr) qp.commit(static_cast<uint32_t>(refused - requests.data()));
-  checkResult("ibv_post_send", result);
+  const auto posted = refused != nullptr ? static_cast<uint32_t>(refused - requests.data()) : 0;
+  if (posted == 0) throw VerbError{"ibv_post_send", errorOf(result)};
+  qp.commit(posted);
+  throw VerbError{"ibv_post_send", errorOf(result),
+                  ". The provider refused request " + std::to_string(posted) + " after posting those before it"};
 }
 
 bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor records) {
