@@ -14,7 +14,9 @@ bool IsNumbered(const std::string& name, const std::string& prefix) {
 }  // namespace
 
 std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot) {
-  if (IsNumbered(name, "mlx5_soft")) return std::make_unique<mlx5::Card>(nic.engine, name, slot);
+  if (IsNumbered(name, "mlx5_soft")) {
+    return std::make_unique<mlx5::Card>(nic.engine, name, slot, nic.Setting("link") == "ethernet");
+  }
   return nullptr;
 }
 

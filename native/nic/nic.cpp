@@ -65,6 +65,8 @@ void Nic::Apply(const std::string& name, const std::string& value) {
     Require(value == "thread" || value == "stepped");
     thread.SetStepped(value == "stepped");
     if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
+  } else if (name == "link") {
+    Require(value == "infiniband" || value == "ethernet");
   } else if (name == "pcap") {
     if (const int error = engine.wire.WritePcap(value.c_str())) Fail(error);
   } else if (name == "node") {
@@ -101,6 +103,7 @@ void Nic::Start() {
   };
   apply("mode", Setting("mode"));
   apply("node", Setting("node"));
+  apply("link", Setting("link"));
   // A file given by call is open already, and the child of a fork must not empty its parent's.
   if (Settings().count("pcap") == 0 && parents_instance == nullptr) apply("pcap", Setting("pcap"));
   StartExtensions(*this);
@@ -141,9 +144,13 @@ int Nic::OpenContext(Card& card) {
   return descriptor.Release();
 }
 
-Context* Nic::FindContext(const FileId& id) const {
+Context* Nic::FindContext(int descriptor, const FileId& id) {
   const auto found = contexts_.find(id);
-  return found == contexts_.end() ? nullptr : found->second.get();
+  if (found != contexts_.end()) return found->second.get();
+  if (parents_instance == nullptr || parents_instance->contexts_.count(id) == 0) return nullptr;
+  const std::string& name = parents_instance->contexts_[id]->card.name;
+  AddCard(name);
+  return contexts_.emplace(id, std::make_unique<Context>(*FindCard(name), descriptor)).first->second.get();
 }
 
 void Nic::Track(std::shared_ptr<EventFile> events) {

@@ -28,7 +28,8 @@ class Nic {
 
   // Returns the program's command descriptor.
   int OpenContext(Card& card);
-  Context* FindContext(const FileId& id) const;
+  // Null for a descriptor that another process opened, unless this one was forked from it.
+  Context* FindContext(int descriptor, const FileId& id);
   void Track(std::shared_ptr<EventFile> events);
   std::shared_ptr<EventFile> EventFileOf(uint64_t descriptor, EventFile::Kind kind) const;
   void ReleaseIfAbandoned(const FileId& id);

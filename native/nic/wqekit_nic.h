@@ -10,7 +10,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Sets what WQEKIT_NIC_<NAME> sets in the environment: "cards", "mode" ("thread" or "stepped"), "node" or "pcap". */
+/* Sets what WQEKIT_NIC_<NAME> sets in the environment: "cards", "link", "mode", "node" or "pcap". */
 int wqekit_nic_configure(const char* name, const char* value);
 
 /* Adds a card such as "mlx5_soft1", unless it is there already. */

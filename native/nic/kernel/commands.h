@@ -10,6 +10,7 @@ int RunCommand(Context& context, void* user_header);
 
 // device_commands.cpp
 void GetContext(Context& context, Command& command);
+[[noreturn]] void RefuseForeignImport();
 void QueryContext(Context& context, Command& command);
 void QueryDevice(Context& context, Command& command);
 void QueryPort(Context& context, Command& command);

@@ -12,6 +12,15 @@ namespace {
 constexpr uint64_t kLastOffset = 2 * Context::kFirstChosenOffset;
 constexpr uint64_t kMarkedSize = kLastOffset + 0x77716500;
 
+// Keeps a parent and its children from giving out the same pages. False if another process holds the lock.
+bool LockPage(const SharedFile& file, uint64_t offset, short type) {
+  struct flock lock {};
+  lock.l_type = type;
+  lock.l_start = static_cast<off_t>(offset);
+  lock.l_len = 1;
+  return fcntl(file.descriptor(), F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
 size_t WholePages(size_t bytes) {
   const auto page = static_cast<size_t>(getpagesize());
   return (bytes + page - 1) / page * page;
@@ -31,6 +40,7 @@ Mapping::~Mapping() {
   munmap(data_, bytes);
   fallocate(file_->descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
             static_cast<off_t>(bytes));
+  if (offset < Context::kFirstChosenOffset) LockPage(*file_, offset, F_UNLCK);
 }
 
 std::optional<uint32_t> CardSlotOf(const struct stat& status) {
@@ -48,6 +58,13 @@ Context::Context(Card& owner, Descriptor& program_descriptor) : card(owner) {
   file_ = std::make_shared<SharedFile>(descriptor, O_RDWR);
 }
 
+// Its handles start far above the parent's, which must all be refused.
+Context::Context(Card& owner, int inherited_descriptor)
+    : card(owner),
+      is_inherited_(true),
+      file_(std::make_shared<SharedFile>(inherited_descriptor, O_RDWR)),
+      last_handle_(INT32_MAX) {}
+
 uint32_t Context::Add(std::shared_ptr<Resource> resource) {
   Require(last_handle_ != UINT32_MAX, ENOMEM);
   resources_.emplace_hint(resources_.end(), ++last_handle_, std::move(resource));
@@ -63,13 +80,15 @@ const std::shared_ptr<Resource>& Context::Lookup(uint64_t handle) const {
 }
 
 std::unique_ptr<Mapping> Context::MapPages(size_t bytes) {
+  Require(!is_inherited_, EOPNOTSUPP);
   Require(bytes < kLastOffset - next_offset_, ENOMEM);
-  std::unique_ptr<Mapping> mapping = MapPagesAt(next_offset_, bytes);
+  auto mapping = std::make_unique<Mapping>(file_, next_offset_, bytes);
   next_offset_ += mapping->bytes;
   return mapping;
 }
 
 std::unique_ptr<Mapping> Context::MapPagesAt(uint64_t offset, size_t bytes) {
+  if (!LockPage(*file_, offset, F_WRLCK)) return nullptr;
   return std::make_unique<Mapping>(file_, offset, bytes);
 }
 

@@ -36,6 +36,9 @@ std::optional<uint32_t> CardSlotOf(const struct stat& status);
 class Context {
  public:
   Context(Card& card, Descriptor& program_descriptor);
+  // For a descriptor inherited through fork. The parent's objects are out of reach, and no new queue can be made.
+  Context(Card& card, int inherited_descriptor);
+  bool is_inherited() const { return is_inherited_; }
 
   // Handles are never reused, so a stale one is always an error.
   uint32_t Add(std::shared_ptr<Resource> resource);
@@ -63,6 +66,7 @@ class Context {
   // Pages at an offset of our choosing, which the card tells the library.
   std::unique_ptr<Mapping> MapPages(size_t bytes);
   // Pages at an offset that the library works out for itself. It must be below kFirstChosenOffset.
+  // Null if a process that shares the descriptor is using them.
   std::unique_ptr<Mapping> MapPagesAt(uint64_t offset, size_t bytes);
   static constexpr uint64_t kFirstChosenOffset = uint64_t{1} << 40;
 
@@ -75,6 +79,7 @@ class Context {
  private:
   const std::shared_ptr<Resource>& Lookup(uint64_t handle) const;
 
+  bool is_inherited_ = false;
   std::shared_ptr<const SharedFile> file_;
   std::map<uint64_t, std::shared_ptr<Resource>> resources_;
   uint32_t last_handle_ = 0;

@@ -1,6 +1,7 @@
 // Contexts, queries, event files and address handles.
 #include <endian.h>
 
+#include <cstdio>
 #include <cstring>
 
 #include "nic/kernel/commands.h"
@@ -21,6 +22,9 @@ const Port& PortOf(const Context& context, uint64_t number) {
 }
 
 uint32_t GidCountOf(const Port& port) { return port.address.network == Network::kEthernet ? kRoceV2GidIndex + 1 : 1; }
+
+// As on a ConnectX, the table has empty entries after those in use.
+uint32_t GidTableLengthOf(const Port& port) { return port.address.network == Network::kEfa ? 1 : 8; }
 
 ib_uverbs_gid_entry GidEntryOf(const Port& port, uint32_t index) {
   ib_uverbs_gid_entry entry{};
@@ -46,7 +50,13 @@ void GetContext(Context& context, Command& command) {
   DescribeCore(command, UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS, UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT);
 }
 
+void RefuseForeignImport() {
+  std::fputs("wqekit: importing a context from another process is not modelled by the software NIC\n", stderr);
+  Fail(EOPNOTSUPP);
+}
+
 void QueryContext(Context& context, Command& command) {
+  if (context.is_inherited()) RefuseForeignImport();
   context.card.ImportContext(context, command);
   DescribeCore(command, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT);
 }
@@ -67,7 +77,7 @@ void QueryPort(Context& context, Command& command) {
   ib_uverbs_query_port_resp_ex reply{};
   ib_uverbs_query_port_resp& description = reply.legacy_resp;
   description.max_msg_sz = kMaxMessageBytes;
-  description.gid_tbl_len = GidCountOf(port);
+  description.gid_tbl_len = GidTableLengthOf(port);
   description.pkey_tbl_len = 1;
   description.lid = port.address.lid;
   description.state = IBV_PORT_ACTIVE;
@@ -85,7 +95,8 @@ void QueryPort(Context& context, Command& command) {
 void QueryGidEntry(Context& context, Command& command) {
   const Port& port = PortOf(context, command.Number(UVERBS_ATTR_QUERY_GID_ENTRY_PORT));
   const uint64_t index = command.Number(UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX);
-  Require(index < GidCountOf(port) && command.NumberOr(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, 0) == 0);
+  Require(index < GidTableLengthOf(port) && command.NumberOr(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, 0) == 0);
+  Require(index < GidCountOf(port), ENODATA);
   command.Write(UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, GidEntryOf(port, static_cast<uint32_t>(index)));
 }
 

@@ -76,11 +76,10 @@ void DescribeAsNode(struct stat* status, uint32_t slot) {
   status->st_size = 0;
 }
 
-int RefuseForeignContext(void* user_header) {
-  if (Command(user_header).method() == MethodId(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT)) {
-    std::fputs("wqekit: importing a context from another process is not modelled by the software NIC\n", stderr);
-  }
-  return EOPNOTSUPP;
+[[noreturn]] void RefuseForeignContext(void* user_header) {
+  if (Command(user_header).method() == MethodId(UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT))
+    RefuseForeignImport();
+  Fail(EOPNOTSUPP);
 }
 
 }  // namespace
@@ -130,8 +129,8 @@ bool Ioctl(int descriptor, unsigned long request, void* argument, int& result) {
   const int failure = ErrorUnderLock([&] {
     InstallGuard();
     Nic& nic = Nic::Get();
-    Context* context = nic.FindContext({status.st_dev, status.st_ino});
-    if (context == nullptr) Fail(RefuseForeignContext(argument));
+    Context* context = nic.FindContext(descriptor, {status.st_dev, status.st_ino});
+    if (context == nullptr) RefuseForeignContext(argument);
     // A card would long since have run what was posted before this command. Our thread may be asleep.
     if (!nic.thread.stepped()) nic.engine.RunPass();
     error = RunCommand(*context, argument);

@@ -36,12 +36,14 @@ Service ServiceOf(const Context& context, const Command& command) {
 
 QueuePair::Setup SetupOf(const Context& context, const Command& command) {
   const uint64_t flags = command.NumberOr(UVERBS_ATTR_CREATE_QP_FLAGS, 0);
-  Require((flags & ~uint64_t{IB_UVERBS_QP_CREATE_SQ_SIG_ALL}) == 0, EOPNOTSUPP);
+  // With no multicast, there is no loopback of it to block.
+  constexpr uint64_t kKnownFlags = IB_UVERBS_QP_CREATE_SQ_SIG_ALL | IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK;
+  Require((flags & ~kKnownFlags) == 0, EOPNOTSUPP);
   Require(!command.Has(UVERBS_ATTR_CREATE_QP_SOURCE_QPN) && !command.Has(UVERBS_ATTR_CREATE_QP_IND_TABLE_HANDLE),
           EOPNOTSUPP);
   QueuePair::Setup setup;
   setup.service = ServiceOf(context, command);
-  setup.signal_all = flags != 0;
+  setup.signal_all = flags & IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
   setup.capacity = command.Read<ib_uverbs_qp_cap>(UVERBS_ATTR_CREATE_QP_CAP);
   if (setup.service == Service::kXrcTarget) {
     setup.xrcd = context.Get<XrcDomain>(command.Number(UVERBS_ATTR_CREATE_QP_XRCD_HANDLE));

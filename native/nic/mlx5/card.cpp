@@ -19,6 +19,11 @@ constexpr uint16_t kConnectX6 = 0x101b;
 constexpr uint32_t kFirstQpn = 0x100;
 constexpr uint32_t kLogUarBytes = 12;
 
+std::vector<Network> NetworksOf(bool ethernet_first) {
+  if (ethernet_first) return {Network::kEthernet, Network::kInfiniBand};
+  return {Network::kInfiniBand, Network::kEthernet};
+}
+
 mlx5_ib_alloc_ucontext_resp ContextDescription(size_t ports) {
   mlx5_ib_alloc_ucontext_resp reply{};
   reply.response_length = sizeof reply;
@@ -57,8 +62,8 @@ void DescribeLimits(ib_uverbs_query_device_resp& device) {
 
 }  // namespace
 
-Card::Card(Engine& owner, std::string card_name, uint32_t card_slot)
-    : nic::Card(owner, std::move(card_name), card_slot, {Network::kInfiniBand, Network::kEthernet},
+Card::Card(Engine& owner, std::string card_name, uint32_t card_slot, bool ethernet_first)
+    : nic::Card(owner, std::move(card_name), card_slot, NetworksOf(ethernet_first),
                 {kFirstQpn, kAnyQueuePair - 1, kMaxKeys}),
       domains_(1, kNumberMask),
       // A CQ names its page in 16 bits.

@@ -10,7 +10,7 @@ namespace wqekit::nic::mlx5 {
 
 class Card : public nic::Card {
  public:
-  Card(Engine& engine, std::string name, uint32_t slot);
+  Card(Engine& engine, std::string name, uint32_t slot, bool ethernet_first);
 
   bool PollDoorbells() override;
   Identity identity() const override;

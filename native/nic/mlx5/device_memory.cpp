@@ -20,8 +20,8 @@ uint64_t FileOffsetOf(uint32_t page_index) {
 
 class DeviceMemoryPool::Block : public DeviceMemory {
  public:
-  Block(DeviceMemoryPool& pool, Context& context, uint32_t slot, uint64_t length)
-      : pool_(pool), slot_(slot), length_(length), mapping_(context.MapPagesAt(FileOffsetOf(page_index()), length)) {
+  Block(DeviceMemoryPool& pool, uint32_t slot, uint64_t length, std::unique_ptr<Mapping> mapping)
+      : pool_(pool), slot_(slot), length_(length), mapping_(std::move(mapping)) {
     pool_.slots_in_use_.set(slot_);
     pool_.free_bytes_ -= CostOf(length_);
   }
@@ -49,9 +49,13 @@ void DeviceMemoryPool::Allocate(Context& context, Command& command) {
   Require(length != 0 && length <= kDeviceMemoryBytes &&
           command.Number(UVERBS_ATTR_ALLOC_DM_ALIGNMENT) <= kLogMaxAlignment);
   Require(Block::CostOf(length) <= free_bytes_, ENOMEM);
-  uint32_t slot = 0;
-  while (slots_in_use_[slot]) ++slot;
-  const auto block = std::make_shared<Block>(*this, context, slot, length);
+  std::shared_ptr<Block> block;
+  for (uint32_t slot = 0; !block; ++slot) {
+    Require(slot < kMaxBlocks, ENOMEM);
+    if (slots_in_use_[slot]) continue;
+    std::unique_ptr<Mapping> mapping = context.MapPagesAt(FileOffsetOf(slot * kPagesPerSlot), length);
+    if (mapping) block = std::make_shared<Block>(*this, slot, length, std::move(mapping));
+  }
   command.WriteHandle(UVERBS_ATTR_ALLOC_DM_HANDLE, context.Add(block));
   command.Write(MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET, uint64_t{0});
   command.Write(MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX, block->page_index());

@@ -17,7 +17,9 @@ constexpr Field kOpcode{0x00, 16};
 constexpr Field kOpmod{0x30, 16};
 constexpr uint32_t kQueryHcaCap = 0x100;
 constexpr uint32_t kCreateMkey = 0x200;
-constexpr uint32_t kCurrentGeneralCapabilities = 1;
+// The group of capabilities, then a bit for "current, not maximum".
+constexpr uint32_t kGeneralCapabilities = 0x0 << 1 | 1;
+constexpr uint32_t kDeviceMemoryCapabilities = 0xf << 1 | 1;
 
 constexpr uint32_t kBody = 0x80;
 constexpr Field kLogMaxMemcpySize{kBody + 107, 5};
@@ -58,11 +60,16 @@ struct Mailbox {
 
 void QueryCapabilities(Command& command) {
   const auto request = command.Read<Mailbox>(MLX5_IB_ATTR_DEVX_OTHER_CMD_IN);
-  Require(request.Get(kOpcode) == kQueryHcaCap && request.Get(kOpmod) == kCurrentGeneralCapabilities, EOPNOTSUPP);
+  Require(request.Get(kOpcode) == kQueryHcaCap, EOPNOTSUPP);
   Mailbox reply{};
-  reply.Set(kLogMaxMemcpySize, kLogMaxMemcpyBytes);
-  reply.Set(kMemcpyOnSendQueue, 1);
-  reply.Set(kCompactAddressVector, 1);
+  if (request.Get(kOpmod) == kGeneralCapabilities) {
+    reply.Set(kLogMaxMemcpySize, kLogMaxMemcpyBytes);
+    reply.Set(kMemcpyOnSendQueue, 1);
+    reply.Set(kCompactAddressVector, 1);
+  } else {
+    // Zeros say that device memory has no atomic operations of its own.
+    Require(request.Get(kOpmod) == kDeviceMemoryCapabilities, EOPNOTSUPP);
+  }
   command.Write(MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, reply);
 }
 

@@ -6,7 +6,7 @@
 
 namespace wqekit::nic::mlx5 {
 
-// QUERY_HCA_CAP, for the general capabilities.
+// QUERY_HCA_CAP, for the general capabilities and those of device memory.
 void QueryCapabilities(Command& command);
 
 // CREATE_MKEY, for an indirect key.
