@@ -7,6 +7,7 @@ import { DEFAULT_TIMEOUT_MS } from '../verbs/wait.js';
 import { slotStride, type Workload } from './workload.js';
 import { ethernetSend, tso } from './workloads-ethernet.js';
 import * as memory from './workloads-memory.js';
+import { SRD_WORKLOADS } from './workloads-srd.js';
 import * as transfer from './workloads-transfer.js';
 
 const WORKLOADS = {
@@ -67,6 +68,7 @@ export interface PlanOptions {
 export type TrafficPlan = Required<PlanOptions>;
 
 export function workloadOf({ op, transport }: Pick<TrafficPlan, 'op' | 'transport'>): Workload {
+  if (transport === 'srd') return SRD_WORKLOADS[op] ?? WORKLOADS[op];
   return op === 'send' && transport === 'eth' ? ethernetSend : WORKLOADS[op];
 }
 
@@ -123,12 +125,17 @@ export function endpointOptions(
 ): EndpointOptions {
   const workload = workloadOf(plan);
   const port = chosen.port ?? defaultPort(device, plan.transport);
-  const { activeMtu, linkLayer } = device.queryPort(port);
+  const { activeMtu, linkLayer, maxMessageSize } = device.queryPort(port);
   if (plan.transport === 'eth' && linkLayer !== 'ethernet') {
     throw new RangeError(`eth needs an Ethernet port, and port ${port} of ${device.name} is ${linkLayer}`);
   }
   if (plan.transport === 'ud' && plan.size > activeMtu) {
     throw new RangeError(`a ud message is one packet, so its size is at most the port's MTU of ${activeMtu}`);
+  }
+  if (plan.transport === 'srd' && plan.op.startsWith('send') && plan.size > maxMessageSize) {
+    throw new RangeError(
+      `an srd send is one packet, so its size is at most ${maxMessageSize}; reads and writes go higher`,
+    );
   }
   const usesWindows = [...workload.operations, ...(workload.responderOperations ?? [])].includes('bindWindow');
   const isRequester = role === 'requester';

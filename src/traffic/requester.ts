@@ -1,5 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
-import type { CompletionOpcode, Endpoint, OrdinaryRequest, Request } from '../verbs/index.js';
+import type { Completion, CompletionOpcode, Endpoint, OrdinaryRequest, Request } from '../verbs/index.js';
 import { encodeRequest } from '../verbs/request-wqe.js';
 import { Wqe } from '../wqe/index.js';
 import { type TrafficPlan, workloadOf } from './plan.js';
@@ -85,10 +85,15 @@ export class Requester {
     const posted = messages.flatMap((message) => this.#requestsFor(message));
     qp.post(posted.map(({ request }) => request));
 
+    const completions: Completion[] = [];
+    while (completions.length < posted.length) completions.push(await cq.next({ timeout: this.#plan.timeout, signal }));
+    // SRD completes requests in any order.
+    if (qp.transport === 'srd') completions.sort((a, b) => a.id - b.id);
+
     const wrong = new Set<number>();
-    for (const { round, opcode } of posted) {
-      const completion = await cq.next({ timeout: this.#plan.timeout, signal });
-      if (completion.id !== round || (opcode && completion.opcode !== opcode)) wrong.add(round);
+    for (const [index, { round, opcode }] of posted.entries()) {
+      const completion = completions[index];
+      if (completion?.id !== round || (opcode && completion.opcode !== opcode)) wrong.add(round);
     }
     for (const message of messages) if (this.#part.verify?.(message) === false) wrong.add(message.round);
     const keys = messages.flatMap((message) => this.#part.offerKey?.(message) ?? []);

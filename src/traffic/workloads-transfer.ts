@@ -8,7 +8,7 @@ import type { Message, ResponderPart, Side, Workload } from './workload.js';
 const RELIABLE = ['rc', 'xrc', 'dci'] as const;
 const ATOMIC_BYTES = 8;
 
-function immediateOf({ round }: Message): number {
+export function immediateOf({ round }: Message): number {
   return (round ^ 0xa5c3_0000) >>> 0;
 }
 

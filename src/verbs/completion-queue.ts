@@ -22,6 +22,8 @@ export interface CompletionQueueOptions {
   readonly channel?: CompletionChannel;
   /** False makes a queue that is read with `ibv_poll_cq`, as happens anyway on a provider with nothing newer. */
   readonly extended?: boolean;
+  /** On EFA, reports the GID of a sender for which the receiver's protection domain has no address handle. */
+  readonly sourceGid?: boolean;
   /** For direct queue pairs, and only for them. The sandbox reads the ring itself, so there is no channel. */
   readonly direct?: boolean;
 }
@@ -120,7 +122,7 @@ export class CompletionQueue extends Resource {
   /** @internal */
   errorFor(completion: Completion): CompletionError {
     const sender = [...this.senders].find(({ number }) => number === completion.qpn);
-    return new CompletionError(completion, this.device.provider === 'mlx5', sender);
+    return new CompletionError(completion, this.device.provider, sender);
   }
 
   /** @internal */

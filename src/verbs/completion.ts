@@ -1,5 +1,7 @@
 import { describeFailure, type Explanation, explainFailure, syndromeOfStatus } from '../wqe/causes.js';
 import { decodeWqe, renderEntry } from '../wqe/index.js';
+import type { Device } from './device.js';
+import { efaCause } from './efa/statuses.js';
 import type { QueuePairBase } from './queue-pair-base.js';
 
 // In the order of enum ibv_wc_status.
@@ -85,7 +87,10 @@ export interface Completion {
   readonly invalidatedRkey?: number;
   /** Who sent a datagram. */
   readonly sourceQpn?: number;
+  /** On EFA, the number of the address handle for the sender, or 0xffff if there is none. */
   readonly sourceLid?: number;
+  /** On an EFA queue created with `sourceGid`, the sender of a send, if there is no address handle for it. */
+  readonly sourceGid?: string;
   /** Whether the first 40 bytes of a UD receive hold a global route header. */
   readonly grh?: boolean;
   /** On mlx5, a failed send's WQE as it lay in the ring. */
@@ -104,18 +109,19 @@ function describeWqe(bytes: Uint8Array | undefined, qp: QueuePairBase | undefine
 export class CompletionError extends Error {
   override readonly name: string = 'CompletionError';
   readonly completion: Completion;
-  /** Absent for a status that no mlx5 syndrome leads to. */
+  /** Absent on EFA, and for a status that no mlx5 syndrome leads to. */
   readonly explanation?: Explanation;
 
   /** @internal */
-  constructor(completion: Completion, isMlx5: boolean, qp?: QueuePairBase) {
+  constructor(completion: Completion, provider: Device['provider'], qp?: QueuePairBase) {
+    const isMlx5 = provider === 'mlx5';
     const { id, qpn, status, statusCode, queue, vendorError } = completion;
-    const syndrome = syndromeOfStatus(statusCode);
+    const syndrome = provider === 'efa' ? undefined : syndromeOfStatus(statusCode);
     // Other vendors' codes mean other things.
     const failure = { syndrome, vendorSyndrome: (isMlx5 && vendorError) || undefined, side: queue };
     const foreignCode = !isMlx5 && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
-    const description =
-      completion.reason ?? (syndrome === undefined ? statusText(statusCode) : describeFailure(failure));
+    const reason = provider === 'efa' ? `${statusText(statusCode)}: ${efaCause(vendorError)}` : completion.reason;
+    const description = reason ?? (syndrome === undefined ? statusText(statusCode) : describeFailure(failure));
     const wqeLines = status === 'wr_flush_err' ? [] : describeWqe(completion.wqe, qp);
     super([`request ${id} on QP 0x${qpn.toString(16)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));
     this.completion = completion;

@@ -3,6 +3,7 @@ import type { Access } from '../wqe/index.js';
 import { REMOTE_ACCESS } from './access.js';
 import type { Device } from './device.js';
 import { type LocalAddress, localAddress, type Mtu } from './device-info.js';
+import { efaRemoteAccess } from './efa/queries.js';
 import type { Path, PathOptions } from './path.js';
 import type { QueueTransport } from './qp-options.js';
 import { CONNECTION_STATES, type QueuePairAttributes, STEPS } from './qp-state.js';
@@ -37,6 +38,7 @@ export function pathTo(peer: Pick<QueuePairAddress, 'lid' | 'gid'>, local: Local
 }
 
 export function usualRemoteAccess(device: Device): Access[] {
+  if (device.provider === 'efa') return efaRemoteAccess(device);
   return REMOTE_ACCESS.filter((right) => device.attributes.atomics || right !== 'remoteAtomic');
 }
 
@@ -78,7 +80,10 @@ export function planConnection(
   const steps = CONNECTION_STATES.flatMap((state): QueuePairAttributes[] => {
     const required = STEPS[transport][state]?.required;
     if (!required) return [];
-    const names = transport === 'dci' && state === 'rtr' ? ([...required, 'path'] as const) : required;
+    const names = [...required];
+    if (transport === 'dci' && state === 'rtr') names.push('path');
+    // Not every EFA card has the setting.
+    if (transport === 'srd' && state === 'rts' && options.rnrRetry !== undefined) names.push('rnrRetry');
     return [{ state, ...Object.fromEntries(names.map((name) => [name, values[name]])) }];
   });
   return { local, mtu, steps };

@@ -8,6 +8,7 @@ import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from '.
 import { type DeviceAttributes, describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
 import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './device-memory.js';
 import { DirectCompletionQueue } from './direct/completion-queue.js';
+import { createEfaCq } from './efa/completion-queue.js';
 import { Endpoint, type EndpointOptions } from './endpoint.js';
 import { explaining } from './errors.js';
 import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
@@ -78,6 +79,7 @@ export class Device extends Resource {
   }
 
   createCq(options: CompletionQueueOptions = {}): CompletionQueue {
+    if (this.provider === 'efa' || options.sourceGid) return createEfaCq(this, options);
     if (options.direct) return DirectCompletionQueue.create(this, options);
     const created = addon().createCq(this.handle, nativeCqOptions(this, options));
     return new CompletionQueue(this, created, options.channel);

@@ -19,7 +19,10 @@ const DEFAULT_DEPTH = 64;
 /** A UD receive always begins with room for a global route header. */
 export const GRH_BYTES = 40;
 
-export interface EndpointOptions extends QueueOptions, ConnectOptions, Pick<CompletionQueueOptions, 'cqeSize'> {
+export interface EndpointOptions
+  extends QueueOptions,
+    ConnectOptions,
+    Pick<CompletionQueueOptions, 'cqeSize' | 'sourceGid'> {
   /** The size of `mr`. The default is 1024. */
   readonly bufferSize?: number;
   /** The rights of `mr`. */
@@ -95,7 +98,7 @@ export class Endpoint implements Disposable {
     this.pd = options.pd ?? own(device.allocPd());
     this.mr = own(this.pd.allocMr(bufferSize, { access: options.bufferAccess }));
     const channel = options.events ? own(device.createChannel()) : undefined;
-    this.cq = own(device.createCq({ direct, size, cqeSize, channel, extended }));
+    this.cq = own(device.createCq({ direct, size, cqeSize, channel, extended, sourceGid: options.sourceGid }));
 
     const xrcd = transport === 'xrc-target' ? own(device.openXrcd()) : undefined;
     if (options.srq || xrcd || transport === 'dct') {

@@ -16,6 +16,13 @@ export type { Device } from './device.js';
 export type { DeviceAttributes, GidEntry, Mtu, PortAttributes } from './device-info.js';
 export type { DeviceMemory } from './device-memory.js';
 export { type DeviceInfo, importDevice, listDevices, openDevice } from './discovery.js';
+export {
+  type EfaAddressAttributes,
+  type EfaCapability,
+  type EfaDeviceAttributes,
+  type EfaRegionAttributes,
+  efa,
+} from './efa/queries.js';
 export { type Endpoint, type EndpointDetails, type EndpointOptions, GRH_BYTES } from './endpoint.js';
 export { QueueFullError, TimeoutError, ValidationError, VerbsError } from './errors.js';
 export type { ExportedDevice, ExportedObject, ExportedRegion } from './exported.js';

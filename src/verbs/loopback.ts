@@ -17,9 +17,9 @@ export class Loopback implements Disposable {
   /** @internal */
   static create(device: Device, { server: differences, ...options }: LoopbackOptions): Loopback {
     return closingOnFailure((made) => {
-      const transport = peerTransport(options.transport ?? 'rc');
       const client = device.createEndpoint(options);
       made.push(client);
+      const transport = peerTransport(client.qp.transport);
       const server = device.createEndpoint({ ...options, transport, ...differences });
       made.push(server);
       client.connect(server.details);
@@ -34,8 +34,13 @@ export class Loopback implements Disposable {
   reset(): void {
     // A DC target cannot be reset, and its senders' errors leave it ready.
     const sides = [this.client, this.server].filter(({ qp }) => qp.transport !== 'dct');
+    const drain = (): void => {
+      for (const { cq } of [this.client, this.server]) while (cq.poll());
+    };
+    // libefa survives a reset only once every completion has been polled.
+    if (this.client.qp.device.provider === 'efa') drain();
     for (const { qp } of sides) qp.reset();
-    for (const { cq } of [this.client, this.server]) while (cq.poll());
+    drain();
     for (const { qp } of sides) qp.reconnect();
   }
 

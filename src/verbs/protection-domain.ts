@@ -9,6 +9,7 @@ import { usualRemoteAccess } from './connection.js';
 import type { Device } from './device.js';
 import type { DeviceMemory } from './device-memory.js';
 import { DirectQueuePair } from './direct/queue-pair.js';
+import { createEfaQp } from './efa/queue-pair.js';
 import { explaining } from './errors.js';
 import { type ExportedRegion, explainImport, SharedResource } from './exported.js';
 import { checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './memory-region.js';
@@ -96,6 +97,7 @@ export class ProtectionDomain extends SharedResource {
   }
 
   createQp(options: QueuePairOptions): QueuePair {
+    if (this.device.provider === 'efa' || options.transport === 'srd') return createEfaQp(this, options);
     const settings = resolveQpOptions(this.device, options);
     if (settings.direct) return DirectQueuePair.create(this, settings);
     const created = explaining(

@@ -47,7 +47,7 @@ const DEFAULT_TSO_HEADER = 128;
 
 /** The options of a queue pair that an endpoint takes too. */
 export interface QueueOptions {
-  /** The default is `rc`. */
+  /** The default is `rc`, or `srd` on EFA. */
   readonly transport?: QueueTransport;
   /** These two are 64 by default. The device may give more: see `qp.caps`. */
   readonly maxSendWr?: number;

@@ -85,7 +85,7 @@ export const STEPS: Record<QueueTransport, Steps> = {
   rc: { init: CONNECTED_INIT, rtr: RESPONDER_RTR, rts: REQUESTER_RTS },
   uc: { init: CONNECTED_INIT, rtr: UNRELIABLE_RTR, rts: step(['sendPsn'], ['access']) },
   ud: DATAGRAM,
-  srd: DATAGRAM,
+  srd: { ...DATAGRAM, rts: step(['sendPsn'], ['qkey', 'rnrRetry']) },
   xrc: { init: CONNECTED_INIT, rtr: UNRELIABLE_RTR, rts: REQUESTER_RTS },
   'xrc-target': {
     init: CONNECTED_INIT,
