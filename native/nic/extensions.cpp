@@ -1,4 +1,5 @@
 // The one place that names the kinds of card, and whatever else plugs into the core.
+#include "nic/efa/card.h"
 #include "nic/mlx5/card.h"
 #include "nic/nic.h"
 
@@ -17,6 +18,7 @@ std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot)
   if (IsNumbered(name, "mlx5_soft")) {
     return std::make_unique<mlx5::Card>(nic.engine, name, slot, nic.Setting("link") == "ethernet");
   }
+  if (IsNumbered(name, "efa_soft")) return std::make_unique<efa::Card>(nic.engine, name, slot);
   return nullptr;
 }
 

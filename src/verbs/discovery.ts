@@ -9,7 +9,7 @@ import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';
 import { softwareNic } from './software-nic.js';
 
 export const DEFAULT_DEVICE = 'mlx5_soft0';
-const SOFTWARE_DEVICES: readonly string[] = [DEFAULT_DEVICE];
+const SOFTWARE_DEVICES: readonly string[] = [DEFAULT_DEVICE, 'efa_soft0'];
 
 export interface DeviceInfo {
   readonly name: string;

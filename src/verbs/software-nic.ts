@@ -91,6 +91,14 @@ class SoftwareNic {
     return control().step((options?.discard ? STEP_DISCARD : 0) | (options?.exhaustRetries ? STEP_EXHAUST_RETRIES : 0));
   }
 
+  /**
+   * Has the SRD queue pairs created from now on deliver their requests in an order shuffled by `seed`. With no seed,
+   * they deliver in order.
+   */
+  reorder(seed?: number): void {
+    this.configure('reorder', seed === undefined ? '' : String(counter('seed', seed)));
+  }
+
   /** Starts or stops keeping the frames that raw packet queue pairs send. Either drops those kept so far. */
   captureFrames(enabled = true): void {
     control().captureFrames(enabled ? 1 : 0);

@@ -114,11 +114,27 @@ QueuePair* Engine::FindQueuePair(const Address& address, uint32_t qpn) const {
   return nullptr;
 }
 
+// An SRD card answers for a queue pair that it does not have. Otherwise there is only silence.
+Verdict Engine::VerdictOnStray(const Request& request) const {
+  if (request.service != Service::kSrd) return Verdict::kDropped;
+  for (const Adapter* adapter : adapters_) {
+    for (const Port& port : adapter->ports) {
+      if (Names(request.destination, port.address)) return Verdict::kInvalidRequest;
+    }
+  }
+  return Verdict::kDropped;
+}
+
 SendResult Engine::Send(const Request& request, Payload payload) {
   if (observer_ && !observer_->Reaches(request)) return SendResult::kUnreachable;
   if (IsRemote(request.destination)) return link_->Send(request, payload);
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
-  if (target == nullptr) return SendResult::kUnreachable;
+  if (target == nullptr) {
+    const Verdict verdict = VerdictOnStray(request);
+    if (verdict == Verdict::kDropped) return SendResult::kUnreachable;
+    Deliver(ResponseTo(request, verdict), Payload());
+    return SendResult::kSent;
+  }
   Response response;
   Payload data;
   target->responder.Accept(request, payload, response, data);
@@ -132,6 +148,7 @@ void Engine::Deliver(const Request& request, Payload payload) {
   Payload data;
   const bool fits = link_ && request.length <= link_->max_payload();
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
+  if (target == nullptr) response.verdict = VerdictOnStray(request);
   if (target != nullptr && fits) target->responder.Accept(request, payload, response, data);
   if (IsReliable(request.service) && link_) link_->Reply(response, data);
 }

@@ -54,6 +54,8 @@ class Engine {
 
   // For queue pairs.
   SendResult Send(const Request& request, Payload payload);
+  // The answer to a request that no queue pair takes.
+  Verdict VerdictOnStray(const Request& request) const;
   uint32_t FragmentBytesTo(const Address& destination) const;
   void Schedule(QueuePair& qp);
   // `bounded` says that waiting like this again and again must come to an end.

@@ -51,6 +51,8 @@ class QueuePair : public Resource, public std::enable_shared_from_this<QueuePair
   virtual bool FetchSend(Work& work, bool header_only) = 0;
   // Takes the next WQE of the queue pair's own receive ring.
   virtual bool FetchReceive(ReceiveWork& work) = 0;
+  // Lets the card refuse a request before it runs.
+  virtual Verdict Admit(const Request&) const { return Verdict::kAcknowledged; }
   // Does an Operation::kLocal, once all earlier work is complete.
   virtual Status RunLocal(Work&) { return IBV_WC_LOC_QP_OP_ERR; }
   // Reports mistakes that only show when nothing happens. Called now and then while there is an observer.

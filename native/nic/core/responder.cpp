@@ -56,8 +56,8 @@ ibv_grh RoutingHeaderOf(const Request& request) {
 void Responder::Accept(const Request& request, Payload payload, Response& response, Payload& data) {
   response = ResponseTo(request, Verdict::kDropped);
   response.rnr_timer = qp_.attributes.min_rnr_timer;
-  if (!IsWellFormed(request, payload) || !IsForUs(request)) return;
-  response.verdict = Run(request, payload, response, data);
+  if (!IsWellFormed(request, payload)) return;
+  response.verdict = IsForUs(request) ? Run(request, payload, response, data) : qp_.engine.VerdictOnStray(request);
 }
 
 bool Responder::IsForUs(const Request& request) const {
@@ -91,6 +91,7 @@ Verdict Responder::Run(const Request& request, Payload payload, Response& respon
   Stream& stream = StreamOf(request);
   if (!(request.flags & Request::kOldest) && request.sequence != stream.expected_sequence) return Verdict::kDropped;
   if (qp_.service() == Service::kDcTarget && request.access_key != qp_.dc_access_key) return Verdict::kAccessError;
+  if (const Verdict verdict = qp_.Admit(request); verdict != Verdict::kAcknowledged) return verdict;
   const bool connected = &stream == &connection_ && qp_.service() != Service::kUd;
   if (connected && !established_ && qp_.state() == IBV_QPS_RTR) qp_.events.Raise(IBV_EVENT_COMM_EST);
   established_ = true;

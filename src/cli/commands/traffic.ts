@@ -2,9 +2,9 @@ import { type Command, Option } from 'commander';
 import { EnvironmentError, InputError } from '../../errors.js';
 import { runTraffic, type TrafficOptions, type TrafficReport } from '../../traffic/index.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../../traffic/plan.js';
-import { MAX_I32, MAX_U8, MAX_U24 } from '../../verbs/arguments.js';
+import { MAX_I32, MAX_U8, MAX_U24, MAX_U32 } from '../../verbs/arguments.js';
 import { MTUS } from '../../verbs/device-info.js';
-import { CompletionError } from '../../verbs/index.js';
+import { CompletionError, softwareNic } from '../../verbs/index.js';
 import { ensureNative } from '../native.js';
 import { colors, integerOption, printJson, printLine } from '../output.js';
 import { progressBar } from '../progress.js';
@@ -20,6 +20,7 @@ Examples:
   $ wqekit traffic --op write --size 65536 --iterations 100000 --path raw
   $ wqekit traffic --op read --path direct
   $ wqekit traffic --transport ud --op send-imm --port 2
+  $ wqekit traffic --device efa_soft0 --op read --reorder 7
   $ wqekit traffic --device mlx5_0 --gid-index 3 --json`;
 
 function printReport(report: TrafficReport): void {
@@ -31,7 +32,8 @@ function printReport(report: TrafficReport): void {
       : colors.red(`${mismatches} (the first in round ${report.firstMismatch})`);
   printLine(`device      ${device}${simulated ? ' (simulated)' : ''}`);
   printLine(`traffic     ${iterations} x ${op} of ${size} bytes on ${transport}, in ${seconds.toFixed(3)} s`);
-  printLine(`posted      ${raw} raw, ${regular} regular`);
+  const whyNoRaw = transport === 'srd' ? ' (EFA has no call that posts a raw WQE)' : '';
+  printLine(`posted      ${raw} raw, ${regular} regular${whyNoRaw}`);
   printLine(`mismatches  ${verdict}`);
 }
 
@@ -41,8 +43,16 @@ function asCommandError(error: unknown): unknown {
   return error instanceof CompletionError ? new EnvironmentError(error.message) : error;
 }
 
-async function traffic({ json, ...options }: TrafficOptions & { json?: boolean }): Promise<void> {
+async function traffic({
+  json,
+  reorder,
+  ...options
+}: TrafficOptions & { json?: boolean; reorder?: number }): Promise<void> {
+  if (reorder !== undefined && (!String(options.device).startsWith('efa_soft') || options.transport === 'ud')) {
+    throw new InputError('--reorder shuffles SRD on the software EFA card, so it needs --device efa_soft0 and srd');
+  }
   await ensureNative();
+  if (reorder !== undefined) softwareNic.reorder(reorder);
   const progress = progressBar('traffic');
   const report = await runTraffic({ ...options, onProgress: progress.update })
     .catch((error: unknown) => Promise.reject(asCommandError(error)))
@@ -63,7 +73,7 @@ export function register(program: Command): void {
     .option('--size <bytes>', 'bytes in each (default: 1024; atomics move 8)', integerOption(0, MAX_SIZE))
     .addOption(oneOf('--op <op>', 'the operation; send by default', TRAFFIC_OPS))
     .addOption(oneOf('--path <path>', 'how to post; mixed by default, or regular off mlx5', TRAFFIC_PATHS))
-    .addOption(oneOf('--transport <name>', 'the kind of queue pair; rc by default', TRAFFIC_TRANSPORTS))
+    .addOption(oneOf('--transport <name>', 'the kind of queue pair; rc by default, or srd on EFA', TRAFFIC_TRANSPORTS))
     .option('--depth <n>', 'messages in flight together (default: 16)', integerOption(1, MAX_DEPTH))
     .option('--port <n>', "the device's port (default: the first active one)", integerOption(1, MAX_U8))
     .option('--gid-index <n>', 'connect by this GID (default: by LID, or the best GID)', integerOption(0, MAX_U8))
@@ -71,6 +81,7 @@ export function register(program: Command): void {
     .option('--psn <n>', 'the first packet sequence number (default: random)', integerOption(0, MAX_U24))
     .option('--srq', 'receive through a shared receive queue')
     .option('--events', 'sleep on a completion channel, and do not poll')
+    .option('--reorder <seed>', 'on efa_soft0, deliver in a shuffled order', integerOption(0, MAX_U32))
     .option('--timeout <ms>', 'how long to wait for a completion (default: 5000)', integerOption(1, MAX_I32))
     .option('--json', 'print the report as JSON')
     .addHelpText('after', HELP)

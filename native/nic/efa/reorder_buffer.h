@@ -1,0 +1,53 @@
+// Shuffles a queue pair's requests. The nth is due at n plus a seeded delay, and leaves once no request that is still
+// to come could be due before it. So the order depends on the seed alone, until the sender pauses.
+#pragma once
+
+#include <map>
+
+#include "nic/efa/descriptors.h"
+
+namespace wqekit::nic::efa {
+
+class ReorderBuffer {
+ public:
+  // A request is overtaken by fewer than this many others.
+  static constexpr uint64_t kWindow = 8;
+
+  explicit ReorderBuffer(uint64_t seed) : seed_(seed) {}
+
+  size_t size() const { return held_.size(); }
+
+  void Add(const SendDescriptor& descriptor) {
+    held_.emplace(added_ + DelayOf(added_), descriptor);
+    ++added_;
+  }
+
+  // With `sender_has_paused`, does not wait for what may come.
+  bool Take(SendDescriptor& descriptor, bool sender_has_paused) {
+    if (held_.empty() || (!sender_has_paused && held_.begin()->first > added_)) return false;
+    descriptor = held_.begin()->second;
+    held_.erase(held_.begin());
+    return true;
+  }
+
+  void Reset() {
+    held_.clear();
+    added_ = 0;
+  }
+
+ private:
+  // SplitMix64.
+  uint64_t DelayOf(uint64_t position) const {
+    uint64_t bits = seed_ + (position + 1) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) % kWindow;
+  }
+
+  const uint64_t seed_;
+  uint64_t added_ = 0;
+  // By when they are due. Of two that are due together, the older goes first.
+  std::multimap<uint64_t, SendDescriptor> held_;
+};
+
+}  // namespace wqekit::nic::efa
