@@ -1,7 +1,9 @@
 // The one place that names the kinds of card, and whatever else plugs into the core.
 #include "nic/efa/card.h"
+#include "nic/fabric/start.h"
 #include "nic/mlx5/card.h"
 #include "nic/nic.h"
+#include "nic/tap/tap.h"
 
 namespace wqekit::nic {
 namespace {
@@ -22,6 +24,9 @@ std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot)
   return nullptr;
 }
 
-void StartExtensions(Nic&) {}
+void StartExtensions(Nic& nic) {
+  tap::Start(nic);
+  fabric::Start(nic);
+}
 
 }  // namespace wqekit::nic

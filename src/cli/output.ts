@@ -3,15 +3,15 @@ import picocolors from 'picocolors';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 
-function wantsColor(): boolean {
+export function wantsColor(stream: NodeJS.WriteStream): boolean {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   if (NO_COLOR) return false;
   if (FORCE_COLOR) return FORCE_COLOR !== '0';
-  return process.stdout.isTTY === true && TERM !== 'dumb';
+  return stream.isTTY === true && TERM !== 'dumb';
 }
 
 /** Colours for standard output: none unless it is a terminal. */
-export const colors: Colors = picocolors.createColors(wantsColor());
+export const colors: Colors = picocolors.createColors(wantsColor(process.stdout));
 
 export function printLine(text = ''): void {
   process.stdout.write(`${text}\n`);

@@ -1,10 +1,14 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { InputError } from '../errors.js';
-import { nativeFile } from '../setup/artifacts.js';
+import { launcher } from './native.js';
 
-const FORWARDED_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2'] as const;
 const SHELL_SIGNAL_BASE = 128;
+
+const REASONS: Readonly<Record<string, string>> = {
+  ENOENT: 'there is no such program',
+  EACCES: 'it is not a file that you may execute',
+};
 
 export interface Ending {
   /** As a shell would report it. */
@@ -12,18 +16,33 @@ export interface Ending {
   readonly signal: NodeJS.Signals | null;
 }
 
-/** Runs a program with the NIC preloaded. It shares our streams and gets the signals sent to us. */
-export function runWithNic([program = '', ...args]: readonly string[]): Promise<Ending> {
-  const preloads = [process.env.LD_PRELOAD, nativeFile('preload')].filter(Boolean).join(':');
-  const child = spawn(program, args, { stdio: 'inherit', env: { ...process.env, LD_PRELOAD: preloads } });
-  const forward = (signal: NodeJS.Signals): boolean => child.kill(signal);
-  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
-  return new Promise<Ending>((resolve, reject) => {
-    child.on('error', (error) => reject(new InputError(`cannot run ${program}: ${error.message}`)));
-    child.on('exit', (code, signal) => {
-      resolve({ status: signal ? SHELL_SIGNAL_BASE + constants.signals[signal] : (code ?? 0), signal });
+function cannotRun(program: string, { code = '', message }: NodeJS.ErrnoException): InputError {
+  return new InputError(`cannot run ${JSON.stringify(program)}: ${REASONS[code] ?? message}`);
+}
+
+/** Runs a program to its end. It shares our streams and gets the signals sent to us. */
+export async function launch([program = '', ...args]: readonly string[], env: NodeJS.ProcessEnv): Promise<Ending> {
+  if (program === '') throw new InputError('the name of the program to run is empty');
+  // Node makes a pipe non-blocking on first use, for all who share it. Spawning undoes that, so the use comes first.
+  for (const stream of [process.stdout, process.stderr]) void stream.fd;
+  launcher().forwardSignalsTo(0);
+  try {
+    const child = spawn(program, args, { stdio: 'inherit', env });
+    launcher().forwardSignalsTo(child.pid ?? 0);
+    return await new Promise<Ending>((resolve, reject) => {
+      child.on('error', reject).on('exit', (code, signal) => {
+        resolve({ status: signal ? SHELL_SIGNAL_BASE + constants.signals[signal] : (code ?? 0), signal });
+      });
     });
-  }).finally(() => {
-    for (const signal of FORWARDED_SIGNALS) process.off(signal, forward);
-  });
+  } catch (error) {
+    throw cannotRun(program, error as NodeJS.ErrnoException);
+  } finally {
+    launcher().forwardSignalsTo(0);
+  }
+}
+
+/** Ends this process by the signal that ended the program, once all that we printed is out. */
+export async function dieOf(signal: NodeJS.Signals): Promise<void> {
+  await new Promise((resolve) => process.stderr.write('', resolve));
+  launcher().dieOf(constants.signals[signal]);
 }

@@ -147,9 +147,10 @@ void Engine::Deliver(const Request& request, Payload payload) {
   Response response = ResponseTo(request, Verdict::kDropped);
   Payload data;
   const bool fits = link_ && request.length <= link_->max_payload();
+  const bool arrives = fits && (!observer_ || observer_->Reaches(request));
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
-  if (target == nullptr) response.verdict = VerdictOnStray(request);
-  if (target != nullptr && fits) target->responder.Accept(request, payload, response, data);
+  if (target == nullptr && arrives) response.verdict = VerdictOnStray(request);
+  if (target != nullptr && arrives) target->responder.Accept(request, payload, response, data);
   if (IsReliable(request.service) && link_) link_->Reply(response, data);
 }
 
@@ -189,8 +190,8 @@ void Engine::Forget(QueuePair& qp) {
   qp.scheduled = false;
 }
 
-void Engine::ReportFault(const QueuePair& qp, Fault fault) const {
-  if (observer_) observer_->OnFault(qp, fault);
+void Engine::ReportFault(const QueuePair& qp, Fault fault, uint32_t counter) const {
+  if (observer_) observer_->OnFault(qp, fault, counter);
 }
 
 Work& Engine::AcquireWork() {

@@ -63,7 +63,7 @@ class Engine {
   // Receives have no doorbell, so a queue pair that is flushing must be looked at on every pass.
   void Watch(QueuePair& qp);
   void Forget(QueuePair& qp);
-  void ReportFault(const QueuePair& qp, Fault fault) const;
+  void ReportFault(const QueuePair& qp, Fault fault, uint32_t counter = 0) const;
   Work& AcquireWork();
   void ReleaseWork(Work& work);
   void CountFinished() { ++finished_; }

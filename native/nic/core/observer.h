@@ -39,9 +39,10 @@ class Observer {
   // A completion, in the card's own format, is about to become visible.
   virtual void OnCompletion(const QueuePair&, const CompletionQueue&, const uint8_t* /*entry*/, size_t /*bytes*/) {}
 
-  virtual void OnFault(const QueuePair&, Fault) {}
+  // `counter` is the producer counter that the program meant, for the faults of the send ring.
+  virtual void OnFault(const QueuePair&, Fault, uint32_t /*counter*/) {}
 
-  // False cuts the link: the request is lost.
+  // False cuts the link: the request, on its way in or out, is lost.
   virtual bool Reaches(const Request&) { return true; }
 
   // The end of a pass over the queues, which is a good time to flush buffers.

@@ -5,44 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "nic/node/call.h"
+#include "nic/node/launcher.h"
 #include "nic/node/slots.h"
 #include "nic/wqekit_nic.h"
 
 namespace {
 
-// Arguments of the wrong type read as zero or as empty.
-class Call {
- public:
-  Call(napi_env env, napi_callback_info info) : env_(env) {
-    size_t count = kMaxArguments;
-    napi_get_cb_info(env, info, &count, arguments_, nullptr, nullptr);
-  }
-
-  uint32_t Number(size_t index) const {
-    uint32_t value = 0;
-    napi_get_value_uint32(env_, arguments_[index], &value);
-    return value;
-  }
-
-  std::string Text(size_t index) const {
-    size_t length = 0;
-    napi_get_value_string_utf8(env_, arguments_[index], nullptr, 0, &length);
-    std::string text(length, '\0');
-    napi_get_value_string_utf8(env_, arguments_[index], text.data(), length + 1, nullptr);
-    return text;
-  }
-
-  napi_value Return(double number) const {
-    napi_value value = nullptr;
-    napi_create_double(env_, number, &value);
-    return value;
-  }
-
- private:
-  static constexpr size_t kMaxArguments = 4;
-  napi_env env_;
-  napi_value arguments_[kMaxArguments] = {};
-};
+using wqekit::nic::Call;
+using wqekit::nic::Method;
 
 napi_value InstallHooks(napi_env env, napi_callback_info) {
   const char* problem = wqekit::nic::RewriteImportSlots();
@@ -96,10 +67,6 @@ napi_value PresetCompletionQueue(napi_env env, napi_callback_info info) {
   return call.Return(wqekit_nic_preset_completion_queue(call.Text(0).c_str(), call.Number(1), call.Number(2)));
 }
 
-napi_property_descriptor Method(const char* name, napi_callback callback) {
-  return {name, nullptr, callback, nullptr, nullptr, nullptr, napi_enumerable, nullptr};
-}
-
 }  // namespace
 
 NAPI_MODULE_INIT() {
@@ -115,5 +82,6 @@ NAPI_MODULE_INIT() {
       Method("presetCompletionQueue", PresetCompletionQueue),
   };
   napi_define_properties(env, exports, methods.size(), methods.data());
+  wqekit::nic::ExportLauncher(env, exports);
   return exports;
 }

@@ -1,23 +1,93 @@
-import type { Command } from 'commander';
-import { runWithNic } from '../../run/launch.js';
+import { type Command, Option } from 'commander';
+import { InputError } from '../../errors.js';
+import { fabricNamed, nicEnvironment, uniqueName } from '../../run/environment.js';
+import { type Fault, faultsSetting, parseFaults } from '../../run/faults.js';
+import { dieOf, launch } from '../../run/launch.js';
+import type { Watch } from '../../run/watch.js';
+import { nativeFile } from '../../setup/artifacts.js';
 import { ensureNative } from '../native.js';
+import { integerOption, printNote, wantsColor } from '../output.js';
+
+const EXIT_FINDING = 1;
+const EXIT_INCOMPLETE = 3;
+const DEFAULT_SEED = 1;
+const MAX_SEED = 2 ** 32 - 1;
 
 const HELP = `
+All the processes that the command starts get addresses of their own, and reach
+each other. It exits with the command's status, or with 1 if the command passed
+and --check found an error.
+
+A fault is an action and the WQEs that it picks, counted from 1 in each process:
+  fail:at=N,status=NAME   fail the Nth WQE, with a status such as rem_access_err
+  delay:every=N,ms=T      hold every Nth WQE back for T milliseconds
+  cut:chance=P[,ms=T]     at each WQE, with chance P, lose the link (for T ms)
+Any action takes at=, every= and chance=.
+
 Examples:
   $ wqekit run -- ibv_devinfo
-  $ wqekit run -- ./my-rdma-test --size 4096`;
+  $ wqekit run --check -- ./my-rdma-test --size 4096
+  $ wqekit run --trace run.jsonl -- mpirun -n 2 ./my-mpi-test
+  $ wqekit run --fault fail:at=100,status=retry_exc_err -- ./my-rdma-test
+  $ wqekit run --fabric lab -- ./server     # and in another terminal:
+  $ wqekit run --fabric lab -- ./client`;
+
+interface RunOptions {
+  readonly device?: 'mlx5' | 'efa';
+  readonly check?: boolean;
+  readonly trace?: string;
+  readonly fabric?: string;
+  readonly fault?: readonly string[];
+  readonly seed?: number;
+  readonly reorder?: number;
+}
+
+function report(remark: string, detail?: string): void {
+  printNote(remark);
+  if (detail !== undefined) process.stderr.write(`${detail}\n\n`);
+}
+
+async function watchIfAsked({ check, trace }: RunOptions, faults: readonly Fault[]): Promise<Watch | undefined> {
+  if (!check && trace === undefined) return undefined;
+  const { startWatching } = await import('../../run/watch.js');
+  return startWatching({ check, trace, faults, report, color: wantsColor(process.stderr) });
+}
+
+async function run(command: string[], options: RunOptions): Promise<void> {
+  const faults = parseFaults(options.fault ?? []);
+  if (options.fabric === '') throw new InputError('--fabric needs a name');
+  if (options.reorder !== undefined && options.device !== 'efa') throw new InputError('--reorder needs --device efa');
+  if (options.trace === '-') throw new InputError("--trace needs a file: standard output is the command's");
+  await ensureNative();
+  // A reader that has gone must not end the run while the command still goes on.
+  process.stderr.on('error', () => {});
+  const watch = await watchIfAsked(options, faults);
+  const env = nicEnvironment(nativeFile('preload'), {
+    cards: options.device && `${options.device}_soft0`,
+    fabric: options.fabric === undefined ? process.env.WQEKIT_NIC_FABRIC || uniqueName() : fabricNamed(options.fabric),
+    faults: faults.length === 0 ? undefined : faultsSetting(faults, options.seed ?? DEFAULT_SEED),
+    reorder: options.reorder?.toString(),
+    ...watch?.settings,
+  });
+  const { status, signal } = await launch(command, env);
+  const verdict = watch?.finish();
+  process.exitCode = status || (verdict?.foundError ? EXIT_FINDING : verdict?.isIncomplete ? EXIT_INCOMPLETE : 0);
+  if (signal) await dieOf(signal);
+}
 
 export function register(program: Command): void {
   program
     .command('run')
     .description('run a program with the software NIC in place of a card')
     .argument('<command...>', 'the program and its arguments')
+    .addOption(new Option('--device <kind>', 'the kind of card; mlx5 by default').choices(['mlx5', 'efa']))
+    .option('--check', 'validate every WQE that the card fetches')
+    .option('--trace <file>', 'record WQEs and CQEs, for `wqekit decode` and `wqekit check`')
+    .option('--fabric <name>', 'reach your other runs that give this name')
+    .option('--fault <fault>', 'inject a fault; may be repeated', (text, all: string[] = []) => [...all, text])
+    .option('--seed <n>', `decides the faults' chances (default: ${DEFAULT_SEED})`, integerOption(0, MAX_SEED))
+    .option('--reorder <seed>', "deliver EFA's SRD messages out of order", integerOption(0, MAX_SEED))
     .passThroughOptions()
     .addHelpText('after', HELP)
-    .action(async (command: string[]) => {
-      await ensureNative();
-      const { status, signal } = await runWithNic(command);
-      process.exitCode = status;
-      if (signal) process.kill(process.pid, signal);
-    });
+    .action(run);
 }

@@ -1,0 +1,192 @@
+#include "nic/fabric/fabric.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <cerrno>
+
+#include "nic/fabric/local_socket.h"
+
+namespace wqekit::nic::fabric {
+namespace {
+
+// Messages travel through memory. While they flow, sockets only bring new peers and deaths, which can wait this long.
+constexpr Nanoseconds kSocketCheckInterval = 200 * kMicrosecond;
+constexpr int kEventsPerCheck = 64;
+
+}  // namespace
+
+std::string NodeSocketName(const std::string& fabric, uint32_t node) { return fabric + "/" + std::to_string(node); }
+
+std::unique_ptr<Fabric> Fabric::Join(Engine& engine, const std::string& name) {
+  std::unique_ptr<Fabric> fabric(new Fabric(engine, name));
+  return fabric->Listen() ? std::move(fabric) : nullptr;
+}
+
+bool Fabric::Listen() {
+  // Starting from the process id keeps a newcomer off the address of a peer that has just died.
+  const auto first = static_cast<uint32_t>(getpid());
+  for (uint32_t attempt = 0; attempt < kMaxNode && !listener_.valid(); ++attempt) {
+    node_ = 1 + (first + attempt) % kMaxNode;
+    listener_ = ListenLocally(NodeSocketName(name_, node_));
+    if (!listener_.valid() && errno != EADDRINUSE) return false;
+  }
+  if (!listener_.valid()) return false;
+  epoll_ = Descriptor(epoll_create1(EPOLL_CLOEXEC));
+  reminder_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  // Edges only: a caller that cannot be accepted, for want of a descriptor, must not keep the device spinning.
+  return epoll_.valid() && reminder_.valid() && Watch(listener_, EPOLLIN | EPOLLET) &&
+         Watch(reminder_, EPOLLIN | EPOLLET);
+}
+
+void Fabric::Abandon() {
+  called_.clear();
+  channels_.clear();
+  listener_ = Descriptor();
+  epoll_ = Descriptor();
+  reminder_ = Descriptor();
+}
+
+bool Fabric::Watch(const Descriptor& descriptor, uint32_t events) const {
+  epoll_event event{};
+  event.events = events;
+  event.data.fd = descriptor.get();
+  return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor.get(), &event) == 0;
+}
+
+Channel* Fabric::Add(std::unique_ptr<Channel> channel) {
+  if (!Watch(channel->socket(), EPOLLIN)) return nullptr;
+  std::unique_ptr<Channel>& slot = channels_[channel->socket().get()];
+  slot = std::move(channel);
+  return slot.get();
+}
+
+Channel* Fabric::Call(uint32_t node) {
+  Descriptor socket = ConnectLocally(NodeSocketName(name_, node));
+  if (!socket.valid()) return nullptr;
+  auto offered = std::make_unique<Channel>(Channel::kRequester, std::move(socket));
+  Channel* channel = offered->Offer(node_, node) ? Add(std::move(offered)) : nullptr;
+  if (channel != nullptr) called_[node] = channel;
+  return channel;
+}
+
+SendResult Fabric::Send(const Request& request, Payload payload) {
+  const uint32_t node = NodeOf(request.destination);
+  if (node == 0 || node > kMaxNode || !epoll_.valid()) return SendResult::kUnreachable;
+  const auto known = called_.find(node);
+  Channel* channel = known != called_.end() ? known->second : Call(node);
+  if (channel == nullptr) return errno == EAGAIN ? SendResult::kBusy : SendResult::kUnreachable;
+  const SendResult result = channel->Write(request, payload);
+  if (result == SendResult::kSent) channel->WakePeer(ChannelControl::kUntilMessage);
+  return result;
+}
+
+void Fabric::Reply(const Response& response, Payload payload) {
+  if (serving_ == nullptr || serving_->Write(response, payload) != SendResult::kSourceFault) return;
+  Response refusal = response;
+  refusal.verdict = Verdict::kAccessError;
+  serving_->Write(refusal, Payload());
+}
+
+bool Fabric::Poll() {
+  const Nanoseconds now = Now();
+  if (slept_ || now >= next_socket_check_ || engine_.stepping()) {
+    next_socket_check_ = now + kSocketCheckInterval;
+    CheckSockets();
+  }
+  const bool just_woke = std::exchange(slept_, false);
+  bool active = false;
+  for (auto next = channels_.begin(); next != channels_.end();) {
+    Channel& channel = *(next++)->second;
+    if (!channel.is_open()) continue;
+    if (just_woke) channel.AnnounceSleep(ChannelControl::kAwake);
+    active |= Read(channel, false);
+    if (channel.is_broken()) Close(channel);
+  }
+  return active;
+}
+
+void Fabric::CheckSockets() {
+  epoll_event events[kEventsPerCheck];
+  const int count = epoll_wait(epoll_.get(), events, kEventsPerCheck, 0);
+  for (int index = 0; index < count; ++index) {
+    const int socket = events[index].data.fd;
+    callers_waiting_ |= socket == listener_.get();
+    const auto found = channels_.find(socket);
+    if (found == channels_.end()) continue;
+    Channel& channel = *found->second;
+    if (!channel.is_open()) channel.TakeOffer();
+    if (channel.is_broken() || (channel.is_open() && HasHungUp(channel.socket()))) Close(channel);
+  }
+  if (callers_waiting_) AcceptCallers();
+}
+
+void Fabric::AcceptCallers() {
+  for (;;) {
+    Descriptor socket = AcceptLocally(listener_);
+    if (!socket.valid()) {
+      callers_waiting_ = errno != EAGAIN;
+      return;
+    }
+    auto channel = std::make_unique<Channel>(Channel::kResponder, std::move(socket));
+    channel->TakeOffer();
+    if (!channel->is_broken()) Add(std::move(channel));
+  }
+}
+
+bool Fabric::Read(Channel& channel, bool peer_is_gone) {
+  return channel.role() == Channel::kRequester ? ReadResponses(channel) : ReadRequests(channel, peer_is_gone);
+}
+
+bool Fabric::ReadRequests(Channel& channel, bool peer_is_gone) {
+  serving_ = peer_is_gone ? nullptr : &channel;
+  const bool taken = channel.Read<Request>([&](const Request& request, Payload payload) {
+    // A reply cannot be refused, so a request waits until there is room for it. Responses never wait, so this ends.
+    const size_t reply_bytes = Fetches(request.operation) ? std::min(request.length, kChannelPayloadBytes) : 0;
+    if (!peer_is_gone && !channel.HasRoom<Response>(reply_bytes)) return false;
+    if (NodeOf(request.source) == channel.peer_node()) engine_.Deliver(request, payload);
+    return true;
+  });
+  serving_ = nullptr;
+  if (taken) channel.WakePeer(ChannelControl::kUntilMessage);
+  return taken;
+}
+
+bool Fabric::ReadResponses(Channel& channel) {
+  const bool taken = channel.Read<Response>([&](const Response& response, Payload payload) {
+    engine_.Deliver(response, payload);
+    return true;
+  });
+  if (taken) channel.WakePeer(ChannelControl::kUntilRoom);
+  return taken;
+}
+
+void Fabric::Close(Channel& channel) {
+  // What the peer sent before it ended was already on the wire.
+  if (channel.is_open()) Read(channel, true);
+  const bool was_called = channel.role() == Channel::kRequester;
+  const uint32_t node = channel.peer_node();
+  const int socket = channel.socket().get();
+  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, socket, nullptr);
+  channels_.erase(socket);
+  if (!was_called) return;
+  called_.erase(node);
+  engine_.ReportLost(node);
+}
+
+int Fabric::PrepareToSleep() {
+  slept_ = true;
+  bool can_go_on = false;
+  for (const auto& [socket, channel] : channels_) {
+    if (!channel->is_open()) continue;
+    const auto is_stalled = [&peer = *channel] {
+      return peer.role() == Channel::kResponder && !peer.HasRoom<Response>(kChannelPayloadBytes);
+    };
+    channel->AnnounceSleep(is_stalled() ? ChannelControl::kUntilRoom : ChannelControl::kUntilMessage);
+    can_go_on |= channel->has_unread() && !is_stalled();
+  }
+  if (can_go_on) eventfd_write(reminder_.get(), 1);
+  return epoll_.get();
+}
+
+}  // namespace wqekit::nic::fabric

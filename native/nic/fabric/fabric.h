@@ -1,0 +1,62 @@
+// The link between the processes that name one fabric. Each listens under its node's number, and calls others on
+// demand.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "nic/core/engine.h"
+#include "nic/fabric/channel.h"
+
+namespace wqekit::nic::fabric {
+
+// The name of a node's socket.
+std::string NodeSocketName(const std::string& fabric, uint32_t node);
+
+class Fabric final : public Link {
+ public:
+  // Takes a node that no other process of the fabric has. Null, with errno set, when that fails.
+  static std::unique_ptr<Fabric> Join(Engine& engine, const std::string& name);
+
+  uint32_t node() const { return node_; }
+  // For a forked child, whose copies of the sockets would hide the death of its parent.
+  void Abandon();
+
+  uint32_t max_payload() const override { return kChannelPayloadBytes; }
+  SendResult Send(const Request& request, Payload payload) override;
+  void Reply(const Response& response, Payload payload) override;
+  bool Poll() override;
+  int PrepareToSleep() override;
+
+ private:
+  Fabric(Engine& engine, std::string name) : engine_(engine), name_(std::move(name)) {}
+
+  bool Listen();
+  bool Watch(const Descriptor& descriptor, uint32_t events) const;
+  Channel* Add(std::unique_ptr<Channel> channel);
+  Channel* Call(uint32_t node);
+  void CheckSockets();
+  void AcceptCallers();
+  bool ReadRequests(Channel& channel, bool peer_is_gone);
+  bool ReadResponses(Channel& channel);
+  bool Read(Channel& channel, bool peer_is_gone);
+  void Close(Channel& channel);
+
+  Engine& engine_;
+  const std::string name_;
+  uint32_t node_ = 0;
+  Descriptor listener_;
+  Descriptor epoll_;
+  // Makes `epoll_` readable when a message came just before sleep.
+  Descriptor reminder_;
+  // By socket, and those that we called by node.
+  std::map<int, std::unique_ptr<Channel>> channels_;
+  std::map<uint32_t, Channel*> called_;
+  // The channel whose request is being delivered.
+  Channel* serving_ = nullptr;
+  Nanoseconds next_socket_check_ = 0;
+  bool callers_waiting_ = false;
+  bool slept_ = false;
+};
+
+}  // namespace wqekit::nic::fabric

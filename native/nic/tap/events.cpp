@@ -1,0 +1,150 @@
+#include "nic/tap/events.h"
+
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+
+#include "nic/mlx5/queue_pair.h"
+
+namespace wqekit::nic::tap {
+namespace {
+
+class Event {
+ public:
+  explicit Event(const char* kind) : text_(std::string("{\"kind\":\"") + kind + '"') {}
+  Event(const char* kind, const Adapter& adapter) : Event(kind) { Number("card", adapter.slot); }
+  Event(const char* kind, const QueuePair& qp) : Event(kind, qp.adapter) { Number("qpn", qp.number); }
+
+  Event& Number(const char* name, uint64_t value) { return Add(name, std::to_string(value)); }
+  Event& Flag(const char* name, bool value) { return value ? Add(name, "true") : *this; }
+
+  // Only a program's name can hold what JSON would need escaped.
+  Event& Text(const char* name, std::string value) {
+    for (char& letter : value) {
+      if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\') letter = '?';
+    }
+    return Add(name, '"' + value + '"');
+  }
+
+  Event& Wide(const char* name, uint64_t value) {
+    char digits[sizeof "0x0123456789abcdef"];
+    std::snprintf(digits, sizeof digits, "0x%" PRIx64, value);
+    return Text(name, digits);
+  }
+
+  Event& Access(uint32_t flags) {
+    static constexpr std::pair<uint32_t, const char*> kRights[] = {{IBV_ACCESS_LOCAL_WRITE, "\"localWrite\""},
+                                                                   {IBV_ACCESS_REMOTE_WRITE, "\"remoteWrite\""},
+                                                                   {IBV_ACCESS_REMOTE_READ, "\"remoteRead\""},
+                                                                   {IBV_ACCESS_REMOTE_ATOMIC, "\"remoteAtomic\""}};
+    std::string names;
+    for (const auto& [flag, name] : kRights) {
+      if (flags & flag) names += (names.empty() ? "" : ",") + std::string(name);
+    }
+    return Add("access", '[' + names + ']');
+  }
+
+  std::string End() const { return text_ + '}'; }
+
+ private:
+  Event& Add(const char* name, const std::string& value) {
+    text_ += std::string(",\"") + name + "\":" + value;
+    return *this;
+  }
+
+  std::string text_;
+};
+
+// Each in the order of its enum.
+constexpr const char* kServiceNames[] = {"rc", "uc", "ud", "xrc", "xrc-target", "dci", "dct", "srd", "eth"};
+constexpr const char* kStateNames[] = {"reset", "init", "rtr", "rts", "sqd", "sqe", "err"};
+constexpr const char* kKeyKindNames[] = {"region", "window", "indirect"};
+
+const char* NameOf(Fault fault) {
+  switch (fault) {
+    case Fault::kRecordWithoutDoorbell:
+      return "record-without-doorbell";
+    case Fault::kDoorbellWithoutRecord:
+      return "doorbell-without-record";
+    case Fault::kSendRingOverrun:
+      return "send-ring-overrun";
+    case Fault::kReceiveRingOverrun:
+      return "receive-ring-overrun";
+    case Fault::kCompletionQueueOverrun:
+      return "cq-overrun";
+    case Fault::kNotModelled:
+      break;
+  }
+  return "not-modelled";
+}
+
+// What routes to a port: its LID on InfiniBand, and otherwise its GID.
+std::string NameOf(const Address& address) {
+  if (address.network == Network::kInfiniBand) return "lid " + std::to_string(address.lid);
+  constexpr char kDigits[] = "0123456789abcdef";
+  std::string name = "gid ";
+  for (const uint8_t byte : address.gid) name += {kDigits[byte >> 4], kDigits[byte & 0xf]};
+  return name;
+}
+
+const mlx5::QueuePair::Rings* RingsOf(const QueuePair& qp) {
+  const auto* own = dynamic_cast<const mlx5::QueuePair*>(&qp);
+  return own == nullptr ? nullptr : &own->rings();
+}
+
+}  // namespace
+
+bool IsMlx5(const QueuePair& qp) { return RingsOf(qp) != nullptr; }
+
+std::string ProcessEvent() {
+  constexpr size_t kMaxNameBytes = 64;
+  const std::string name = std::string(program_invocation_short_name).substr(0, kMaxNameBytes);
+  return Event("process").Number("pid", static_cast<uint64_t>(getpid())).Text("name", name).End();
+}
+
+std::string QueueEvent(const QueuePair& qp, Change change) {
+  if (change == Change::kDestroyed) return Event("queue-gone", qp).End();
+  Event event("queue", qp);
+  event.Text("device", qp.adapter.name).Text("provider", IsMlx5(qp) ? "mlx5" : "efa");
+  event.Text("transport", kServiceNames[static_cast<size_t>(qp.service())]).Text("state", kStateNames[qp.state()]);
+  event.Access(qp.attributes.qp_access_flags);
+  if (qp.setup.pd) event.Number("pd", qp.setup.pd->number);
+  if (const auto* rings = RingsOf(qp))
+    event.Number("blocks", rings->send_block_count).Flag("signatures", rings->has_signatures);
+  if (qp.port == nullptr) return event.End();
+  event.Text("port", NameOf(qp.port->address)).Number("mtu", kMtuBytes);
+  event.Flag("roce", qp.port->address.network == Network::kEthernet);
+  const bool has_peer = qp.state() >= IBV_QPS_RTR && (qp.service() == Service::kRc || qp.service() == Service::kUc);
+  if (has_peer) event.Text("peerPort", NameOf(qp.peer)).Number("peerQpn", qp.attributes.dest_qp_num);
+  return event.End();
+}
+
+std::string KeyEvent(const Key& key, Change change) {
+  if (change == Change::kDestroyed) return Event("key-gone", key.adapter).Number("key", key.value).End();
+  Event event("key", key.adapter);
+  event.Number("key", key.value).Text("type", kKeyKindNames[static_cast<size_t>(key.kind)]).Flag("free", key.is_free);
+  event.Wide("address", key.start).Wide("length", key.length).Access(key.access);
+  if (key.pd) event.Number("pd", key.pd->number);
+  if (key.bound_qpn != kAnyQueuePair) event.Number("qpn", key.bound_qpn);
+  if (key.max_entries != 0) event.Number("maxEntries", key.max_entries);
+  return event.End();
+}
+
+std::string FaultEvent(const QueuePair& qp, Fault fault, uint32_t counter) {
+  Event event("fault", qp);
+  event.Text("fault", NameOf(fault)).Number("counter", counter);
+  const auto* rings = RingsOf(qp);
+  uint32_t receive_word;
+  uint32_t send_word;
+  if (rings != nullptr && rings->record != nullptr && mlx5::ReadRecord(rings->record + MLX5_RCV_DBR, receive_word) &&
+      mlx5::ReadRecord(rings->record + MLX5_SND_DBR, send_word)) {
+    event.Number("receiveWord", receive_word).Number("sendWord", send_word);
+  }
+  return event.End();
+}
+
+std::string InjectionEvent(const QueuePair& qp, size_t rule, uint64_t count) {
+  return Event("injection", qp).Number("rule", rule).Number("wqe", count).End();
+}
+
+}  // namespace wqekit::nic::tap

@@ -1,0 +1,68 @@
+#include "nic/tap/injector.h"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstdio>
+
+#include "nic/core/engine.h"
+
+namespace wqekit::nic::tap {
+namespace {
+
+constexpr size_t kMaxRules = 32;
+constexpr int kChanceBits = 32;
+
+// SplitMix64's output function.
+uint64_t Scramble(uint64_t value) {
+  value += 0x9e37'79b9'7f4a'7c15;
+  value = (value ^ value >> 30) * 0xbf58'476d'1ce4'e5b9;
+  value = (value ^ value >> 27) * 0x94d0'49bb'1331'11eb;
+  return value ^ value >> 31;
+}
+
+}  // namespace
+
+bool Injector::Parse(const std::string& text) {
+  constexpr int kFields = 6;
+  for (const char* rest = text.c_str(); *rest != '\0';) {
+    Rule rule;
+    int used = 0;
+    const int fields =
+        std::sscanf(rest, "%" SCNu32 " %" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64 " %" SCNu64 ";%n", &rule.action,
+                    &rule.first, &rule.period, &rule.chance, &rule.seed, &rule.amount, &used);
+    if (fields != kFields || used == 0 || rule.action > kCut || rules_.size() == kMaxRules) return false;
+    if (rule.action == kFail && rule.amount > IBV_WC_GENERAL_ERR) return false;
+    rules_.push_back(rule);
+    rest += used;
+  }
+  return true;
+}
+
+// The choice hangs on nothing but the seed, the rule and the count, so one rule never shifts another's.
+bool Injector::Picks(const Rule& rule, size_t position) const {
+  if (count_ < rule.first) return false;
+  if (rule.period == 0 ? count_ != rule.first : (count_ - rule.first) % rule.period != 0) return false;
+  return Scramble(Scramble(Scramble(rule.seed) + position) + count_) >> kChanceBits < rule.chance;
+}
+
+uint32_t Injector::Apply(Work& work) {
+  ++count_;
+  uint32_t applied = 0;
+  for (size_t position = 0; position < rules_.size(); ++position) {
+    const Rule& rule = rules_[position];
+    if (!Picks(rule, position)) continue;
+    applied |= 1u << position;
+    if (rule.action == kFail) {
+      work.status = static_cast<Status>(rule.amount);
+    } else if (rule.action == kDelay) {
+      work.not_before = std::max(work.not_before, Now()) + rule.amount;
+    } else {
+      cut_until_ = std::max(cut_until_, rule.amount == 0 ? kNever : Now() + rule.amount);
+    }
+  }
+  return applied;
+}
+
+bool Injector::is_cut() const { return cut_until_ != 0 && Now() < cut_until_; }
+
+}  // namespace wqekit::nic::tap

@@ -1,0 +1,43 @@
+// Makes things go wrong on purpose, and the same things on every run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "nic/core/work.h"
+
+namespace wqekit::nic::tap {
+
+class Injector {
+ public:
+  // Takes the rules as src/run/faults.ts writes them. False when they are malformed.
+  bool Parse(const std::string& text);
+
+  // Counts a WQE and applies the rules that pick it. Returns a bit for each of them.
+  uint32_t Apply(Work& work);
+  uint64_t count() const { return count_; }
+  bool is_cut() const;
+
+ private:
+  enum Action : uint32_t { kFail, kDelay, kCut };
+
+  struct Rule {
+    uint32_t action;
+    // The rule picks WQE number `first`, and then one in each `period` if that is not 0.
+    uint64_t first;
+    uint64_t period;
+    // Of those, it acts on this many in 2^32.
+    uint64_t chance;
+    uint64_t seed;
+    // A status, or a time in nanoseconds. A cut of no time is for good.
+    uint64_t amount;
+  };
+
+  bool Picks(const Rule& rule, size_t position) const;
+
+  std::vector<Rule> rules_;
+  uint64_t count_ = 0;
+  Nanoseconds cut_until_ = 0;
+};
+
+}  // namespace wqekit::nic::tap

@@ -1,0 +1,39 @@
+// What a watched process tells `wqekit run`. Records go into shared memory, so a crash loses none of them.
+// src/run/tap.ts reads them.
+#pragma once
+
+#include "nic/fabric/ring.h"
+
+namespace wqekit::nic::tap {
+
+constexpr size_t kRingBytes = 4 << 20;
+// The ring's positions come first, on pages of their own.
+constexpr size_t kMemoryBytes = fabric::kMappingUnit + kRingBytes;
+constexpr size_t kMaxBodyBytes = 1024;
+
+enum class Kind : uint16_t {
+  // A JSON object, as docs/run.md describes a trace's lines, but with no `process`.
+  kEvent,
+  kWqe,
+  kCqe,
+};
+
+struct RecordHeader {
+  Kind kind;
+  uint16_t body_bytes;
+  // Counted from 1 by the collector.
+  uint32_t process;
+  // For WQEs and CQEs: the card's slot above the 24 bits of the queue pair's number.
+  uint32_t queue;
+  // The send ring's counter at a WQE.
+  uint32_t counter;
+  // By the monotonic clock, which all processes share.
+  uint64_t time;
+};
+
+constexpr size_t RecordBytes(size_t body_bytes) {
+  constexpr size_t kAlignment = alignof(RecordHeader);
+  return sizeof(RecordHeader) + (body_bytes + kAlignment - 1) / kAlignment * kAlignment;
+}
+
+}  // namespace wqekit::nic::tap

@@ -1,0 +1,78 @@
+/** What the NIC says of its objects, live or in a trace. docs/run.md describes each member. */
+import * as v from 'valibot';
+
+const u32 = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0xffff_ffff));
+const u64 = v.pipe(v.string(), v.regex(/^0x[\da-f]{1,16}$/i, 'Invalid number: Expected 0x and up to 16 hex digits'));
+const flag = v.optional(v.boolean());
+/** These are printed, so they hold nothing that a terminal would act on. */
+const name = v.pipe(v.string(), v.regex(/^[ -~]{0,64}$/, 'Invalid name: Expected up to 64 printable ASCII characters'));
+const access = v.array(v.picklist(['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic']));
+
+const onCard = { process: u32, card: u32 };
+export const onQueue = { ...onCard, qpn: u32 };
+export const counter = u32;
+
+export const eventSchemas = [
+  v.object({ kind: v.literal('process'), process: u32, pid: u32, name }),
+  v.object({ kind: v.literal('exit'), process: u32, damaged: flag }),
+  v.object({
+    kind: v.literal('queue'),
+    ...onQueue,
+    device: name,
+    provider: v.picklist(['mlx5', 'efa']),
+    transport: v.picklist(['rc', 'uc', 'ud', 'xrc', 'xrc-target', 'dci', 'dct', 'srd', 'eth']),
+    state: v.picklist(['reset', 'init', 'rtr', 'rts', 'sqd', 'sqe', 'err']),
+    access,
+    pd: v.optional(u32),
+    blocks: v.optional(u32),
+    signatures: flag,
+    port: v.optional(name),
+    mtu: v.optional(u32),
+    roce: flag,
+    peerPort: v.optional(name),
+    peerQpn: v.optional(u32),
+  }),
+  v.object({ kind: v.literal('queue-gone'), ...onQueue }),
+  v.object({
+    kind: v.literal('key'),
+    ...onCard,
+    key: u32,
+    type: v.picklist(['region', 'window', 'indirect']),
+    free: flag,
+    address: u64,
+    length: u64,
+    access,
+    pd: v.optional(u32),
+    qpn: v.optional(u32),
+    maxEntries: v.optional(u32),
+  }),
+  v.object({ kind: v.literal('key-gone'), ...onCard, key: u32 }),
+  v.object({
+    kind: v.literal('fault'),
+    ...onQueue,
+    fault: v.picklist([
+      'doorbell-without-record',
+      'record-without-doorbell',
+      'send-ring-overrun',
+      'receive-ring-overrun',
+      'cq-overrun',
+      'not-modelled',
+    ]),
+    counter,
+    receiveWord: v.optional(u32),
+    sendWord: v.optional(u32),
+  }),
+  v.object({ kind: v.literal('injection'), ...onQueue, rule: u32, wqe: v.number() }),
+] as const;
+
+export const eventSchema = v.variant('kind', eventSchemas);
+
+export type NicEvent = v.InferOutput<typeof eventSchema>;
+export type EventOf<Kind extends NicEvent['kind']> = Extract<NicEvent, { kind: Kind }>;
+
+/** Says which queue pair. */
+export interface QueueName {
+  readonly process: number;
+  readonly card: number;
+  readonly qpn: number;
+}
