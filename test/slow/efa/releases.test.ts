@@ -1,0 +1,41 @@
+// One addon binary, on Debian's rdma-core 44 and on conda-forge's 65.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { efa } from '../../../src/index.js';
+import { card } from '../../efa/pairs.js';
+import { rdmaCore65Env } from '../../support/native.js';
+import { mustRun, runCli } from '../../support/process.js';
+
+test('on 44, RDMA write and the query of a region name the release that brings them', async () => {
+  const device = card();
+  const pd = device.allocPd();
+  expect(efa.queryDevice(device).capabilities).toEqual(['rdma_read', 'rnr_retry', 'cq_with_sgid']);
+  expect(() => efa.queryMr(pd.allocMr(64))).toThrow(/efadv_query_mr.*needs rdma-core 50 or later.*has release 44/);
+  const tooOld = /RDMA write on EFA needs rdma-core 46 or later.*has release 44/;
+  for (const operation of ['write', 'writeImm'] as const) {
+    expect(() => pd.createQp({ sendCq: device.createCq(), operations: [operation] })).toThrow(tooOld);
+  }
+  const { status, stderr } = await runCli(['traffic', '--device', 'efa_soft0', '--op', 'write']);
+  expect({ status, stderr }).toEqual({ status: 3, stderr: expect.stringMatching(tooOld) });
+});
+
+test('on 65, they work', async () => {
+  const script = join(import.meta.dirname, 'newer-library.mjs');
+  expect((await mustRun([process.execPath, script], { env: rdmaCore65Env() })).stdout).toBe('all checks passed\n');
+});
+
+test('on 65, so does all that works on 44', async () => {
+  const vitest = [
+    process.execPath,
+    'node_modules/vitest/vitest.mjs',
+    'run',
+    '--project',
+    'quick',
+    '--reporter',
+    'json',
+  ];
+  const { stdout } = await mustRun([...vitest, 'test/efa/'], { env: rdmaCore65Env(), timeoutMs: 300_000 });
+  const { numPassedTests, numTotalTests } = JSON.parse(stdout);
+  expect(numPassedTests).toBe(numTotalTests);
+  expect(numPassedTests).toBeGreaterThan(50);
+});
