@@ -151,6 +151,8 @@ export class Endpoint implements Disposable {
   }
 
   close(): void {
+    // The domain goes first, as it knows an order that works: Soft-RoCE keeps a queue pair until its windows are gone.
+    if (this.pd !== this.#options.pd) this.pd.close();
     for (const resource of this.#owned.toReversed()) resource.close();
   }
 

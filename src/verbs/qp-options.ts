@@ -66,7 +66,10 @@ export interface QueueOptions {
   readonly signalAll?: boolean;
   /** Lets mlx5 deliver small messages inside the completion. Every receive must then be in host memory. */
   readonly scatterToCqe?: boolean;
-  /** False posts with `ibv_post_send`, as happens anyway on a provider that lacks the `ibv_wr_*` calls. */
+  /**
+   * True posts with the `ibv_wr_*` calls, false with `ibv_post_send`. It is true by default only on mlx5 and EFA:
+   * Soft-RoCE's `ibv_wr_set_sge_list` gets lengths wrong in rdma-core 44.
+   */
   readonly extended?: boolean;
   /** With the `tso` operation. The default is 128 bytes. */
   readonly maxTsoHeader?: number;
@@ -143,7 +146,7 @@ export function resolveQpOptions(device: Device, options: QueuePairOptions): Que
   const sends = TRANSPORTS[transport].usual.length > 0;
   const receives = TRANSPORTS[transport].hasReceiveQueue && !options.srq;
   const operations = sends ? resolveOperations(device, transport, options.operations) : [];
-  const extended = sends && (options.extended ?? true);
+  const extended = sends && (options.extended ?? device.provider !== 'other');
   const rawWqe = sends && (options.rawWqe ?? (isMlx5 && extended));
   if (rawWqe && !isMlx5) throw rawNotSupported(device);
   const needsExtended =
