@@ -55,6 +55,10 @@ class QueuePair : public Resource, public std::enable_shared_from_this<QueuePair
   virtual Verdict Admit(const Request&) const { return Verdict::kAcknowledged; }
   // Does an Operation::kLocal, once all earlier work is complete.
   virtual Status RunLocal(Work&) { return IBV_WC_LOC_QP_OP_ERR; }
+  // Whether work whose turn has come is flushed, although the queue pair is not in the error state.
+  virtual bool IsCancelled(const Work&) const { return false; }
+  // Whether the queue pair goes on after this work has failed.
+  virtual bool Survives(const Work&) { return service() == Service::kSrd; }
   // Reports mistakes that only show when nothing happens. Called now and then while there is an observer.
   virtual void Audit() {}
   // For tests of counter wraps. False if this card cannot, or the queue is not idle.

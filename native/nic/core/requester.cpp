@@ -121,6 +121,10 @@ bool Requester::Issue(Work& work) {
   if (!work.prepared) {
     if (MustWaitForEarlier(work)) return false;
     work.prepared = true;
+    if (qp_.IsCancelled(work)) {
+      work.status = IBV_WC_WR_FLUSH_ERR;
+      return true;
+    }
     if (work.request.operation == Operation::kLocal) {
       work.status = qp_.RunLocal(work);
       work.all_sent = true;
@@ -345,7 +349,7 @@ void Requester::Retire() {
   while (oldest_ != nullptr && oldest_->finished()) {
     const bool failed = oldest_->status != IBV_WC_SUCCESS;
     // The state changes first, so that a program which sees the completion also sees the error state.
-    const bool fatal = failed && qp_.service() != Service::kSrd;
+    const bool fatal = failed && !qp_.Survives(*oldest_);
     if (fatal && qp_.state() != IBV_QPS_ERR) qp_.MoveTo(IBV_QPS_ERR);
     CompleteOldest();
     if (!fatal) continue;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "nic/kernel/commands.h"
+#include "nic/mlx5/dci_streams.h"
 #include "nic/mlx5/firmware.h"
 
 namespace wqekit::nic::mlx5 {
@@ -103,6 +104,7 @@ void Card::DescribeDevice(ib_uverbs_ex_query_device_resp& device, Command& comma
   mlx5_ib_query_device_resp reply{};
   reply.response_length = sizeof reply;
   reply.tso_caps = {kMaxTsoBytes, 1 << IBV_QPT_RAW_PACKET};
+  reply.dci_streams_caps = {DciStreams::kLogMaxStreams, DciStreams::kLogMaxStreams};
   reply.flags = MLX5_IB_QUERY_DEV_RESP_FLAGS_CQE_128B_PAD | MLX5_IB_QUERY_DEV_RESP_FLAGS_SCAT2CQE_DCT;
   command.DriverReply(reply);
 }
@@ -166,6 +168,9 @@ bool Card::RunMethod(Context& context, Command& command) {
       return true;
     case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_CREATE):
       CreateIndirectKey(context, command, domains_);
+      return true;
+    case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_MODIFY):
+      RecoverStream(context, command);
       return true;
     case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_DESTROY):
       DestroyKey(context, command.Number(MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE), Key::Kind::kIndirect);

@@ -10,8 +10,8 @@ namespace {
 
 constexpr uint32_t kModelledQpFlags = MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE |
                                       MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_TYPE_DCT | MLX5_QP_FLAG_TYPE_DCI |
-                                      MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC |
-                                      MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
+                                      MLX5_QP_FLAG_DCI_STREAM | MLX5_QP_FLAG_UAR_PAGE_INDEX |
+                                      MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
 constexpr uint32_t kModelledCqFlags = MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD | MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX;
 constexpr uint32_t kMaxStrideShift = 9;
 
@@ -115,6 +115,12 @@ std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& comman
   qp->user_index = driver.uidx & kNumberMask;
   qp->receive_completion_data_limit = ReceiveCompletionDataLimit(qp->setup, driver.flags);
   if (qp->service() == Service::kDcTarget) qp->dc_access_key = driver.access_key;
+  if (driver.flags & MLX5_QP_FLAG_DCI_STREAM) {
+    const auto [log_streams, log_fatal_count] = driver.dci_streams;
+    Require(qp->service() == Service::kDcInitiator &&
+            std::max(log_streams, log_fatal_count) <= DciStreams::kLogMaxStreams);
+    qp->streams.emplace(log_fatal_count);
+  }
   command.DriverReply(mlx5_ib_create_qp_resp{});
   return qp;
 }

@@ -2,7 +2,7 @@
 
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
-#include "nic/mlx5/limits.h"
+#include "nic/mlx5/queue_pair.h"
 
 namespace wqekit::nic::mlx5 {
 namespace {
@@ -17,6 +17,7 @@ constexpr Field kOpcode{0x00, 16};
 constexpr Field kOpmod{0x30, 16};
 constexpr uint32_t kQueryHcaCap = 0x100;
 constexpr uint32_t kCreateMkey = 0x200;
+constexpr uint32_t kModifyReadyQp = 0x505;
 // The group of capabilities, then a bit for "current, not maximum".
 constexpr uint32_t kGeneralCapabilities = 0x0 << 1 | 1;
 constexpr uint32_t kDeviceMemoryCapabilities = 0xf << 1 | 1;
@@ -25,6 +26,10 @@ constexpr uint32_t kBody = 0x80;
 constexpr Field kLogMaxMemcpySize{kBody + 107, 5};
 constexpr Field kMemcpyOnSendQueue{kBody + 339, 1};
 constexpr Field kCompactAddressVector{kBody + 512, 1};
+constexpr Field kQpContextExtension{kBody + 290, 1};
+
+constexpr Field kModifiesStream{0x87f, 1};
+constexpr Field kStream{0x890, 16};
 
 constexpr Field kKeyIsFree{kBody + 0x01, 1};
 constexpr Field kKeyModeHigh{kBody + 0x03, 3};
@@ -39,7 +44,8 @@ constexpr Field kKeyIndex{0x48, 24};
 constexpr uint32_t kListMode = 2;
 
 struct Mailbox {
-  uint8_t bytes[128];
+  // Enough for every field above.
+  uint8_t bytes[512];
 
   uint32_t Get(Field field) const {
     uint32_t value = 0;
@@ -66,11 +72,21 @@ void QueryCapabilities(Command& command) {
     reply.Set(kLogMaxMemcpySize, kLogMaxMemcpyBytes);
     reply.Set(kMemcpyOnSendQueue, 1);
     reply.Set(kCompactAddressVector, 1);
+    reply.Set(kQpContextExtension, 1);
   } else {
     // Zeros say that device memory has no atomic operations of its own.
     Require(request.Get(kOpmod) == kDeviceMemoryCapabilities, EOPNOTSUPP);
   }
   command.Write(MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, reply);
+}
+
+void RecoverStream(Context& context, Command& command) {
+  const auto request = command.Read<Mailbox>(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_IN);
+  Require(request.Get(kOpcode) == kModifyReadyQp && request.Get(kModifiesStream), EOPNOTSUPP);
+  const auto qp = context.Get<QueuePair>(command.Number(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_HANDLE));
+  Require(qp->state() == IBV_QPS_RTS && qp->streams &&
+          qp->streams->Recover(static_cast<uint16_t>(request.Get(kStream))));
+  command.Write(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_OUT, Mailbox{});
 }
 
 void CreateIndirectKey(Context& context, Command& command, const NumberedResources<ProtectionDomain>& domains) {

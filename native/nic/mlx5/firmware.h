@@ -1,4 +1,4 @@
-// The two firmware commands that libmlx5 sends by itself, through DEVX. Every other one is refused.
+// The few firmware commands that libmlx5 sends by itself, through DEVX. Every other one is refused.
 #pragma once
 
 #include "nic/kernel/card.h"
@@ -8,6 +8,9 @@ namespace wqekit::nic::mlx5 {
 
 // QUERY_HCA_CAP, for the general capabilities and those of device memory.
 void QueryCapabilities(Command& command);
+
+// RTS2RTS_QP, to take a failed stream of a DC initiator back into use.
+void RecoverStream(Context& context, Command& command);
 
 // CREATE_MKEY, for an indirect key.
 void CreateIndirectKey(Context& context, Command& command, const NumberedResources<ProtectionDomain>& domains);

@@ -57,12 +57,10 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
 }
 
 void QueuePair::OnStateChange() {
-  if (!rings_.page) {
-    if (state() == IBV_QPS_RESET) rings_.receive.consumed = 0;
-    return;
-  }
   if (state() == IBV_QPS_RESET) {
     announced_ = fetched_ = rings_.receive.consumed = 0;
+    if (streams) streams->RecoverAll();
+    if (!rings_.page) return;
     // A doorbell still on the page is from before the reset.
     rings_.page->Poll();
     rings_.page->Resynchronize(*this);
@@ -117,6 +115,8 @@ bool QueuePair::FetchSend(Work& work, bool header_only) {
   }
   const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey}, work);
   work.status = parsed.status;
+  // Whether a stream has failed is known only when all earlier work is complete.
+  work.fenced |= streams.has_value();
   if (!parsed.modelled) engine.ReportFault(*this, Fault::kNotModelled);
   return true;
 }
@@ -143,6 +143,14 @@ Status QueuePair::RunLocal(Work& work) {
     default:
       return IBV_WC_SUCCESS;
   }
+}
+
+bool QueuePair::IsCancelled(const Work& work) const {
+  return streams && streams->HasFailed(ControlAt(work.wqe).stream);
+}
+
+bool QueuePair::Survives(const Work& work) {
+  return streams && streams->Survives(ControlAt(work.wqe).stream, work.status);
 }
 
 // A record is always written a moment before its doorbell, so it must be seen alone twice.

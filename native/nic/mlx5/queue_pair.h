@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nic/core/queue_pair.h"
+#include "nic/mlx5/dci_streams.h"
 #include "nic/mlx5/doorbell_page.h"
 #include "nic/mlx5/receive_rings.h"
 #include "nic/mlx5/wqe.h"
@@ -27,6 +28,8 @@ class QueuePair : public nic::QueuePair {
   bool FetchSend(Work& work, bool header_only) override;
   bool FetchReceive(ReceiveWork& work) override;
   Status RunLocal(Work& work) override;
+  bool IsCancelled(const Work& work) const override;
+  bool Survives(const Work& work) override;
   void Audit() override;
   bool PresetCounters(uint32_t send, uint32_t receive) override;
 
@@ -36,6 +39,8 @@ class QueuePair : public nic::QueuePair {
   void AuditDoorbell(const Control& control);
 
   const Rings& rings() const { return rings_; }
+
+  std::optional<DciStreams> streams;
 
  private:
   void OnStateChange() override;

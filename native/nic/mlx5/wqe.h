@@ -19,6 +19,7 @@ struct Control {
   uint32_t octowords;
   uint8_t fm_ce_se;
   uint32_t immediate;
+  uint16_t stream;
 };
 
 inline Control ControlOf(const mlx5_wqe_ctrl_seg& segment) {
@@ -31,7 +32,8 @@ inline Control ControlOf(const mlx5_wqe_ctrl_seg& segment) {
           second >> 8,
           second & kSizeMask,
           segment.fm_ce_se,
-          be32toh(segment.imm)};
+          be32toh(segment.imm),
+          be16toh(segment.dci_stream_channel_id)};
 }
 
 // Walks the bytes of a WQE, and never past their end.
