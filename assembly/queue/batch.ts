@@ -2,32 +2,29 @@
 import { QueueContext } from '../records.generated';
 import { admit } from './admit';
 import { ASSEMBLED, Assembled, assembleRaw, assembleRequest } from './general';
-import { allowsQuickEncoding, encodeOneBlock } from './quick';
-import { forgetSpans } from './reach';
+import { job } from './job';
+import { encodeRun } from './quick';
+import { longestQuickMessage, measureSpans } from './reach';
 import { PostStatus, RequestRow, ROW_BYTES, RowKind, Sink } from './records.generated';
-import { encodeRepeats, isRepeated, PAIR_BYTES } from './repeat';
 import { continuesRequest, kindOf, tagAt } from './rows';
-import { blockAt, commit, idAt, place, refuse, runLength, stopOf } from './sink';
+import { encodeSeries, expand, isSeriesRow } from './series';
+import { commit, place, refuse, runLength, stopOf } from './sink';
 
 /** The bits of an id that a request's own row holds. */
 const ID_LOW_BITS: u64 = 31;
 
-function encodeInFull(
-  row: usize,
-  spans: usize,
-  id: u64,
-  position: u32,
-  sink: Sink,
-  context: QueueContext,
-  options: u32,
-): PostStatus {
-  const tag = tagAt(row);
-  if (continuesRequest(tag)) return PostStatus.StrayBuffer;
+/** Leaves the blocks that it took, and the row after the request, in `ASSEMBLED`. */
+function encodeInFull(first: usize, position: u32, sink: Sink, context: QueueContext, options: u32): PostStatus {
+  let row = first;
+  let id = u64(changetype<RequestRow>(row).id);
+  if (continuesRequest(tagAt(row))) return PostStatus.StrayBuffer;
+  if (kindOf(tagAt(row)) === RowKind.IdHigh) {
+    row += ROW_BYTES;
+    id = (id << ID_LOW_BITS) | changetype<RequestRow>(row).id;
+  }
   const assembled = changetype<Assembled>(ASSEMBLED);
-  let status =
-    kindOf(tag) === RowKind.Raw
-      ? assembleRaw(row, position, options)
-      : assembleRequest(row, spans, position, sink, context);
+  const isRaw = kindOf(tagAt(row)) === RowKind.Raw;
+  let status = isRaw ? assembleRaw(row, position, options) : assembleRequest(row, job().spans, position, sink, context);
   if (status === PostStatus.Posted) status = admit(assembled.length, sink, context, options);
   if (status !== PostStatus.Posted) return status;
   if (assembled.blocks > stopOf(sink) - position) return PostStatus.Full;
@@ -35,49 +32,54 @@ function encodeInFull(
   return PostStatus.Posted;
 }
 
-/** Takes the rows from `rows` to `end`, where there must be room for one more. Commits all of them or none. */
+/**
+ * Takes the rows from `rows` to `end`, where there must be room for a block's worth more. Commits all of them or none.
+ * `stamp` must differ from any that the spans were measured under for another context, or before a key changed.
+ */
 export function encodeBatch(
   rows: usize,
   end: usize,
   spans: usize,
+  stamp: u32,
   sink: Sink,
   context: QueueContext,
   options: u32,
 ): PostStatus {
   changetype<RequestRow>(end).tag = RowKind.End;
-  forgetSpans();
-  const mayBeQuick = allowsQuickEncoding(context, sink);
+  job().spans = spans;
+  job().stamp = stamp;
+  job().longest = longestQuickMessage(context, sink);
   const stop = stopOf(sink);
   let position = sink.producer;
   let last = position;
   let done: u32 = 0;
+  let model: usize = 0;
 
-  for (let row = rows; row < end; done++) {
-    if (position === stop) return refuse(PostStatus.Full, done);
-    let id = u64(changetype<RequestRow>(row).id);
-    if (kindOf(tagAt(row)) === RowKind.IdHigh) {
-      row += ROW_BYTES;
-      id = (id << ID_LOW_BITS) | changetype<RequestRow>(row).id;
+  for (let row = rows; row < end; ) {
+    const isInSeries = isSeriesRow(tagAt(row));
+    if (tagAt(row) === RowKind.Series) {
+      model = row + ROW_BYTES;
+      row = model + 2 * ROW_BYTES;
+      measureSpans(model, spans, stamp, context);
+      continue;
     }
+    if (position === stop) return refuse(PostStatus.Full, done);
 
-    let next = mayBeQuick ? encodeOneBlock(row, spans, blockAt(sink, position), position, sink, context) : 0;
-    if (next !== 0) {
-      store<u64>(idAt(sink, position++), id);
-      if (isRepeated(row, next)) {
-        const repeats = encodeRepeats(row, runLength(sink, position, stop), position, sink, context);
-        position += repeats;
-        done += repeats;
-        next += repeats * PAIR_BYTES;
-      }
+    const limit = runLength(sink, position, stop);
+    const count = isInSeries ? encodeSeries(model, row, limit, position, sink) : encodeRun(row, limit, position, sink);
+    if (count !== 0) {
+      row = isInSeries ? row + count * ROW_BYTES : job().nextRow;
+      position += count;
       last = position - 1;
-    } else {
-      const status = encodeInFull(row, spans, id, position, sink, context, options);
+      done += count;
+    } else if (isInSeries || !measureSpans(row, spans, stamp, context)) {
+      const status = encodeInFull(isInSeries ? expand(model, row) : row, position, sink, context, options);
       if (status !== PostStatus.Posted) return refuse(status, done);
+      row = isInSeries ? row + ROW_BYTES : changetype<Assembled>(ASSEMBLED).nextRow;
       last = position;
       position += changetype<Assembled>(ASSEMBLED).blocks;
-      next = changetype<Assembled>(ASSEMBLED).nextRow;
+      done++;
     }
-    row = next;
   }
   return commit(sink, position, last, done);
 }

@@ -4,7 +4,7 @@ import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, Shape, Transport } from '..
 import { shapeOf } from '../opcodes';
 import { QueueContext } from '../records.generated';
 import { blocksOf, padToOctoword } from '../sizes';
-import { writeInline } from './quick';
+import { copyInline } from './quick';
 import {
   BufferRow,
   OperandRow,
@@ -16,7 +16,17 @@ import {
   RowKind,
   Sink,
 } from './records.generated';
-import { continuesRequest, flagsOf, INLINE_PAYLOAD, immOf, kindOf, spanOf, tagAt, wholeRows } from './rows';
+import {
+  continuesRequest,
+  flagsOf,
+  hasImm,
+  inlineLengthOf,
+  inlineSegmentOf,
+  kindOf,
+  rowAfterInline,
+  spanOf,
+  tagAt,
+} from './rows';
 import { isRing, SCRATCH } from './sink';
 
 @unmanaged
@@ -43,7 +53,7 @@ function finish(length: u32, size: u32, blocks: u32, nextRow: usize): PostStatus
 /** The bytes may be anything. What they leave of their blocks is zeroed, so the card never reads an old WQE. */
 export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
   const raw = changetype<RawRow>(row);
-  const given = wholeRows(raw.length);
+  const given = padToOctoword(raw.length);
   const zeros = i64x2.splat(0);
   v128.store(SCRATCH, zeros);
   let offset: u32 = 0;
@@ -58,6 +68,14 @@ export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
 export function isSafeFor(sink: Sink, length: u32): bool {
   const claimed = layout.ctrlDs(SCRATCH) * OCTOWORD_BYTES;
   return isRing(sink) || (claimed !== 0 && claimed <= length);
+}
+
+function writeInline(at: usize, row: usize, length: u32): void {
+  const kept = layout.INLINE_SIZE + length;
+  for (let offset: u32 = 0; offset < kept; offset += OCTOWORD_BYTES) {
+    copyInline(at + offset, inlineSegmentOf(row) + offset, min(kept - offset, OCTOWORD_BYTES), 0);
+  }
+  layout.putInline(at, length);
 }
 
 export function assembleRequest(first: usize, spans: usize, index: u32, sink: Sink, context: QueueContext): PostStatus {
@@ -82,21 +100,22 @@ export function assembleRequest(first: usize, spans: usize, index: u32, sink: Si
   while (continuesRequest(tagAt(row))) {
     const buffer = changetype<BufferRow>(row);
     const isPointer = kindOf(buffer.tag) === RowKind.Data;
-    const segmentSize = isPointer ? layout.DATA_SIZE : padToOctoword(layout.INLINE_SIZE + buffer.length);
+    const bytes = isPointer ? buffer.length : inlineLengthOf(buffer.tag);
+    const segmentSize = isPointer ? layout.DATA_SIZE : padToOctoword(layout.INLINE_SIZE + bytes);
     if (size + segmentSize > MAX_WQE_BYTES) return PostStatus.TooLong;
     if (isPointer) {
       const local = spanOf(buffer.tag, spans);
       if (u64(buffer.offset) + buffer.length > local.length) return PostStatus.OutsideLocalSpan;
       layout.putData(SCRATCH + size, buffer.length, local.key, local.address + buffer.offset);
-    } else writeInline(SCRATCH + size, row, buffer.length, segmentSize);
+    } else writeInline(SCRATCH + size, row, bytes);
     size += segmentSize;
-    length += buffer.length;
-    row += isPointer ? ROW_BYTES : wholeRows(INLINE_PAYLOAD + buffer.length);
+    length += bytes;
+    row = isPointer ? row + ROW_BYTES : rowAfterInline(row, bytes);
   }
   if (shape !== Shape.Send && length + request.remoteOffset > remote.length) return PostStatus.OutsideRemoteSpan;
 
   const ds = size / OCTOWORD_BYTES;
-  layout.putCtrl(SCRATCH, 0, index, opcode, sink.qpn, ds, 0, 0, 0, 0, 0, immOf(request));
+  layout.putCtrl(SCRATCH, 0, index, opcode, sink.qpn, ds, 0, 0, 0, 0, 0, hasImm(opcode) ? request.imm : 0);
   layout.setCtrlFmCeSe(SCRATCH, flagsOf(request.tag) | sink.forcedFlags);
   return finish(size, size, blocksOf(ds), row);
 }

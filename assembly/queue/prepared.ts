@@ -8,7 +8,7 @@ import { ContextFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { blocksOf, pointerLength } from '../sizes';
 import { admit, ONLY_WARNINGS } from './admit';
-import { LOCAL, measure, measureRemote, Reach } from './reach';
+import { localRoom, remoteRoom } from './reach';
 import {
   CTRL_SHUFFLE,
   DATA_SHUFFLE,
@@ -20,10 +20,9 @@ import {
   TAG_FLAGS_SHIFT,
 } from './records.generated';
 import { blockAt, commit, idAt, place, refuse, runLength, SCRATCH, stopOf } from './sink';
-import { joinQpnAndDs, storeSegment } from './vectors';
+import { joinQpnAndDs, NEXT_INDEX, storeSegment } from './vectors';
 
 const ENTRY_BYTES = u32(offsetof<PreparedEntry>());
-const NEXT_INDEX = memory.data<i32>([1, 0, 0, 0], 16);
 
 /** With these, a verdict depends on more than the WQE's own buffers. */
 const STATEFUL_FLAGS = ContextFlag.Signatures | ContextFlag.Ring | ContextFlag.Unfenced;
@@ -99,13 +98,12 @@ export function clearPrepared(entry: PreparedEntry, context: QueueContext): void
   if (checkWqe(entry.wqe, entry.wqeLength, context) > ONLY_WARNINGS) return;
   const others = otherBytes(entry);
 
-  const reach = changetype<Reach>(LOCAL);
-  measure(reach, context.keys, context.pd, entry.lkey, entry.address, ~entry.address);
-  entry.localRoom = reach.room;
+  // The rights that the WQE needs were checked just now.
+  entry.localRoom = localRoom(context, 0, entry.lkey, entry.address, ~entry.address);
   entry.remoteRoom = u32.MAX_VALUE;
   if (entry.raddrAt !== 0) {
-    measureRemote(reach, context, entry.rkey, entry.remoteAddress, ~entry.remoteAddress);
-    entry.remoteRoom = reach.room - u32(min<u64>(others, reach.room));
+    const room = remoteRoom(context, 0, entry.rkey, entry.remoteAddress, ~entry.remoteAddress);
+    entry.remoteRoom = room - u32(min<u64>(others, room));
   }
   entry.maxLength = layout.dataByteCount(entry.wqe + entry.dataAt);
   if (isPlain(entry)) entry.maxPlainLength = entry.maxLength;
@@ -115,11 +113,9 @@ export function clearPrepared(entry: PreparedEntry, context: QueueContext): void
 // @inline
 function staysInBounds(entry: PreparedEntry, maxLength: u32): bool {
   const length = entry.length;
-  return (
-    length - 1 < maxLength &&
-    entry.offset + length <= entry.localRoom &&
-    entry.remoteOffset + length <= entry.remoteRoom
-  );
+  if (length - 1 >= maxLength) return false;
+  if (entry.offset + length > entry.localRoom) return false;
+  return entry.remoteOffset + length <= entry.remoteRoom;
 }
 
 function keepsVerdict(entry: PreparedEntry): bool {
@@ -130,7 +126,7 @@ function keepsVerdict(entry: PreparedEntry): bool {
 
 /** Encodes up to `limit` plain entries into consecutive blocks, and returns how many. */
 function encodePlain(first: usize, limit: u32, position: u32, sink: Sink): u32 {
-  const controlShuffle = v128.load(CTRL_SHUFFLE);
+  const ctrlShuffle = v128.load(CTRL_SHUFFLE);
   const raddrShuffle = v128.load(RADDR_SHUFFLE);
   const dataShuffle = v128.load(DATA_SHUFFLE);
   const nextIndex = v128.load(NEXT_INDEX);
@@ -138,7 +134,7 @@ function encodePlain(first: usize, limit: u32, position: u32, sink: Sink): u32 {
   const idStride = sink.idStride;
   const zeros = i64x2.splat(0);
   const end = first + limit * ENTRY_BYTES;
-  let index = i32x4.replace_lane(zeros, 0, position);
+  let index = i32x4.replace_lane(zeros, 1, position);
   let at = blockAt(sink, position);
   let id = idAt(sink, position);
   let next = first;
@@ -147,15 +143,15 @@ function encodePlain(first: usize, limit: u32, position: u32, sink: Sink): u32 {
     if (!staysInBounds(entry, entry.maxPlainLength)) break;
     const raddr = i64x2.add(
       v128.load(next, offsetof<PreparedEntry>('remoteAddress')),
-      i32x4.replace_lane(zeros, 0, entry.remoteOffset),
+      v128.load32_zero(next, offsetof<PreparedEntry>('remoteOffset')),
     );
     const data = i64x2.add(
-      v128.load(next, offsetof<PreparedEntry>('length')),
+      v128.load(next, offsetof<PreparedEntry>('lkey')),
       i32x4.replace_lane(zeros, 2, entry.offset),
     );
-    storeSegment(at, v128.or(v128.load(next), index), controlShuffle);
+    storeSegment(at, v128.or(v128.load(next), index), ctrlShuffle);
     // A SEND's data segment is stored over this one.
-    v128.store(at, v128.swizzle(raddr, raddrShuffle), CTRL_SIZE);
+    storeSegment(at + CTRL_SIZE, raddr, raddrShuffle);
     storeSegment(at + entry.dataAt, data, dataShuffle);
     store<u64>(id, entry.id);
     index = i32x4.add(index, nextIndex);

@@ -1,10 +1,10 @@
 // Encodes and checks, in place, the common requests that fit in one block. It gives no verdicts: whatever it is not
 // sure of goes to general.ts and the full validator. test/batch/differential.test.ts holds it to that.
+// Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
 import * as layout from '../layout.generated';
-import { BLOCK_BYTES, OCTOWORD_BYTES, Opcode, Transport } from '../layout.generated';
-import { ContextFlag, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
-import { padToOctoword, TWO_GIB } from '../sizes';
-import { LOCAL, learnLocal, learnRemote, REMOTE, Reach } from './reach';
+import { BLOCK_BYTES, CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
+import { padToOctoword } from '../sizes';
+import { job } from './job';
 import {
   ATOMIC_SHUFFLE,
   BufferRow,
@@ -15,118 +15,145 @@ import {
   ROW_BYTES,
   RowKind,
   Sink,
-  TAG_FLAGS_SHIFT,
-  TAG_SLOT_SHIFT,
 } from './records.generated';
-import { continuesRequest, INLINE_PAYLOAD, immOf, kindOf, spanOf, tagAt, wholeRows } from './rows';
-import { BUFFER_ROW_MASK, controlForm, joinQpnAndDs, PLAIN_ATOMIC_BYTES, storeSegment } from './vectors';
+import { continuesRequest, inlineLengthOf, inlineSegmentOf, kindOf, rowAfterInline, spanOf, tagAt } from './rows';
+import { blockAt, idAt } from './sink';
+import { controlForm, NEXT_INDEX, PLAIN_ATOMIC_BYTES, storeSegment } from './vectors';
 
-/** Flags that bring no rule to bear on these requests, or only those checked here. */
-const UNDERSTOOD_FLAGS = ContextFlag.Peer | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.StaleBytes;
+const NOT_SURE: usize = 0;
 
-/** Sixteen bytes of ones, then zeros: a load from inside it keeps the first bytes of a vector. */
-const KEEP_FIRST = memory.data<i64>([-1, -1, 0, 0], 16);
+/** What a buffer row adds to its span's form: the length and the offset. */
+const BUFFER_LANES = memory.data<i32>([0, -1, -1, 0], 16);
+/** What a request row gives to the control form: the tag, and for some opcodes the immediate. */
+const REQUEST_LANES = memory.data<i32>([-1, 0, 0, 0, -1, 0, 0, -1], 16);
+/** The control forms that hold only a ds, from 0 to 4. */
+const DS_FORMS = memory.data<i32>(
+  [0, 0, 0, 0, 0, 0, 1 << 24, 0, 0, 0, 2 << 24, 0, 0, 0, 3 << 24, 0, 0, 0, 4 << 24, 0],
+  16,
+);
+/** Three octowords of ones, then as many of zeros: a load from inside it keeps the first bytes of a vector. */
+const KEEP_FIRST = memory.data<i64>([-1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0], 16);
+const KEEP_NONE = KEEP_FIRST + 3 * OCTOWORD_BYTES;
 
-export function allowsQuickEncoding(context: QueueContext, sink: Sink): bool {
-  return (
-    (context.transport === Transport.Rc || context.transport === Transport.Uc) &&
-    (context.flags & ~UNDERSTOOD_FLAGS) === 0 &&
-    (context.qpn === sink.qpn || context.qpn === UNKNOWN) &&
-    min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES &&
-    context.receiveCount === UNKNOWN
-  );
+/** Copies one octoword of an inline segment, of which `kept` bytes are left. Rows pad theirs with stale bytes. */
+// @inline
+export function copyInline(at: usize, from: usize, kept: u32, offset: u32): void {
+  v128.store(at + offset, v128.and(v128.load(from + offset), v128.load(KEEP_NONE - kept + offset)));
 }
 
-// @inline
-export function longestMessage(context: QueueContext): u32 {
-  return min(context.maxMessageBytes, TWO_GIB);
-}
+// Each of the next functions writes segments from `at`, and returns the row after the request or NOT_SURE.
+// The message may have `room` more bytes.
 
-const NOT_QUICK = u32.MAX_VALUE;
-
-/** The right that the peer must grant. */
 // @inline
-export function remoteRightOf(opcode: i32): u32 {
-  if (opcode === Opcode.RDMA_WRITE || opcode === Opcode.RDMA_WRITE_IMM) return KeyFlag.RemoteWrite;
-  if (opcode === Opcode.SEND || opcode === Opcode.SEND_IMM) return 0;
-  if (opcode === Opcode.RDMA_READ) return KeyFlag.RemoteRead;
-  return opcode === Opcode.ATOMIC_CS || opcode === Opcode.ATOMIC_FA ? KeyFlag.RemoteAtomic : NOT_QUICK;
-}
-
-/** Writes an inline segment of `size` bytes, padded with zeros. */
-// @inline
-export function writeInline(at: usize, row: usize, length: u32, size: u32): void {
-  const from = row + INLINE_PAYLOAD - layout.INLINE_SIZE;
-  const last = size - OCTOWORD_BYTES;
-  for (let offset: u32 = 0; offset < last; offset += OCTOWORD_BYTES) v128.store(at + offset, v128.load(from + offset));
-  const padding = size - layout.INLINE_SIZE - length;
-  v128.store(at + last, v128.and(v128.load(from + last), v128.load(KEEP_FIRST + padding)));
+function encodeInline(row: usize, at: usize, octowords: u32, room: u32): usize {
+  const length = inlineLengthOf(tagAt(row));
+  const kept = layout.INLINE_SIZE + length;
+  if (kept > octowords * OCTOWORD_BYTES) return NOT_SURE;
+  if (length > room) return NOT_SURE;
+  copyInline(at, inlineSegmentOf(row), kept, 0);
+  copyInline(at, inlineSegmentOf(row), kept, OCTOWORD_BYTES);
+  if (octowords > 2) copyInline(at, inlineSegmentOf(row), kept, 2 * OCTOWORD_BYTES);
   layout.putInline(at, length);
+  const next = rowAfterInline(row, length);
+  return continuesRequest(tagAt(next)) ? NOT_SURE : next;
 }
 
-/** Writes the request at `first` into the block at `at`. Returns the row after it, or 0 if it is not sure. */
 // @inline
-export function encodeOneBlock(
-  first: usize,
-  spans: usize,
-  at: usize,
-  index: u32,
-  sink: Sink,
-  context: QueueContext,
-): usize {
-  const request = changetype<RequestRow>(first);
-  const local = changetype<Reach>(LOCAL);
-  const remote = changetype<Reach>(REMOTE);
-  const right = remoteRightOf(kindOf(request.tag));
-  if (right === NOT_QUICK) return 0;
-  const scatters = right > u32(KeyFlag.RemoteWrite);
-  if (scatters && context.transport !== Transport.Rc) return 0;
+function putPointer(row: usize, at: usize, scatters: bool, room: u32): bool {
+  const buffer = changetype<BufferRow>(row);
+  if (kindOf(buffer.tag) !== RowKind.Data) return false;
+  const span = spanOf(buffer.tag, job().spans);
+  if (span.stamp !== job().stamp) return false;
+  if (buffer.length > room) return false;
+  if (buffer.offset + buffer.length > (scatters ? span.writeRoom : span.readRoom)) return false;
+  storeSegment(at, i64x2.add(span.form, v128.and(v128.load(row), v128.load(BUFFER_LANES))), v128.load(DATA_SHUFFLE));
+  return true;
+}
 
-  let row = first + ROW_BYTES;
-  let size = layout.CTRL_SIZE;
-  if (right !== 0) {
-    const slot = request.tag >> TAG_SLOT_SHIFT;
-    if (slot !== remote.slot) learnRemote(slot, spanOf(request.tag, spans), context);
-    const form = i64x2.add(remote.form, v128.load32_zero(first, offsetof<RequestRow>('remoteOffset')));
-    storeSegment(at + size, form, v128.load(RADDR_SHUFFLE));
-    size += layout.RADDR_SIZE;
-    if (right === KeyFlag.RemoteAtomic) {
-      if ((u32(i32x4.extract_lane(form, 0)) & (PLAIN_ATOMIC_BYTES - 1)) !== 0) return 0;
-      storeSegment(at + size, v128.load(row), v128.load(ATOMIC_SHUFFLE));
-      size += layout.ATOMIC_SIZE;
-      row += ROW_BYTES;
+// @inline
+function encodePointers(row: usize, at: usize, scatters: bool, room: u32): usize {
+  if (!putPointer(row, at, scatters, room)) return NOT_SURE;
+  if (!continuesRequest(tagAt(row + ROW_BYTES))) return row + ROW_BYTES;
+  if (!putPointer(row + ROW_BYTES, at + DATA_SIZE, scatters, room - changetype<BufferRow>(row).length)) return NOT_SURE;
+  return continuesRequest(tagAt(row + 2 * ROW_BYTES)) ? NOT_SURE : row + 2 * ROW_BYTES;
+}
+
+// @inline
+function encodeGather(row: usize, at: usize, head: u32, room: u32): usize {
+  if (kindOf(tagAt(row)) !== RowKind.Inline) return encodePointers(row, at + head, false, room);
+  return encodeInline(row, at + head, (BLOCK_BYTES - head) / OCTOWORD_BYTES, room);
+}
+
+/** The bytes of the segments made from the rows between `buffers` and `next`. */
+// @inline
+function payloadSize(buffers: usize, next: usize): u32 {
+  const tag = tagAt(buffers);
+  return kindOf(tag) === RowKind.Inline ? padToOctoword(layout.INLINE_SIZE + inlineLengthOf(tag)) : u32(next - buffers);
+}
+
+// @inline
+function encodeRemote(row: usize, at: usize, opcode: Opcode): usize {
+  const request = changetype<RequestRow>(row);
+  const span = spanOf(request.tag, job().spans);
+  if (span.stamp !== job().stamp) return NOT_SURE;
+  const reach =
+    opcode === Opcode.RDMA_WRITE ? span.writeRoom : opcode === Opcode.RDMA_READ ? span.readRoom : span.atomicRoom;
+  if (request.remoteOffset > reach) return NOT_SURE;
+  const room = min(reach - request.remoteOffset, job().longest);
+  storeSegment(
+    at + CTRL_SIZE,
+    i64x2.add(span.form, v128.load32_zero(row, offsetof<RequestRow>('remoteOffset'))),
+    v128.load(RADDR_SHUFFLE),
+  );
+  const head = CTRL_SIZE + RADDR_SIZE;
+  if (opcode === Opcode.RDMA_WRITE) return encodeGather(row + ROW_BYTES, at, head, room);
+  if (opcode === Opcode.RDMA_READ) return encodePointers(row + ROW_BYTES, at + head, true, room);
+
+  const result = row + 2 * ROW_BYTES;
+  if (request.remoteOffset % PLAIN_ATOMIC_BYTES !== 0) return NOT_SURE;
+  if (changetype<BufferRow>(result).length !== PLAIN_ATOMIC_BYTES) return NOT_SURE;
+  if (!putPointer(result, at + head + layout.ATOMIC_SIZE, true, room)) return NOT_SURE;
+  storeSegment(at + head, v128.load(row, ROW_BYTES), v128.load(ATOMIC_SHUFFLE));
+  return continuesRequest(tagAt(result + ROW_BYTES)) ? NOT_SURE : result + ROW_BYTES;
+}
+
+/** Encodes up to `limit` requests into consecutive blocks. Returns how many, and sets the job's `nextRow`. */
+export function encodeRun(first: usize, limit: u32, position: u32, sink: Sink): u32 {
+  let control = controlForm(0, sink.forcedFlags, position, sink.qpn, 0);
+  let at = blockAt(sink, position);
+  let id = idAt(sink, position);
+  let row = first;
+  let left = limit;
+  for (; left !== 0; left--) {
+    const opcode = kindOf(tagAt(row));
+    // Of the two opcodes of a send or a write, the odd one has an immediate.
+    let lanes = REQUEST_LANES + (opcode & 1) * OCTOWORD_BYTES;
+    let size = CTRL_SIZE + RADDR_SIZE;
+    let next = NOT_SURE;
+    if ((opcode | 1) === Opcode.RDMA_WRITE_IMM) {
+      next = encodeRemote(row, at, Opcode.RDMA_WRITE);
+      size += payloadSize(row + ROW_BYTES, next);
+    } else if ((opcode | 1) === Opcode.SEND_IMM) {
+      next = encodeGather(row + ROW_BYTES, at, CTRL_SIZE, job().longest);
+      size = CTRL_SIZE + payloadSize(row + ROW_BYTES, next);
+    } else if (opcode === Opcode.RDMA_READ) {
+      next = encodeRemote(row, at, Opcode.RDMA_READ);
+      size += u32(next - row) - ROW_BYTES;
+    } else if (u32(opcode - Opcode.ATOMIC_CS) <= u32(Opcode.ATOMIC_FA - Opcode.ATOMIC_CS)) {
+      next = encodeRemote(row, at, Opcode.ATOMIC_FA);
+      size += layout.ATOMIC_SIZE + DATA_SIZE;
+      lanes = REQUEST_LANES;
     }
-  }
+    if (next === NOT_SURE) break;
 
-  let length: u64 = 0;
-  let pointers: u32 = 0;
-  for (let tag = tagAt(row); continuesRequest(tag); tag = tagAt(row)) {
-    const buffer = changetype<BufferRow>(row);
-    const bytes = buffer.length;
-    if (kindOf(tag) === RowKind.Data) {
-      if (tag >> TAG_SLOT_SHIFT !== local.slot) learnLocal(tag >> TAG_SLOT_SHIFT, spanOf(tag, spans), context);
-      if (size === BLOCK_BYTES || buffer.offset + bytes > local.room) return 0;
-      if (scatters && (local.rights & KeyFlag.LocalWrite) === 0) return 0;
-      const form = i64x2.add(local.form, v128.and(v128.load(row), v128.load(BUFFER_ROW_MASK)));
-      storeSegment(at + size, form, v128.load(DATA_SHUFFLE));
-      size += layout.DATA_SIZE;
-      row += ROW_BYTES;
-      pointers++;
-    } else {
-      const segmentSize = padToOctoword(layout.INLINE_SIZE + bytes);
-      if (scatters || length !== 0 || size + segmentSize > BLOCK_BYTES || bytes > context.maxInline) return 0;
-      writeInline(at + size, row, bytes, segmentSize);
-      size += segmentSize;
-      row += wholeRows(INLINE_PAYLOAD + bytes);
-    }
-    length += bytes;
+    const own = v128.or(v128.and(v128.load(row), v128.load(lanes)), v128.load(DS_FORMS + size));
+    storeSegment(at, v128.or(control, own), v128.load(CTRL_SHUFFLE));
+    store<u64>(id, changetype<RequestRow>(row).id);
+    control = i32x4.add(control, v128.load(NEXT_INDEX));
+    at += sink.blockStride;
+    id += sink.idStride;
+    row = next;
   }
-
-  if (length === 0 || length > longestMessage(context) || pointers > context.maxSge) return 0;
-  if (right !== 0 && ((remote.rights & right) === 0 || length + request.remoteOffset > remote.room)) return 0;
-  if (right === KeyFlag.RemoteAtomic && length !== PLAIN_ATOMIC_BYTES) return 0;
-  const tag = request.tag | (sink.forcedFlags << TAG_FLAGS_SHIFT);
-  const control = controlForm(index, tag, joinQpnAndDs(sink.qpn, size / OCTOWORD_BYTES), immOf(request));
-  storeSegment(at, control, v128.load(CTRL_SHUFFLE));
-  return row;
+  job().nextRow = row;
+  return limit - left;
 }

@@ -1,66 +1,88 @@
-// How far an address reaches inside its key. The quick encoders accept a buffer only within that.
+// How far an address reaches inside its key. The quick encoders accept a buffer only within that, so every rule of
+// the validator on keys, rights and transports comes down to one number here. Where there is doubt, it is 0.
 import { findKey, keyAllows } from '../keys';
-import { ContextFlag, KeyEntry, KeyFlag, QueueContext } from '../records.generated';
-import { SpanEntry } from './records.generated';
-import { dataForm, raddrForm } from './vectors';
+import { BLOCK_BYTES, Opcode, Shape, Transport } from '../layout.generated';
+import { allowedOn, shapeOf } from '../opcodes';
+import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { BufferRow, ROW_BYTES, RowKind, Sink, SpanEntry } from './records.generated';
+import { kindOf, spanOf, tagAt } from './rows';
+import { dataForm, PLAIN_ATOMIC_BYTES, raddrForm } from './vectors';
 
-/** What is known of the span that was used last. It lasts for one batch, so it cannot go stale. */
-@unmanaged
-export class Reach {
-  /** The segment that points at the span's first byte. */
-  form: v128;
-  slot: u32;
-  rights: u32;
-  /** An offset and a length are each below 2^31, so their sum is compared with 32 bits. */
-  room: u32;
+/** Flags that bring no rule to bear on the quick encoders' requests, or only those allowed for here. */
+const UNDERSTOOD_FLAGS = ContextFlag.Peer | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.StaleBytes;
+
+/** The longest message that the quick encoders may accept on this queue. */
+export function longestQuickMessage(context: QueueContext, sink: Sink): u32 {
+  const isUnderstood =
+    (context.transport === Transport.Rc || context.transport === Transport.Uc) &&
+    (context.flags & ~UNDERSTOOD_FLAGS) === 0 &&
+    (context.qpn === sink.qpn || context.qpn === UNKNOWN) &&
+    min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES &&
+    context.receiveCount === UNKNOWN;
+  return isUnderstood ? min<u32>(context.maxMessageBytes, i32.MAX_VALUE) : 0;
 }
 
-const NO_SLOT = u32.MAX_VALUE;
-const ALL_RIGHTS = u32.MAX_VALUE;
-
-export const LOCAL = memory.data(offsetof<Reach>(), 16);
-export const REMOTE = memory.data(offsetof<Reach>(), 16);
-
-export function forgetSpans(): void {
-  changetype<Reach>(LOCAL).slot = NO_SLOT;
-  changetype<Reach>(REMOTE).slot = NO_SLOT;
-}
-
-/** Only a memory region counts: a window's or an indirect key's range can change under us. */
-// @inline
-export function measure(reach: Reach, table: usize, pd: u32, key: u32, address: u64, length: u64): void {
+/**
+ * Only a memory region counts: a window's or an indirect key's range can change under us. An offset and a length
+ * are each below 2^31, so 32 bits hold all the room that matters.
+ */
+function roomIn(table: usize, pd: u32, rights: u32, key: u32, address: u64, length: u64): u32 {
   let room = length;
-  let rights = ALL_RIGHTS;
   if (table !== 0) {
     const found = findKey(table, key);
+    if (!keyAllows(found, pd, rights | KeyFlag.Region, address, 0)) return 0;
     const entry = changetype<KeyEntry>(found);
-    const isUsable = keyAllows(found, pd, KeyFlag.Region, address, 0);
-    room = isUsable ? min(length, entry.length - (address - entry.start)) : 0;
-    rights = isUsable ? entry.flags : 0;
+    room = min(length, entry.length - (address - entry.start));
   }
-  reach.room = u32(min<u64>(room, u32.MAX_VALUE));
-  reach.rights = rights;
+  return u32(min<u64>(room, u32.MAX_VALUE));
 }
 
-// @inline
-export function measureRemote(reach: Reach, context: QueueContext, key: u32, address: u64, length: u64): void {
-  const knowsPeer = (context.flags & ContextFlag.Peer) !== 0;
-  measure(reach, knowsPeer ? context.peerKeys : 0, context.peerPd, key, address, length);
-  if (knowsPeer) reach.rights &= context.peerAccess;
+export function localRoom(context: QueueContext, rights: u32, key: u32, address: u64, length: u64): u32 {
+  return roomIn(context.keys, context.pd, rights, key, address, length);
 }
 
-// @inline
-export function learnLocal(slot: u32, span: SpanEntry, context: QueueContext): void {
-  const reach = changetype<Reach>(LOCAL);
-  measure(reach, context.keys, context.pd, span.key, span.address, span.length);
-  reach.form = dataForm(span.key, span.address);
-  reach.slot = slot;
+export function remoteRoom(context: QueueContext, rights: u32, key: u32, address: u64, length: u64): u32 {
+  if ((context.flags & ContextFlag.Peer) === 0) return roomIn(0, UNKNOWN, rights, key, address, length);
+  if ((context.peerAccess & rights) !== rights) return 0;
+  return roomIn(context.peerKeys, context.peerPd, rights, key, address, length);
 }
 
-// @inline
-export function learnRemote(slot: u32, span: SpanEntry, context: QueueContext): void {
-  const reach = changetype<Reach>(REMOTE);
-  measureRemote(reach, context, span.key, span.address, span.length);
-  reach.form = raddrForm(span.address, span.key);
-  reach.slot = slot;
+function measureLocal(span: SpanEntry, context: QueueContext): void {
+  span.form = dataForm(span.key, span.address);
+  span.readRoom = localRoom(context, 0, span.key, span.address, span.length);
+  span.writeRoom = localRoom(context, KeyFlag.LocalWrite, span.key, span.address, span.length);
+}
+
+function roomFor(opcode: Opcode, right: KeyFlag, span: SpanEntry, context: QueueContext): u32 {
+  return allowedOn(opcode, context.transport) ? remoteRoom(context, right, span.key, span.address, span.length) : 0;
+}
+
+function measureRemote(span: SpanEntry, context: QueueContext): void {
+  span.form = raddrForm(span.address, span.key);
+  span.readRoom = roomFor(Opcode.RDMA_READ, KeyFlag.RemoteRead, span, context);
+  span.writeRoom = roomFor(Opcode.RDMA_WRITE, KeyFlag.RemoteWrite, span, context);
+  const isAligned = span.address % PLAIN_ATOMIC_BYTES === 0;
+  span.atomicRoom = isAligned ? roomFor(Opcode.ATOMIC_FA, KeyFlag.RemoteAtomic, span, context) : 0;
+}
+
+/** Measures the spans of a request that lack this stamp, and says whether there were any. */
+export function measureSpans(request: usize, spans: usize, stamp: u32, context: QueueContext): bool {
+  const shape = shapeOf(kindOf(tagAt(request)));
+  if (shape < Shape.Send || shape > Shape.Atomic) return false;
+  let hasMeasured = false;
+  const remote = spanOf(tagAt(request), spans);
+  if (shape !== Shape.Send && remote.stamp !== stamp) {
+    measureRemote(remote, context);
+    remote.stamp = stamp;
+    hasMeasured = true;
+  }
+  const firstBuffer = request + (shape === Shape.Atomic ? 2 : 1) * ROW_BYTES;
+  for (let row = firstBuffer; kindOf(tagAt(row)) === RowKind.Data; row += ROW_BYTES) {
+    const local = spanOf(changetype<BufferRow>(row).tag, spans);
+    if (local.stamp === stamp) continue;
+    measureLocal(local, context);
+    local.stamp = stamp;
+    hasMeasured = true;
+  }
+  return hasMeasured;
 }

@@ -1,16 +1,7 @@
 // Reading a batch's rows. src/wqe/batch.ts writes them, and has checked that offsets and lengths fit in 31 bits.
-import { Opcode } from '../layout.generated';
-import {
-  BufferRow,
-  RequestRow,
-  ROW_BYTES,
-  RowKind,
-  SpanEntry,
-  TAG_FLAGS_SHIFT,
-  TAG_SLOT_SHIFT,
-} from './records.generated';
-
-export const INLINE_PAYLOAD = u32(offsetof<BufferRow>('offset'));
+import { INLINE_SIZE, Opcode } from '../layout.generated';
+import { padToOctoword } from '../sizes';
+import { BufferRow, RequestRow, RowKind, SpanEntry, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT } from './records.generated';
 
 // @inline
 export function tagAt(row: usize): u32 {
@@ -37,18 +28,27 @@ export function spanOf(tag: u32, spans: usize): SpanEntry {
   return changetype<SpanEntry>(spans + (tag >> TAG_SLOT_SHIFT) * offsetof<SpanEntry>());
 }
 
+/** An inline row has its length where other rows have a slot. */
+// @inline
+export function inlineLengthOf(tag: u32): u32 {
+  return tag >> TAG_SLOT_SHIFT;
+}
+
+/** In any other request's row, the word is stale. */
 // @inline
 export function hasImm(opcode: i32): bool {
   return opcode === Opcode.RDMA_WRITE_IMM || opcode === Opcode.SEND_IMM || opcode === Opcode.SEND_INVAL;
 }
 
-/** The word is stale unless the opcode has a use for it. */
+const INLINE_PAYLOAD = u32(offsetof<BufferRow>('offset'));
+
+/** Where an inline row would start if its payload lay as it does in the segment. */
 // @inline
-export function immOf(request: RequestRow): u32 {
-  return hasImm(kindOf(request.tag)) ? request.imm : 0;
+export function inlineSegmentOf(row: usize): usize {
+  return row + INLINE_PAYLOAD - INLINE_SIZE;
 }
 
 // @inline
-export function wholeRows(bytes: u32): u32 {
-  return (bytes + ROW_BYTES - 1) & ~(ROW_BYTES - 1);
+export function rowAfterInline(row: usize, length: u32): usize {
+  return row + padToOctoword(INLINE_PAYLOAD + length);
 }

@@ -1,7 +1,12 @@
-// Checks for the hot paths. They test `(value & MAX_31_BITS) === value` themselves, and come here when that fails.
+// The hot paths test `isSmall()`, and come to the other checks only when that fails.
 
 export const MAX_31_BITS = 0x7fff_ffff;
 export const MAX_32_BITS = 0xffff_ffff;
+
+/** A literal keeps this short enough for V8 to inline it everywhere. */
+export function isSmall(value: unknown): boolean {
+  return typeof value === 'number' && (value & 0x7fff_ffff) === value;
+}
 
 export function wholeNumber(name: string, value: unknown, min: number, max = Number.MAX_SAFE_INTEGER): number {
   if (typeof value !== 'number') throw new TypeError(`${name} must be a number, not ${typeof value}`);

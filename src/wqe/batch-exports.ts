@@ -2,7 +2,15 @@ import { sandbox } from '../sandbox/sandbox.js';
 
 /** The exports of assembly/queue. Records are passed by address, and a status is a `PostStatus`. */
 export interface QueueExports {
-  encodeBatch(rows: number, end: number, spans: number, sink: number, context: number, options: number): number;
+  encodeBatch(
+    rows: number,
+    end: number,
+    spans: number,
+    stamp: number,
+    sink: number,
+    context: number,
+    options: number,
+  ): number;
   frameRecords(sink: number): number;
   refusedRequest(): number;
   readPrepared(entry: number, context: number): number;

@@ -8,7 +8,7 @@ import { contextChanges } from './key-table.js';
 import { Wqe } from './wqe.js';
 
 // Copied into this module's own constants, which the compiler folds where it would load an import.
-const { MAX_31_BITS, MAX_32_BITS, wholeNumber } = check;
+const { isSmall, MAX_31_BITS, MAX_32_BITS, wholeNumber } = check;
 const Entry = wordIndexes(queueRecords.PreparedEntry);
 const { offset: OFFSET, remoteOffset: REMOTE_OFFSET, length: LENGTH, imm: IMM, id: ID } = Entry;
 const ENTRY_BYTES = queueRecords.PreparedEntry.size;
@@ -64,8 +64,8 @@ export class PreparedBatch implements Postable {
 
   /** Points the WQE at `offset` and `remoteOffset` bytes past the addresses that it was prepared with. */
   move(position: number, offset: number, remoteOffset = 0): this {
-    if ((offset & MAX_31_BITS) !== offset) wholeNumber('offset', offset, 0, MAX_31_BITS);
-    if ((remoteOffset & MAX_31_BITS) !== remoteOffset) wholeNumber('remoteOffset', remoteOffset, 0, MAX_31_BITS);
+    if (!isSmall(offset)) wholeNumber('offset', offset, 0, MAX_31_BITS);
+    if (!isSmall(remoteOffset)) wholeNumber('remoteOffset', remoteOffset, 0, MAX_31_BITS);
     const at = this.#entryAt(position);
     const words = this.#words;
     words[at + OFFSET] = offset;
@@ -75,7 +75,7 @@ export class PreparedBatch implements Postable {
 
   /** A length above the prepared one sends the WQE through the whole validator at each post, so prepare the longest. */
   setLength(position: number, length: number): this {
-    if ((length & MAX_31_BITS) !== length || length === 0) wholeNumber('length', length, 1, MAX_31_BITS);
+    if (!isSmall(length) || length === 0) wholeNumber('length', length, 1, MAX_31_BITS);
     const at = this.#entryAt(position);
     if (this.#words[at + Entry.dataAt] === 0) throw new TypeError(`WQE ${position} has no data pointer to resize`);
     this.#words[at + LENGTH] = length;
@@ -92,7 +92,7 @@ export class PreparedBatch implements Postable {
   }
 
   setId(position: number, id: number): this {
-    const high = (id & MAX_31_BITS) === id ? 0 : wholeNumber('id', id, 0) / (MAX_32_BITS + 1);
+    const high = isSmall(id) ? 0 : wholeNumber('id', id, 0) / (MAX_32_BITS + 1);
     const at = this.#entryAt(position);
     this.#words[at + ID] = id;
     this.#words[at + ID + 1] = high;

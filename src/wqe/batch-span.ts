@@ -1,6 +1,7 @@
-import { MAX_32_BITS, sixtyFourBits, wholeNumber } from './batch-arguments.js';
+import { MAX_31_BITS, MAX_32_BITS, sixtyFourBits, wholeNumber } from './batch-arguments.js';
 import { Block, WORD_BYTES } from './batch-memory.js';
 import { queueRecords, TAG_SLOT_SHIFT } from './format/queue-records.js';
+import { contextChanges } from './key-table.js';
 
 const ADDRESS_SPACE = 1n << 64n;
 
@@ -44,7 +45,7 @@ export class Span {
 const { size: ENTRY_BYTES, offsets: Entry } = queueRecords.SpanEntry;
 const LONG_BYTES = BigUint64Array.BYTES_PER_ELEMENT;
 const FIRST_CAPACITY = 8;
-const MAX_SLOTS = 2 ** (32 - TAG_SLOT_SHIFT);
+const MAX_SLOTS = 2 ** (31 - TAG_SLOT_SHIFT);
 /** Slots outlast `clear()`, so a span is copied in once, until there are this many. */
 const SLOTS_WORTH_KEEPING = 4096;
 
@@ -55,9 +56,24 @@ export class SpanTable {
   id = ++lastTableId;
   #block = new Block(FIRST_CAPACITY * ENTRY_BYTES);
   #count = 0;
+  #stamp = 0;
+  #stampedContext = 0;
+  #stampedAt = 0;
 
   get address(): number {
     return this.#block.address;
+  }
+
+  /** What the sandbox has measured of the spans holds for as long as this stays the same. */
+  stampFor(context: number): number {
+    if (context === this.#stampedContext && contextChanges.count === this.#stampedAt) return this.#stamp;
+    this.#stampedContext = context;
+    this.#stampedAt = contextChanges.count;
+    if (this.#stamp === MAX_31_BITS) {
+      for (let slot = 0; slot < this.#count; slot++) this.#unstamp(slot * ENTRY_BYTES);
+      this.#stamp = 0;
+    }
+    return ++this.#stamp;
   }
 
   /** For when no row refers to any slot. */
@@ -90,6 +106,11 @@ export class SpanTable {
     this.#block.longs[(at + Entry.address) / LONG_BYTES] = span.address + BigInt(skip);
     this.#block.longs[(at + Entry.length) / LONG_BYTES] = BigInt(span.length - skip);
     this.#block.words[(at + Entry.key) / WORD_BYTES] = key;
+    this.#unstamp(at);
     return this.#count++ << TAG_SLOT_SHIFT;
+  }
+
+  #unstamp(at: number): void {
+    this.#block.words[(at + Entry.stamp) / WORD_BYTES] = 0;
   }
 }

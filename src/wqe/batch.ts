@@ -2,17 +2,27 @@
 // rare goes to a separate method, so that the common ones stay small enough to be inlined into the caller's loop.
 import * as check from './batch-arguments.js';
 import { queueExports } from './batch-exports.js';
+import { InlineCopier } from './batch-inline.js';
 import { Block, WORD_BYTES, wordIndexes } from './batch-memory.js';
 import { encodeToWqes, type Postable } from './batch-records.js';
+import { Series } from './batch-series.js';
 import { type Span, SpanTable } from './batch-span.js';
 import { BLOCK_BYTES } from './format/field.js';
 import { Opcode } from './format/opcodes.js';
-import { MAX_WQE_BLOCKS, queueRecords, ROW_BYTES, RowKind, TAG_FLAGS_SHIFT } from './format/queue-records.js';
+import {
+  MAX_WQE_BLOCKS,
+  queueRecords,
+  ROW_BYTES,
+  RowKind,
+  TAG_FLAGS_SHIFT,
+  TAG_SLOT_SHIFT,
+} from './format/queue-records.js';
+import type { U64 } from './values.js';
 import { CtrlFlag } from './views.js';
 import { Wqe } from './wqe.js';
 
 // Copied into this module's own constants, which the compiler folds where it would load an import.
-const { MAX_31_BITS, MAX_32_BITS, sixtyFourBits, wholeNumber } = check;
+const { isSmall, MAX_31_BITS, MAX_32_BITS, sixtyFourBits, wholeNumber } = check;
 const { id: ID, tag: TAG, remoteOffset: REMOTE_OFFSET, imm: IMM } = wordIndexes(queueRecords.RequestRow);
 const { length: LENGTH, offset: OFFSET } = wordIndexes(queueRecords.BufferRow);
 const { length: RAW_LENGTH, blocks: RAW_BLOCKS } = wordIndexes(queueRecords.RawRow);
@@ -20,7 +30,12 @@ const { swapAdd: SWAP_ADD, compare: COMPARE } = wordIndexes(queueRecords.Operand
 const { SEND, SEND_IMM, SEND_INVAL, RDMA_WRITE, RDMA_WRITE_IMM, RDMA_READ, ATOMIC_CS, ATOMIC_FA } = Opcode;
 const { data: DATA_ROW, inline: INLINE_ROW } = RowKind;
 const ROW = ROW_BYTES / WORD_BYTES;
+const { markedLength: MARKED_LENGTH, offset: SERIES_OFFSET } = wordIndexes(queueRecords.SeriesRow);
 const INLINE_PAYLOAD = OFFSET * WORD_BYTES;
+const WORD = WORD_BYTES;
+const SLOT_SHIFT = TAG_SLOT_SHIFT;
+const FLAGS_SHIFT = TAG_FLAGS_SHIFT;
+const SERIES_MARK = 1 << 31;
 
 const KIND_MASK = 0xff;
 const NO_REQUEST = -1;
@@ -28,12 +43,12 @@ const FIRST_ROWS = 256;
 const MAX_ROWS = 2 ** 20;
 /** A position under this mask cannot overflow when a constant is added, which saves a check on every store. */
 const POSITION_MASK = MAX_ROWS * ROW - 1;
-/** Past `#limit` there is room for an atomic with a wide id, and for the mark that ends the batch. */
-const SPARE_WORDS = 4 * ROW;
+/** Past `#limit` there is room for the longest fixed request, and for the sandbox to mark the end and read ahead. */
+const SPARE_WORDS = 8 * ROW;
 const MAX_INLINE_BYTES = 988;
 const MAX_RAW_BYTES = MAX_WQE_BLOCKS * BLOCK_BYTES;
 
-const wordsForRows = (bytes: number): number => ((bytes + ROW_BYTES - 1) >> 4) * ROW;
+const wordsForRows = (bytes: number): number => ((bytes + ROW * WORD - 1) >> 4) * ROW;
 
 /**
  * Requests that are encoded, validated and posted together, by `qp.post(batch)`. A method starts a request, and the
@@ -44,10 +59,14 @@ export class Batch implements Postable {
   #block = new Block(FIRST_ROWS * ROW_BYTES);
   #words = this.#block.words;
   #limit = this.#words.length - SPARE_WORDS;
-  /** Both are positions in `#words`. */
+  /** A position in `#words`. */
   #end = 0;
+  /** The position of the request that calls add to or, below NO_REQUEST, the number of the series that is open. */
   #current = NO_REQUEST;
+  /** Where the rows of the open series start. */
+  #seriesStart = 0;
   readonly #spans = new SpanTable();
+  readonly #inlines = new InlineCopier();
   #tableId = this.#spans.id;
 
   get isEmpty(): boolean {
@@ -76,21 +95,30 @@ export class Batch implements Postable {
   }
 
   /** Follow it with the `data()` of 8 bytes that takes the old value. */
-  fetchAdd(remote: Span, offset: number, add: bigint | number, id = 0): this {
+  fetchAdd(remote: Span, offset: number, add: U64, id = 0): this {
     return this.#startAtomic(ATOMIC_FA, remote, offset, add, 0, id);
   }
 
   /** Follow it with the `data()` of 8 bytes that takes the old value. */
-  compareSwap(remote: Span, offset: number, compare: bigint | number, swap: bigint | number, id = 0): this {
+  compareSwap(remote: Span, offset: number, compare: U64, swap: U64, id = 0): this {
     return this.#startAtomic(ATOMIC_CS, remote, offset, swap, compare, id);
+  }
+
+  /** The quickest way to add many writes of one buffer each: `writes.add(remoteOffset, offset, length, id)`. */
+  writes(remote: Span, local: Span): Series {
+    return this.openSeries(new Series(this, RDMA_WRITE, remote, local));
+  }
+
+  /** Like `writes()`. */
+  reads(remote: Span, local: Span): Series {
+    return this.openSeries(new Series(this, RDMA_READ, remote, local));
   }
 
   /** Adds a buffer to the request. An empty one is left out, since the card reads a length of 0 as 2 GiB. */
   data(local: Span, offset: number, length: number): this {
     const at = this.#end & POSITION_MASK;
-    const isSmall = (offset & MAX_31_BITS) === offset && (length & MAX_31_BITS) === length && length !== 0;
-    if (!isSmall || local.localTable !== this.#tableId || at >= this.#limit)
-      return this.#rareData(local, offset, length);
+    const fits = isSmall(offset) && isSmall(length) && length !== 0;
+    if (!fits || local.localTable !== this.#tableId || at >= this.#limit) return this.#rareData(local, offset, length);
     return this.#putData(at, local.localSlot, offset, length);
   }
 
@@ -101,9 +129,8 @@ export class Batch implements Postable {
     if (length > MAX_INLINE_BYTES) wholeNumber('the length of inline data', length, 0, MAX_INLINE_BYTES);
     if (length === 0) return this;
     const at = this.#take(wordsForRows(INLINE_PAYLOAD + length));
-    this.#words[at + LENGTH] = length;
-    this.#words[at + TAG] = INLINE_ROW;
-    this.#block.bytes.set(bytes, at * WORD_BYTES + INLINE_PAYLOAD);
+    this.#words[at + TAG] = INLINE_ROW | (length << SLOT_SHIFT);
+    this.#inlines.copy(bytes, this.#block, at * WORD + INLINE_PAYLOAD);
     return this;
   }
 
@@ -175,17 +202,76 @@ export class Batch implements Postable {
   /** @internal */
   encodeInto(sink: number, context: number, options: number): number {
     const rows = this.#block.address;
-    return queueExports().encodeBatch(rows, rows + this.#end * WORD_BYTES, this.#spans.address, sink, context, options);
+    const end = rows + this.#end * WORD_BYTES;
+    const spans = this.#spans;
+    return queueExports().encodeBatch(rows, end, spans.address, spans.stampFor(context), sink, context, options);
+  }
+
+  /** @internal Writes the model that the series' rows follow. */
+  openSeries(series: Series): Series {
+    const remoteSlot = this.#spans.slotOf(series.remote, 'rkey', 0);
+    const localSlot = this.#spans.slotOf(series.local, 'lkey', 0);
+    const at = this.#take(3 * ROW);
+    const words = this.#words;
+    words[at + TAG] = RowKind.series;
+    words[at + ROW + TAG] = series.opcode | remoteSlot;
+    words[at + 2 * ROW + TAG] = DATA_ROW | localSlot;
+    this.#seriesStart = this.#end;
+    this.#current = series.number;
+    return series;
+  }
+
+  /** @internal */
+  addToSeries(series: Series, remoteOffset: number, offset: number, length: number, id: number): void {
+    const at = this.#end & POSITION_MASK;
+    const fits = isSmall(remoteOffset) && isSmall(offset) && isSmall(id) && isSmall(length) && length !== 0;
+    if (!fits || this.#current !== series.number || at >= this.#limit) {
+      this.#rareAddToSeries(series, remoteOffset, offset, length, id);
+      return;
+    }
+    const words = this.#words;
+    words[at + MARKED_LENGTH] = length | SERIES_MARK;
+    words[at + ID] = id;
+    words[at + REMOTE_OFFSET] = remoteOffset;
+    words[at + SERIES_OFFSET] = offset;
+    this.#end = at + ROW;
+  }
+
+  #rareAddToSeries(series: Series, remoteOffset: number, offset: number, length: number, id: number): void {
+    const largest = Math.max(
+      wholeNumber('the offset', remoteOffset, 0),
+      wholeNumber('the offset', offset, 0, series.local.length),
+      wholeNumber('id', id, 0),
+    );
+    if (wholeNumber("a buffer's length", length, 0, MAX_31_BITS) === 0 || largest > MAX_31_BITS) {
+      this.#startRemote(series.opcode, series.remote, remoteOffset, id).data(series.local, offset, length);
+      return;
+    }
+    if (this.#current !== series.number) this.openSeries(series);
+    this.#reserve(ROW);
+    this.addToSeries(series, remoteOffset, offset, length, id);
+  }
+
+  /** A series' row has no room for flags, so the last one becomes a request of its own. */
+  #leaveSeries(): void {
+    this.#reserve(ROW);
+    const words = this.#words;
+    const at = this.#end - ROW;
+    const offset = words[at + SERIES_OFFSET] as number;
+    const length = (words[at + MARKED_LENGTH] as number) ^ SERIES_MARK;
+    words[at + TAG] = words[this.#seriesStart - 2 * ROW + TAG] as number;
+    this.#putData(this.#end, words[this.#seriesStart - ROW + TAG] as number, offset, length);
+    this.#current = at;
   }
 
   #start(tag: number, remoteOffset: number, id: number): this {
     const at = this.#end & POSITION_MASK;
-    if ((id & MAX_31_BITS) !== id || at >= this.#limit) return this.#rareStart(tag, remoteOffset, id);
+    if (!isSmall(id) || at >= this.#limit) return this.#rareStart(tag, remoteOffset, id);
     return this.#putRequest(at, tag, remoteOffset, id);
   }
 
   #startRemote(opcode: number, remote: Span, offset: number, id: number): this {
-    if ((offset & MAX_31_BITS) !== offset || remote.remoteTable !== this.#tableId) {
+    if (!isSmall(offset) || remote.remoteTable !== this.#tableId) {
       return this.#rareStartRemote(opcode, remote, offset, id);
     }
     return this.#start(opcode | remote.remoteSlot, offset, id);
@@ -210,29 +296,29 @@ export class Batch implements Postable {
     return this;
   }
 
-  #startAtomic(
-    opcode: number,
-    remote: Span,
-    offset: number,
-    swapAdd: bigint | number,
-    compare: bigint | number,
-    id: number,
-  ): this {
-    // Stored ahead of the rows, and claimed after them, so that a refusal leaves nothing half added.
-    const operands = (this.#end & POSITION_MASK) + (id > MAX_31_BITS ? 2 * ROW : ROW);
-    this.#reserve(ROW);
-    this.#putOperand(operands + SWAP_ADD, swapAdd);
-    this.#putOperand(operands + COMPARE, compare);
+  #startAtomic(opcode: number, remote: Span, offset: number, swapAdd: U64, compare: U64, id: number): this {
+    if (!isSmall(swapAdd) || !isSmall(compare)) {
+      return this.#startWideAtomic(opcode, remote, offset, swapAdd, compare, id);
+    }
     this.#startRemote(opcode, remote, offset, id);
-    this.#end = operands + ROW;
+    const at = this.#end & POSITION_MASK;
+    const words = this.#words;
+    words[at + SWAP_ADD] = swapAdd as number;
+    words[at + SWAP_ADD + 1] = 0;
+    words[at + COMPARE] = compare as number;
+    words[at + COMPARE + 1] = 0;
+    this.#end = at + ROW;
     return this;
   }
 
-  #putOperand(at: number, value: bigint | number): void {
-    if (typeof value === 'number' && (value & MAX_31_BITS) === value) {
-      this.#words[at] = value;
-      this.#words[at + 1] = 0;
-    } else this.#block.longs[at / 2] = sixtyFourBits('an operand', value);
+  #startWideAtomic(opcode: number, remote: Span, offset: number, swapAdd: U64, compare: U64, id: number): this {
+    const operands = [sixtyFourBits('an operand', swapAdd), sixtyFourBits('an operand', compare)] as const;
+    this.#startRemote(opcode, remote, offset, id);
+    const { longs } = this.#block;
+    longs[(this.#end + SWAP_ADD) / 2] = operands[0];
+    longs[(this.#end + COMPARE) / 2] = operands[1];
+    this.#end += ROW;
+    return this;
   }
 
   #rareStart(tag: number, remoteOffset: number, id: number): this {
@@ -257,13 +343,14 @@ export class Batch implements Postable {
   }
 
   #currentOpcode(): number {
-    if (this.#current !== NO_REQUEST) return (this.#words[this.#current + TAG] as number) & KIND_MASK;
+    if (this.#current < NO_REQUEST && this.#end > this.#seriesStart) this.#leaveSeries();
+    if (this.#current > NO_REQUEST) return (this.#words[this.#current + TAG] as number) & KIND_MASK;
     throw new TypeError('start a request with send(), write(), read() or an atomic first');
   }
 
   #flag(bits: number): this {
     this.#currentOpcode();
-    (this.#words[this.#current + TAG] as number) |= bits << TAG_FLAGS_SHIFT;
+    (this.#words[this.#current + TAG] as number) |= bits << FLAGS_SHIFT;
     return this;
   }
 

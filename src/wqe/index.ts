@@ -2,6 +2,7 @@
 
 export { Batch } from './batch.js';
 export type { PreparedBatch } from './batch-prepared.js';
+export type { Series } from './batch-series.js';
 export { Span, type SpanSource } from './batch-span.js';
 export { wqe } from './build/builder.js';
 export type { RemoteBuffer } from './build/data.js';

@@ -29,6 +29,9 @@ const ADDRESSES = [0n, 0x7f00_1234_0000n, 0xffff_ff00n, 0x8000_0000_0000_0000n, 
 const REGION = 4096;
 const HUGE = 2 ** 33;
 
+/** One of each length. An array that comes again is copied another way than a new one. */
+const payloads = Array.from({ length: 201 }, (_, length) => Uint8Array.from({ length }, (_, at) => 255 - at - length));
+
 const someRights = (dice: Dice) => dice.mostly([...RIGHTS], [RIGHTS.filter(() => dice.oneIn(2))], 6);
 
 function randomKey(dice: Dice, key: number) {
@@ -91,10 +94,13 @@ function randomShape(dice: Dice, { locals, remotes }) {
     op,
     remote: dice.pick(remotes),
     local: dice.pick(locals),
+    // Filled in with the series that requests of this shape share.
+    series: (op === 'write' || op === 'read') && dice.oneIn(2) ? {} : undefined,
     inlines: dice.oneIn(gathers ? 4 : 60),
+    inlineLength: dice.below(48),
     hasImm: gathers && dice.oneIn(3),
     invalidates: op === 'send' && dice.oneIn(40),
-    flags: { signaled: dice.oneIn(3), fence: dice.oneIn(8), solicited: dice.oneIn(8) },
+    flags: { signaled: dice.oneIn(4), fence: dice.oneIn(12), solicited: dice.oneIn(12) },
   };
 }
 
@@ -106,8 +112,12 @@ function randomRequest(dice: Dice, shape) {
     return { span: shape.local, offset: randomOffset(dice, shape.local, length), length };
   });
   if (shape.inlines) {
-    const length = dice.mostly(dice.below(48), [12, 13, 28, 29, 44, 45, 200], 3);
-    const inline = Uint8Array.from({ length }, () => 1 + dice.below(255));
+    const length = dice.mostly(shape.inlineLength, [dice.below(48), 12, 13, 28, 29, 44, 45, 200], 3);
+    const inline = dice.mostly(
+      payloads[length],
+      [Uint8Array.from({ length: length + 1 }, () => dice.below(256)).subarray(1)],
+      4,
+    );
     pieces.splice(dice.mostly(0, [pieces.length], 4), dice.below(2), { inline, length });
   }
   const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
@@ -131,12 +141,16 @@ export function randomRequests(dice: Dice, queue) {
   });
 }
 
-export function addTo(batch, { op, remote, remoteOffset, id, operands, pieces, imm, invalidates, flags }) {
-  if (op === 'send') batch.send(id);
+export function addTo(batch, { op, remote, remoteOffset, id, operands, pieces, imm, invalidates, flags, series }) {
+  const joinsSeries = series && pieces.length === 1 && pieces[0].span;
+  if (joinsSeries) {
+    series.open ??= batch[`${op}s`](remote, pieces[0].span);
+    series.open.add(remoteOffset, pieces[0].offset, pieces[0].length, id);
+  } else if (op === 'send') batch.send(id);
   else if (op === 'fetchAdd') batch.fetchAdd(remote, remoteOffset, operands[0], id);
   else if (op === 'compareSwap') batch.compareSwap(remote, remoteOffset, operands[1], operands[0], id);
   else batch[op](remote, remoteOffset, id);
-  for (const { inline, span, offset, length } of pieces)
+  for (const { inline, span, offset, length } of joinsSeries ? [] : pieces)
     inline ? batch.inline(inline) : batch.data(span, offset, length);
   if (imm !== undefined) batch.imm(imm);
   if (invalidates) batch.invalidate(remote.rkey);

@@ -105,6 +105,7 @@ Value locateCq(const Call& call) {
   query.cq.out = &ring;
   checkResult("mlx5dv_init_obj", mlx5dv_init_obj(&query, MLX5DV_OBJ_CQ));
   return call.object()
+      .set("number", ring.cqn)
       .set("ring", sandboxOffset(call, ring.buf, size_t{ring.cqe_cnt} * ring.cqe_size))
       .set("entries", ring.cqe_cnt)
       .set("stride", ring.cqe_size)

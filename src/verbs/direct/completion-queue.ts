@@ -22,6 +22,8 @@ const Ring = wordIndexes(queueRecords.CompletionRing);
 export class DirectCompletionQueue extends CompletionQueue {
   /** Of its `CompletionRing` record. */
   readonly address: number;
+  /** The card's number for it. */
+  readonly number: number;
   readonly #record: Int32Array;
   readonly #polled: number;
 
@@ -41,7 +43,8 @@ export class DirectCompletionQueue extends CompletionQueue {
     this.#polled = this.holdBlock(box.allocate(queueRecords.Polled.size));
     this.address = this.holdBlock(box.allocate(queueRecords.CompletionRing.size));
     this.#record = new Int32Array(box.memory.buffer, this.address, queueRecords.CompletionRing.size / WORD_BYTES);
-    const { ring, entries, stride, doorbellRecord } = addon<DirectCalls>().locateCq(this.handle);
+    const { number, ring, entries, stride, doorbellRecord } = addon<DirectCalls>().locateCq(this.handle);
+    this.number = number;
     this.#record[Ring.ring] = ring;
     this.#record[Ring.entries] = entries;
     this.#record[Ring.stride] = stride;

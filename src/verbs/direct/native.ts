@@ -20,7 +20,7 @@ export interface DirectCalls {
   openDoorbell(qp: Handle, notice: number): QueueRings;
   ringSend(doorbell: Handle): void;
   ringReceive(doorbell: Handle): void;
-  locateCq(cq: Handle): { ring: number; entries: number; stride: number; doorbellRecord: number };
+  locateCq(cq: Handle): { number: number; ring: number; entries: number; stride: number; doorbellRecord: number };
 }
 
 /** A doorbell record gets a cache line to itself, since the card reads it. */

@@ -55,7 +55,7 @@ function requireDirectSettings({ sendCq, recvCq, srq, scatterToCqe, maxSendWr, t
 export class DirectQueuePair extends QueuePair {
   readonly #sink: number;
   readonly #record: Int32Array;
-  readonly #doorbell: Handle;
+  readonly doorbell: Handle;
   readonly #cqs: ReadonlySet<DirectCompletionQueue>;
   readonly #requests = new RequestEncoder(this);
   #maySend = false;
@@ -88,7 +88,7 @@ export class DirectQueuePair extends QueuePair {
     this.#record = new Int32Array(sandbox().memory.buffer, sink, queueRecords.Sink.size / WORD_BYTES);
     this.#cqs = new Set([settings.sendCq, settings.recvCq] as DirectCompletionQueue[]);
     const rings = addon<DirectCalls>().openDoorbell(this.handle, sink);
-    this.#doorbell = rings.handle;
+    this.doorbell = rings.handle;
     this.#describeRings(rings);
     queueExports().attachSink(sink);
   }
@@ -131,7 +131,7 @@ export class DirectQueuePair extends QueuePair {
     if (exports.postReceive(this.#sink, count, id) !== PostStatus.posted) {
       throw new QueueFullError(`the receive queue is full: it holds ${this.caps.maxRecvWr} requests`);
     }
-    addon<DirectCalls>().ringReceive(this.#doorbell);
+    addon<DirectCalls>().ringReceive(this.doorbell);
   }
 
   protected override onStateChange(state: QueuePairState): void {
@@ -157,7 +157,7 @@ export class DirectQueuePair extends QueuePair {
     if (batch.isEmpty) return;
     const status = batch.encodeInto(this.#sink, this.context.address, options);
     if (status !== PostStatus.posted) throw status === PostStatus.full ? this.#noRoom() : refusalOf(status);
-    addon<DirectCalls>().ringSend(this.#doorbell);
+    addon<DirectCalls>().ringSend(this.doorbell);
   }
 
   protected override postList(requests: readonly Request[], options: PostOptions | undefined): void {

@@ -4,14 +4,27 @@ import { record } from './records.js';
 export const queueRecords = {
   // A batch is a run of 16-byte rows. Each request has one row, and each of its buffers another.
   // A tag holds a kind (the opcode or a RowKind), then fm_ce_se, then the slot of a span in its upper half.
-  RequestRow: record({ id: 'u32', tag: 'u32', remoteOffset: 'u32', imm: 'u32' }),
+  RequestRow: record({ tag: 'u32', id: 'u32', remoteOffset: 'u32', imm: 'u32' }),
   /** Follows an atomic's request row. */
   OperandRow: record({ swapAdd: 'u64', compare: 'u64' }),
-  /** In an inline row the payload starts at `offset`, and runs on through as many rows as it needs. */
-  BufferRow: record({ length: 'u32', tag: 'u32', offset: 'u32', spare: 'u32' }),
+  /** Inline data has its length in the tag, as the slot. The payload starts at `offset`, and runs on through more rows. */
+  BufferRow: record({ tag: 'u32', length: 'u32', offset: 'u32', spare: 'u32' }),
+  /** A whole request of a series. No tag has its top bit set, and this length has. */
+  SeriesRow: record({ markedLength: 'u32', id: 'u32', remoteOffset: 'u32', offset: 'u32' }),
   /** A finished WQE, whose bytes fill the rows after this one. `blocks` 0 leaves the count to its ds. */
-  RawRow: record({ id: 'u32', tag: 'u32', length: 'u32', blocks: 'u32' }),
-  SpanEntry: record({ address: 'u64', length: 'u64', key: 'u32', spare: 'u32' }),
+  RawRow: record({ tag: 'u32', id: 'u32', length: 'u32', blocks: 'u32' }),
+  SpanEntry: record({
+    /** The sandbox fills in these five: the segment that points at the first byte, and how far each use may reach. */
+    form: 'v128',
+    stamp: 'u32',
+    readRoom: 'u32',
+    writeRoom: 'u32',
+    atomicRoom: 'u32',
+    address: 'u64',
+    length: 'u64',
+    key: 'u32',
+    spare: 'u64',
+  }),
 
   /** Where WQEs go: a send ring, or the records that the addon hands to libmlx5. Counters are in blocks. */
   Sink: record({
@@ -46,15 +59,15 @@ export const queueRecords = {
 
   PreparedEntry: record({
     /** Host-order forms of the three segments: see `vectorForms`. */
-    index: 'u32',
     tag: 'u32',
+    index: 'u32',
     qpnAndDs: 'u32',
     imm: 'u32',
     remoteAddress: 'u64',
     rkey: 'u32',
     remoteOffset: 'u32',
-    length: 'u32',
     lkey: 'u32',
+    length: 'u32',
     address: 'u64',
     id: 'u64',
     offset: 'u32',
@@ -104,9 +117,9 @@ export const queueRecords = {
  */
 export const vectorForms = {
   ctrl: [
-    ['wqe_index', 0, 2],
-    ['opcode', 4, 1],
-    ['fm_ce_se', 5, 1],
+    ['opcode', 0, 1],
+    ['fm_ce_se', 1, 1],
+    ['wqe_index', 4, 2],
     ['qpn', 8, 3],
     ['ds', 11, 1],
     ['imm', 12, 4],
@@ -116,8 +129,8 @@ export const vectorForms = {
     ['rkey', 8, 4],
   ],
   data: [
-    ['byte_count', 0, 4],
-    ['lkey', 4, 4],
+    ['lkey', 0, 4],
+    ['byte_count', 4, 4],
     ['addr', 8, 8],
   ],
   atomic: [
@@ -126,8 +139,11 @@ export const vectorForms = {
   ],
 } as const;
 
-/** Kinds from `data` up continue a request. `idHigh` comes ahead of a request whose id needs more than its row. */
-export const RowKind = { idHigh: 0x7d, raw: 0x7e, end: 0x7f, data: 0x80, inline: 0x81 } as const;
+/**
+ * Kinds from `data` up continue a request. `idHigh` comes ahead of a request whose id needs more than its row, and
+ * `series` ahead of a request with one buffer that is only the model for the series rows after it.
+ */
+export const RowKind = { series: 0x7c, idHigh: 0x7d, raw: 0x7e, end: 0x7f, data: 0x80, inline: 0x81 } as const;
 
 export const PostOption = { validate: 1 << 0, keepIndex: 1 << 1 } as const;
 
