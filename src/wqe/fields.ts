@@ -52,8 +52,27 @@ function noteOn(type: string, field: Field, value: number | bigint): string | un
   if (type === 'errorCqe' && field.name === 'syndrome')
     return syndromes.find((known) => known.syndrome === value)?.words;
   if (field.values) return Object.keys(field.values).find((name) => field.values?.[name] === value);
-  const set = Object.entries(field.bits ?? {}).filter(([, bit]) => (BigInt(value) & BigInt(bit)) !== 0n);
+  if (field.bits === undefined) return undefined;
+  const set = Object.entries(field.bits).filter(([, bit]) => (BigInt(value) & BigInt(bit)) !== 0n);
   return set.map(([name]) => name).join(', ') || undefined;
+}
+
+type Place = Pick<FieldValue, 'segment' | 'segmentIndex'> & { readonly segmentPath: string };
+type Description = Pick<FieldValue, 'name' | 'width' | 'reserved' | 'meaning'>;
+
+function fieldValue(
+  place: Place,
+  about: Description,
+  bitOffset: number,
+  value: FieldValue['value'],
+  note?: string,
+): FieldValue {
+  const { segment, segmentIndex, segmentPath } = place;
+  const { name, width, reserved, meaning } = about;
+  const offset = bitOffset >> 3;
+  const size = ((bitOffset + width + 7) >> 3) - offset;
+  const path = `${segmentPath}.${name}`;
+  return { path, segment, segmentIndex, name, offset, size, bitOffset, width, value, reserved, meaning, note };
 }
 
 /** Every bit of the entry, in order, each in exactly one field. */
@@ -62,45 +81,23 @@ export function listFields(entry: Pick<Entry, 'hex' | 'segments'>): FieldValue[]
   const spans = spansOf(entry.segments);
   const paths = segmentPaths(spans);
   const fields: FieldValue[] = [];
-  for (const [segmentIndex, { layout, offset: base, size: segmentSize }] of spans.entries()) {
-    const place = (name: string) => ({
-      path: `${paths[segmentIndex]}.${name}`,
-      segment: layout.type,
-      segmentIndex,
-      name,
-    });
-    const addBytes = (name: string, offset: number, end: number, meaning: string, reserved: boolean): void => {
-      const size = end - offset;
-      const value = bytes.slice(offset, end);
-      if (size > 0)
-        fields.push({ ...place(name), offset, size, bitOffset: 8 * offset, width: 8 * size, value, reserved, meaning });
+  for (const [segmentIndex, { layout, offset, size }] of spans.entries()) {
+    const place = { segment: layout.type, segmentIndex, segmentPath: paths[segmentIndex] as string };
+    const addBytes = (name: string, start: number, end: number, meaning: string, reserved = false): void => {
+      const about = { name, width: 8 * (end - start), reserved, meaning };
+      if (end > start) fields.push(fieldValue(place, about, 8 * start, bytes.slice(start, end)));
     };
 
     for (const field of layout.fields) {
-      const { width, reserved, meaning } = field;
-      const bitOffset = 8 * base + field.bitOffset;
-      const offset = bitOffset >> 3;
-      const size = ((bitOffset + width + 7) >> 3) - offset;
-      const value = readBits(bytes, base, field);
-      const note = noteOn(layout.type, field, value);
-      fields.push({
-        ...place(field.name),
-        offset,
-        size,
-        bitOffset,
-        width,
-        value,
-        reserved,
-        meaning,
-        ...(note && { note }),
-      });
+      const value = readBits(bytes, offset, field);
+      fields.push(fieldValue(place, field, 8 * offset + field.bitOffset, value, noteOn(layout.type, field, value)));
     }
-    if (layout.opaque) addBytes('data', base, base + segmentSize, layout.title, false);
+    if (layout.opaque) addBytes('data', offset, offset + size, layout.title);
     if (layout.payload) {
       const { key, meaning } = layout.payload;
-      const payloadEnd = base + layout.size + payloadSize(entry.segments[segmentIndex] as SegmentEntry, key);
-      addBytes(key, base + layout.size, payloadEnd, meaning, false);
-      addBytes('padding', payloadEnd, base + segmentSize, 'Not read; may hold old contents', true);
+      const payloadEnd = offset + layout.size + payloadSize(entry.segments[segmentIndex] as SegmentEntry, key);
+      addBytes(key, offset + layout.size, payloadEnd, meaning);
+      addBytes('padding', payloadEnd, offset + size, 'Not read; may hold old contents', true);
     }
   }
   return fields;

@@ -1,0 +1,3 @@
+import { compareWithLibmlx5 } from './libmlx5/compare.js';
+
+compareWithLibmlx5(60);
