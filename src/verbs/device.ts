@@ -17,13 +17,10 @@ import { formatGid } from './path.js';
 import { ProtectionDomain } from './protection-domain.js';
 import { Resource } from './resource.js';
 import { XrcDomain } from './shared-receive-queue.js';
+import { softwareNic } from './software-nic.js';
 import { type WaitOptions, WaitQueue } from './wait.js';
 
 const AMAZON_VENDOR_ID = 0x1d0f;
-
-export function isSimulatedName(name: string): boolean {
-  return /^(mlx5|efa)_soft\d+$/.test(name);
-}
 
 /** An open RDMA device. Get one from `openDevice()`. */
 export class Device extends Resource {
@@ -52,7 +49,7 @@ export class Device extends Resource {
   constructor({ handle, name, isMlx5, descriptor }: OpenedDevice) {
     super('device', handle);
     this.name = name;
-    this.simulated = isSimulatedName(name);
+    this.simulated = softwareNic.isSimulated(name);
     this.attributes = this.query();
     this.provider = isMlx5 ? 'mlx5' : this.attributes.vendorId === AMAZON_VENDOR_ID ? 'efa' : 'other';
     this.keys = this.hold(new KeyTable());

@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { addon } from './addon.js';
 import type { OpenedDevice } from './addon-calls.js';
 import { integer, MAX_I32 } from './arguments.js';
-import { Device, isSimulatedName } from './device.js';
+import { Device } from './device.js';
 import { explaining, VerbsError } from './errors.js';
 import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';
 import { softwareNic } from './software-nic.js';
@@ -20,7 +20,7 @@ export interface DeviceInfo {
 export function listDevices(): DeviceInfo[] {
   const names = new Set([...addon().listDevices(), ...SOFTWARE_DEVICES]);
   return [...names]
-    .map((name) => ({ name, simulated: isSimulatedName(name) }))
+    .map((name) => ({ name, simulated: softwareNic.isSimulated(name) }))
     .sort((a, b) => Number(a.simulated) - Number(b.simulated));
 }
 
@@ -37,7 +37,7 @@ function adopt(opened: OpenedDevice): Device {
 export function openDevice(name: string = DEFAULT_DEVICE): Device {
   if (typeof name !== 'string') throw new TypeError(`the device's name must be a string, not ${typeof name}`);
   const calls = addon();
-  if (isSimulatedName(name)) softwareNic.load(name);
+  if (softwareNic.isSimulated(name)) softwareNic.load(name);
   const opened = calls.openDevice(name);
   if (opened) return adopt(opened);
   const known = listDevices().map((device) => device.name);

@@ -1,0 +1,3 @@
+import { testEveryMisuse } from './misuse.js';
+
+await testEveryMisuse();
