@@ -2,12 +2,15 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type ForcedKind, forcedKinds } from '../dump/found.js';
-import { type DumpEntry, type Problem, readDump } from '../dump/index.js';
+import type { DumpEntry, Problem } from '../dump/index.js';
+import { gunzipIfNeeded } from '../dump/input/gunzip.js';
+import { readUnpacked } from '../dump/reader.js';
 import { InputError } from '../errors.js';
+import { sniffTrace } from '../run/trace-format.js';
 import type { ValidationContext } from '../wqe/context.js';
 import type { Finding } from '../wqe/findings.js';
 import { type Transport, transports } from '../wqe/format/opcodes.js';
-import { inputName, readChunks } from './input.js';
+import { inputName, readChunks, readLines } from './input.js';
 import { printNote } from './output.js';
 
 const MAX_PROBLEMS_SHOWN = 20;
@@ -29,7 +32,7 @@ function choiceOption(flags: string, description: string, choices: readonly stri
 
 export function addEntryOptions(command: Command): Command {
   return command
-    .argument('[file]', 'a log, hex, JSON Lines or a binary ring; - or nothing for standard input')
+    .argument('[file]', 'a log, a trace, hex, JSON Lines or a binary ring; - or nothing for standard input')
     .addOption(
       choiceOption('--transport <transport>', "the queue's transport, for WQEs that do not name theirs", transports),
     )
@@ -79,7 +82,14 @@ export async function* readEntries(
   };
   let isEmpty = true;
   try {
-    for await (const entry of readDump(readChunks(file), dumpOptions)) {
+    const { isTrace, chunks } = await sniffTrace(gunzipIfNeeded(readChunks(file)));
+    if (isTrace && (as || sequence || options.context || options.transport)) {
+      throw new InputError('a trace describes its own queues: leave out --as, --context, --sequence and --transport');
+    }
+    const entries = isTrace
+      ? (await import('../run/trace-reader.js')).readTrace(readLines(file, chunks), dumpOptions)
+      : readUnpacked(chunks, dumpOptions);
+    for await (const entry of entries) {
       isEmpty = false;
       await drained();
       yield entry;

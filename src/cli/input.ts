@@ -32,13 +32,13 @@ export async function* readChunks(file?: string): AsyncGenerator<Uint8Array> {
   }
 }
 
-async function* readPieces(file?: string): AsyncGenerator<string> {
+async function* readPieces(file?: string, chunks?: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
   const decoder = new InputDecoder();
   const asText = (piece: string | Uint8Array): string => {
     if (typeof piece === 'string') return piece;
     throw new InputError(`${inputName(file)} is binary, and text was expected`);
   };
-  for await (const chunk of gunzipIfNeeded(readChunks(file))) yield asText(decoder.push(chunk));
+  for await (const chunk of chunks ?? gunzipIfNeeded(readChunks(file))) yield asText(decoder.push(chunk));
   yield asText(decoder.end());
 }
 
@@ -52,13 +52,16 @@ export async function readText(file?: string, maxLength: number = MAX_TEXT_LENGT
   return text.replace(/\r+\n|\r/g, '\n');
 }
 
-/** The lines of a user's text file, numbered from 1, without holding the whole of it. */
-export async function* readLines(file?: string): AsyncGenerator<{ text: string; line: number }> {
+/** The lines of a user's text file, numbered from 1, without holding the whole of it. Give `chunks` if it is open. */
+export async function* readLines(
+  file?: string,
+  chunks?: AsyncIterable<Uint8Array>,
+): AsyncGenerator<{ text: string; line: number }> {
   const wholeLines = new WholeLines();
   let line = 1;
   function* split(lines: string): Generator<{ text: string; line: number }> {
     for (const text of lines.split('\n').slice(0, -1)) yield { text: text.trimEnd(), line: line++ };
   }
-  for await (const piece of readPieces(file)) yield* split(wholeLines.push(piece, line));
+  for await (const piece of readPieces(file, chunks)) yield* split(wholeLines.push(piece, line));
   yield* split(wholeLines.end());
 }

@@ -85,7 +85,7 @@ export function decodeAgain(entry: DecodedEntry, bytes: Uint8Array): DecodedEntr
 
 const SIDES: Partial<Record<number, Side>> = { [REQUESTER_ERROR]: 'send', [RESPONDER_ERROR]: 'receive' };
 
-function explained<Cqe extends DumpCqe | ReportedCqe>(entry: Cqe, reportedSide?: Side): Cqe {
+export function explained<Cqe extends DumpCqe | ReportedCqe>(entry: Cqe, reportedSide?: Side): Cqe {
   const { opcode, syndrome, vendorSyndrome, hardwareSyndrome, origin } = entry;
   if (syndrome === undefined) return entry;
   const side = SIDES[opcode ?? -1] ?? reportedSide;

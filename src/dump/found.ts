@@ -20,6 +20,8 @@ export interface Origin {
   line?: number;
   offset?: number;
   program?: Program;
+  /** In a trace: the name and id of the process. */
+  process?: string;
   host?: string;
   device?: string;
   peer?: string;

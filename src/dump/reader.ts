@@ -87,11 +87,15 @@ export function parseDump(input: string | Uint8Array, options: DumpOptions = {})
 }
 
 /** Like `parseDump`, for a stream of bytes of any length, which may also be gzipped. */
-export async function* readDump(chunks: Chunks, options: DumpOptions = {}): AsyncGenerator<DumpEntry> {
+export function readDump(chunks: Chunks, options: DumpOptions = {}): AsyncGenerator<DumpEntry> {
+  return readUnpacked(gunzipIfNeeded(chunks), options);
+}
+
+export async function* readUnpacked(chunks: Chunks, options: DumpOptions): AsyncGenerator<DumpEntry> {
   const reader = new DumpReader(options);
   try {
     try {
-      for await (const chunk of gunzipIfNeeded(chunks)) for (const entry of reader.push(chunk)) yield entry;
+      for await (const chunk of chunks) for (const entry of reader.push(chunk)) yield entry;
     } catch (error) {
       // A log that is damaged near its end still has its answer.
       yield* reader.salvage();

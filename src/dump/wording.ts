@@ -22,7 +22,8 @@ export function headline({ explanation: { status, side } }: FailedEntry): string
 
 /** Where an entry is and who printed it. */
 export function whereabouts({ origin }: DumpEntry): string[] {
-  const { program, host, device } = origin;
+  const { host, device } = origin;
+  const program = origin.program ?? origin.process;
   return [placeOf(origin), program && `from ${program}`, host && `host ${host}`, device && `device ${device}`].flatMap(
     (part) => part ?? [],
   );

@@ -34,6 +34,10 @@ export class Mirror {
     else if (event.kind === 'key' || event.kind === 'key-gone') this.#updateKey(event);
   }
 
+  clear(): void {
+    for (const number of this.#processes.keys()) this.#forgetProcess(number);
+  }
+
   queue({ process, card, qpn }: QueueName): WatchedQueue | undefined {
     return this.#processes.get(process)?.cards.get(card)?.queues.get(qpn);
   }

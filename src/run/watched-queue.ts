@@ -34,8 +34,12 @@ export class WatchedQueue {
     return this.info.provider === 'mlx5' ? transports.find((known) => known === this.info.transport) : undefined;
   }
 
+  get process(): string {
+    return `${this.owner.name} (pid ${this.owner.pid})`;
+  }
+
   get place(): string {
-    return `${this.owner.name} (pid ${this.owner.pid}), ${this.info.device}, QP ${hex(this.info.qpn)}`;
+    return `${this.process}, ${this.info.device}, QP ${hex(this.info.qpn)}`;
   }
 
   /** Call when the queue or its peer changes. */

@@ -25,6 +25,12 @@ export interface RunHooks {
   readonly signal?: AbortSignal;
 }
 
+/** Told when a burst is posted, and of each of its completions. */
+export interface BurstTimer {
+  posting(): void;
+  completed(): void;
+}
+
 /** A request as posted, and what its completion must say. */
 interface Posted {
   readonly request: Request;
@@ -40,9 +46,11 @@ export class Requester {
   readonly #plan: TrafficPlan;
   readonly #workload: Workload;
   readonly #part: RequesterPart;
+  readonly #timer: BurstTimer | undefined;
   readonly #counts = { raw: 0, regular: 0 };
 
-  constructor(endpoint: Endpoint, plan: TrafficPlan) {
+  constructor(endpoint: Endpoint, plan: TrafficPlan, timer?: BurstTimer) {
+    this.#timer = timer;
     this.#endpoint = endpoint;
     this.#plan = plan;
     this.#workload = workloadOf(plan);
@@ -83,10 +91,14 @@ export class Requester {
     const { qp, cq } = this.#endpoint;
     const messages = messagesOf(burst, await responder.prepare(burst));
     const posted = messages.flatMap((message) => this.#requestsFor(message));
+    this.#timer?.posting();
     qp.post(posted.map(({ request }) => request));
 
     const completions: Completion[] = [];
-    while (completions.length < posted.length) completions.push(await cq.next({ timeout: this.#plan.timeout, signal }));
+    while (completions.length < posted.length) {
+      completions.push(await cq.next({ timeout: this.#plan.timeout, signal }));
+      this.#timer?.completed();
+    }
     // SRD completes requests in any order.
     if (qp.transport === 'srd') completions.sort((a, b) => a.id - b.id);
 

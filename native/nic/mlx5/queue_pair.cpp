@@ -50,7 +50,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
   if (counter == announced_) return true;
   announced_ = counter;
   if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
-    engine.ReportFault(*this, Fault::kSendRingOverrun);
+    engine.ReportFault(*this, Fault::kSendRingOverrun, counter);
   }
   engine.Schedule(*this);
   return true;
@@ -162,7 +162,7 @@ void QueuePair::Audit() {
     return;
   }
   if (std::exchange(unannounced_, counter) == counter && !std::exchange(reported_unannounced_, true)) {
-    engine.ReportFault(*this, Fault::kRecordWithoutDoorbell);
+    engine.ReportFault(*this, Fault::kRecordWithoutDoorbell, counter);
   }
 }
 
@@ -171,8 +171,9 @@ void QueuePair::AuditDoorbell(const Control& control) {
   // GPU libraries ring with the next index and no size.
   if (state() != IBV_QPS_RTS || control.octowords == 0 || !ReadSendRecord(counter)) return;
   const uint16_t ahead = control.index - counter;
-  if (counter == announced_ && ahead < rings_.send_block_count)
-    engine.ReportFault(*this, Fault::kDoorbellWithoutRecord);
+  if (counter != announced_ || ahead >= rings_.send_block_count) return;
+  const auto meant = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
+  engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, meant);
 }
 
 bool QueuePair::PresetCounters(uint32_t send, uint32_t receive) {

@@ -1,13 +1,20 @@
 import { type Command, Option } from 'commander';
 import { EnvironmentError, InputError } from '../../errors.js';
-import { runTraffic, type TrafficOptions, type TrafficReport } from '../../traffic/index.js';
+import { runTraffic, type TrafficReport } from '../../traffic/index.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../../traffic/plan.js';
+import type { TwoHostReport } from '../../traffic/two-hosts/messages.js';
 import { MAX_I32, MAX_U8, MAX_U24, MAX_U32 } from '../../verbs/arguments.js';
 import { MTUS } from '../../verbs/device-info.js';
 import { CompletionError, softwareNic } from '../../verbs/index.js';
 import { ensureNative } from '../native.js';
 import { colors, integerOption, printJson, printLine } from '../output.js';
 import { progressBar } from '../progress.js';
+import type { TwoHostFlags } from '../two-hosts.js';
+
+type Flags = Omit<TwoHostFlags, 'wait'> & { readonly wait?: number };
+
+const DEFAULT_WAIT_SECONDS = 600;
+const MAX_WAIT_SECONDS = 86_400;
 
 const HELP = `
 It connects two queue pairs on one device, and checks every completion and every
@@ -15,15 +22,29 @@ payload. On the mixed path, even rounds post a raw WQE and odd rounds the same
 request through ordinary verbs. On the direct path, the sandbox writes the rings
 itself. It exits with 1 if anything was wrong.
 
+With --listen on one host and --connect on another, the two queue pairs are on
+different cards. The listener takes the connector's options, and prints a token
+for it unless WQEKIT_TOKEN or --token gives one. An address is HOST, PORT or
+HOST:PORT; the default is 127.0.0.1:18600.
+
 Examples:
   $ wqekit traffic
   $ wqekit traffic --op write --size 65536 --iterations 100000 --path raw
   $ wqekit traffic --op read --path direct
   $ wqekit traffic --transport ud --op send-imm --port 2
   $ wqekit traffic --device efa_soft0 --op read --reorder 7
-  $ wqekit traffic --device mlx5_0 --gid-index 3 --json`;
+  $ wqekit traffic --device mlx5_0 --gid-index 3 --json
+  $ wqekit traffic --device mlx5_0 --listen 192.0.2.1      # and on the other host:
+  $ WQEKIT_TOKEN=... wqekit traffic --device mlx5_0 --connect 192.0.2.1 --op write`;
 
-function printReport(report: TrafficReport): void {
+function printSpeed({ messagesPerSecond, bytesPerSecond, latencyMicroseconds }: TwoHostReport): void {
+  const megabytes = (bytesPerSecond / 1e6).toFixed(1);
+  const latencies = Object.entries(latencyMicroseconds).map(([name, value]) => `${name} ${value.toFixed(1)}`);
+  printLine(`rate        ${Math.round(messagesPerSecond)} messages/s, ${megabytes} MB/s`);
+  printLine(`latency     ${latencies.join(', ')} (microseconds from post to completion)`);
+}
+
+function printReport(report: TrafficReport | TwoHostReport): void {
   const { device, simulated, transport, op, size, iterations, raw, regular, mismatches, seconds } = report;
   const checked = report.payloadsChecked ? 'every completion and payload' : 'every completion';
   const verdict =
@@ -34,6 +55,7 @@ function printReport(report: TrafficReport): void {
   printLine(`traffic     ${iterations} x ${op} of ${size} bytes on ${transport}, in ${seconds.toFixed(3)} s`);
   const whyNoRaw = transport === 'srd' ? ' (EFA has no call that posts a raw WQE)' : '';
   printLine(`posted      ${raw} raw, ${regular} regular${whyNoRaw}`);
+  if ('latencyMicroseconds' in report) printSpeed(report);
   printLine(`mismatches  ${verdict}`);
 }
 
@@ -43,18 +65,24 @@ function asCommandError(error: unknown): unknown {
   return error instanceof CompletionError ? new EnvironmentError(error.message) : error;
 }
 
-async function traffic({
-  json,
-  reorder,
-  ...options
-}: TrafficOptions & { json?: boolean; reorder?: number }): Promise<void> {
+async function runAsAsked({ wait, ...options }: Flags): Promise<TrafficReport | TwoHostReport> {
+  if (options.listen === undefined && wait !== undefined) throw new InputError('--wait needs --listen');
+  if (options.listen !== undefined || options.connect !== undefined) {
+    const { runBetweenHosts } = await import('../two-hosts.js');
+    return runBetweenHosts({ ...options, wait: wait ?? DEFAULT_WAIT_SECONDS });
+  }
+  if (options.token !== undefined) throw new InputError('--token needs --listen or --connect');
+  return runTraffic(options);
+}
+
+async function traffic({ json, reorder, ...options }: Flags & { json?: boolean; reorder?: number }): Promise<void> {
   if (reorder !== undefined && (!String(options.device).startsWith('efa_soft') || options.transport === 'ud')) {
     throw new InputError('--reorder shuffles SRD on the software EFA card, so it needs --device efa_soft0 and srd');
   }
   await ensureNative();
   if (reorder !== undefined) softwareNic.reorder(reorder);
   const progress = progressBar('traffic');
-  const report = await runTraffic({ ...options, onProgress: progress.update })
+  const report = await runAsAsked({ ...options, onProgress: progress.update })
     .catch((error: unknown) => Promise.reject(asCommandError(error)))
     .finally(progress.clear);
   if (json) printJson(report);
@@ -83,6 +111,14 @@ export function register(program: Command): void {
     .option('--events', 'sleep on a completion channel, and do not poll')
     .option('--reorder <seed>', 'on efa_soft0, deliver in a shuffled order', integerOption(0, MAX_U32))
     .option('--timeout <ms>', 'how long to wait for a completion (default: 5000)', integerOption(1, MAX_I32))
+    .option('--listen [address]', 'be the responder to another host, by default on loopback')
+    .addOption(new Option('--connect <address>', 'be the requester to a listener').conflicts('listen'))
+    .option('--token <text>', 'the secret of both sides; WQEKIT_TOKEN keeps it out of `ps`')
+    .option(
+      '--wait <seconds>',
+      `how long to listen (default: ${DEFAULT_WAIT_SECONDS})`,
+      integerOption(1, MAX_WAIT_SECONDS),
+    )
     .option('--json', 'print the report as JSON')
     .addHelpText('after', HELP)
     .action(traffic);
