@@ -23,6 +23,7 @@ export const samples: Wqe[] = [
   }),
   wqe.maskedFetchAdd({ qpn, remote, result, size: 8, add: 1 }),
   wqe.waitCq({ qpn, cqn: 1, count: 1 }),
+  bind.with({ 'ctrl.opmod': 1 }),
   bind.with({ 'umr.flags': 0 }),
   bind.with({ 'mkey.access_mode': 1 }),
   write,
