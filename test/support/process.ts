@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { packageRoot } from '../../src/setup/paths.js';
 
-export const cliPath = join(packageRoot, 'dist/cli/main.js');
+export const cliPath = join(packageRoot, 'dist/cli/launcher.cjs');
 
 export interface RunOptions {
   input?: string | Uint8Array;
