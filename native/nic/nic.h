@@ -52,15 +52,18 @@ class Nic {
 // Runs `body` under the device lock and returns 0 or an errno, since no exception may reach a caller in C.
 template <typename Body>
 int ErrorUnderLock(Body body) {
+  const int callers_errno = errno;
+  int error = 0;
   try {
     const DeviceLock lock;
     body();
-    return 0;
   } catch (const CommandError& failure) {
-    return failure.code;
+    error = failure.code;
   } catch (const std::bad_alloc&) {
-    return ENOMEM;
+    error = ENOMEM;
   }
+  errno = callers_errno;
+  return error;
 }
 
 // These two are in extensions.cpp.

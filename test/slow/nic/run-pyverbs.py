@@ -1,0 +1,32 @@
+"""Runs the pyverbs tests in the current folder, and writes each one's outcome to outcomes.json."""
+import json
+import sys
+import unittest
+
+sys.path.insert(0, '.')
+import tests
+from tests.args_parser import parser
+
+parser.parse_args()
+outcomes = {}
+
+
+class Recorder(unittest.TestResult):
+    def record(self, test, outcome, detail=''):
+        outcomes[test.id().removeprefix('tests.')] = {'outcome': outcome, 'detail': detail}
+
+    def addSuccess(self, test):
+        self.record(test, 'passed')
+
+    def addSkip(self, test, reason):
+        self.record(test, 'skipped', reason)
+
+    def addError(self, test, error):
+        self.record(test, 'failed', str(error[1]))
+
+    addFailure = addError
+
+
+unittest.defaultTestLoader.loadTestsFromModule(tests).run(Recorder())
+with open('outcomes.json', 'w') as file:
+    json.dump(outcomes, file)
