@@ -3,9 +3,9 @@ import json
 import sys
 import unittest
 
-sys.path.insert(0, '.')
+sys.path[:0] = ['.', 'tests']
 import tests
-from tests.args_parser import parser
+from args_parser import parser
 
 parser.parse_args()
 outcomes = {}
