@@ -1,7 +1,7 @@
 // The module's exports. src/sandbox/exports.ts gives their TypeScript types.
 export * from './append.generated';
 export { checkCqe } from './check/cqe';
-export { checkWqe } from './check/index';
+export { checkWqe, inspectWqe } from './check/index';
 export { checkReceive } from './check/receive';
 export { advanceQueue, checkDoorbell } from './check/sequence';
 export { applyKeyChange } from './check/umr';

@@ -22,7 +22,8 @@ function probe(table: usize, key: u32, mask: u32): KeyEntry {
   const keys = changetype<KeyTable>(table);
   let slot = ((key >> KEY_BYTE_BITS) * GOLDEN_RATIO) >> keys.shift;
   let entry = changetype<KeyEntry>(keys.entries + slot * offsetof<KeyEntry>());
-  while (((entry.key ^ key) & mask) !== 0 && entry.flags !== 0) {
+  while (((entry.key ^ key) & mask) !== 0) {
+    if (entry.flags === 0) break;
     slot = (slot + 1) & keys.mask;
     entry = changetype<KeyEntry>(keys.entries + slot * offsetof<KeyEntry>());
   }
@@ -49,13 +50,17 @@ export function findKeyByIndex(table: usize, key: u32): usize {
   return entry.flags === 0 ? 0 : changetype<usize>(entry);
 }
 
+// @inline
 export function knownToDiffer(first: u32, second: u32): bool {
-  return first !== second && first !== UNKNOWN && second !== UNKNOWN;
+  if (first === second) return false;
+  return first !== UNKNOWN && second !== UNKNOWN;
 }
 
 // @inline
 export function covers(entry: KeyEntry, address: u64, length: u64): bool {
-  return address >= entry.start && length <= entry.length && address - entry.start <= entry.length - length;
+  if (address < entry.start) return false;
+  if (length > entry.length) return false;
+  return address - entry.start <= entry.length - length;
 }
 
 /** The quick test. It says no to anything unusual, such as a key bound to a QP; `keyProblem` then decides. */

@@ -7,6 +7,7 @@ import {
 } from './layout.generated';
 
 export const TWO_GIB: u32 = 0x80000000;
+export const PLAIN_ATOMIC_BYTES: u32 = 8;
 export const COUNTER_MASK: u32 = 0xffff;
 
 export function padToOctoword(bytes: u32): u32 {

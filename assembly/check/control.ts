@@ -9,7 +9,9 @@ import { report } from '../report';
 import { COUNTER_MASK, padToOctoword } from '../sizes';
 import { avExplains, controlSlip, dsSlip, usedOctowords } from './slips';
 
-const MAX_READ_BYTES: u32 = 512;
+export const MAX_READ_BYTES: u32 = 512;
+/** The place of ce within fm_ce_se. */
+export const COMPLETION_BITS: u32 = 0x0c;
 
 /** Whether the opcode is known and allowed, so that the body means something. */
 export function checkOpcode(at: usize, length: u32, context: QueueContext): bool {
@@ -57,8 +59,7 @@ export function checkControlFields(at: usize, length: u32, context: QueueContext
   if (layout.ctrlReservedAt56(at) !== 0) {
     report(Fault.ReservedAboveDs, 0, 0, 0, controlSlip(at, length, context, Slip.DsOverflow));
   }
-  const ordinaryFlags = layout.CTRL_CE_ALWAYS_WITH_EVENT << 2;
-  if ((layout.ctrlFmCeSe(at) & ~ordinaryFlags) !== 0) checkFlags(at, context);
+  if ((layout.ctrlFmCeSe(at) & ~COMPLETION_BITS) !== 0) checkFlags(at, context);
   if (layout.ctrlStreamId(at) !== 0) checkStream(layout.ctrlStreamId(at), context);
 
   const opcode = layout.ctrlOpcode(at);

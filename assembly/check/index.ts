@@ -3,11 +3,12 @@ import * as layout from '../layout.generated';
 import { Fault, Shape } from '../layout.generated';
 import { completesOn, shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext } from '../records.generated';
-import { clearFindings, markUnpredictable, report, verdict } from '../report';
+import { clearFindings, clearSegments, markUnpredictable, report, verdict } from '../report';
 import { walkWqe } from '../walk';
 import { checkControlFields, checkOpcode, checkSize } from './control';
 import { checkCopy, checkDump } from './local';
 import { checkMessage } from './message';
+import { isPlainlySound } from './quick';
 import { checkPlace } from './sequence';
 import { changesKey, checkUmr } from './umr';
 
@@ -26,7 +27,7 @@ function checkBody(at: usize, context: QueueContext): void {
  * Walks and checks the `length` bytes at `at`, reading nothing outside them and changing nothing but the report.
  * Returns the number of errors times 65536, plus the number of warnings.
  */
-export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
+export function inspectWqe(at: usize, length: u32, context: QueueContext): u32 {
   clearFindings();
   walkWqe(at, length, context.transport);
   if (length < layout.CTRL_SIZE) {
@@ -39,4 +40,15 @@ export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
   if ((context.flags & ContextFlag.Ring) !== 0) checkPlace(at, context);
   if (opcodeSound && sizeSound) checkBody(at, context);
   return verdict();
+}
+
+/** The same verdict and findings as `inspectWqe`, sooner: it may leave a sound WQE's segments unlisted. */
+export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
+  if (isPlainlySound(at, length, context)) {
+    clearFindings();
+    clearSegments();
+    if ((context.flags & ContextFlag.Ring) !== 0) checkPlace(at, context);
+    if (verdict() === 0) return 0;
+  }
+  return inspectWqe(at, length, context);
 }

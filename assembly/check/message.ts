@@ -3,13 +3,12 @@ import * as layout from '../layout.generated';
 import { Fault, Opcode, Segment, Shape, Slip, Transport } from '../layout.generated';
 import { ContextFlag, KeyFlag, QueueContext, SegmentRecord } from '../records.generated';
 import { markUnpredictable, report, segmentAt, segmentCount } from '../report';
-import { isZeroOctoword, maskedOperandBytes, pointerLength, TWO_GIB } from '../sizes';
+import { isZeroOctoword, maskedOperandBytes, PLAIN_ATOMIC_BYTES, pointerLength, TWO_GIB } from '../sizes';
 import { checkAddressOrder, checkBuffer, reportZeroCount } from './buffers';
 import { checkPeer, Message } from './peer';
 import { checkAddressVector, checkEthernet } from './route';
 
 const MESSAGE = memory.data(offsetof<Message>(), 16);
-const PLAIN_ATOMIC_BYTES: u32 = 8;
 
 function checkInline(at: usize, offset: u32, context: QueueContext, scatters: bool): u32 {
   const segment = at + offset;

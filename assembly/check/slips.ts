@@ -84,7 +84,9 @@ export function rangeSlip(table: usize, key: u32, address: u64, length: u64): Sl
 }
 
 /** Heaps, stacks and mappings lie from 0x55.. to 0x7f.. on x86-64 and from 0xaa.. up on Arm64, in 48 bits. */
+// @inline
 export function looksLikeSwappedPointer(address: u64): bool {
+  if (address >> 48 === 0) return false;
   const swapped = bswap<u64>(address);
-  return address >> 48 !== 0 && swapped >> 48 === 0 && swapped >> 40 >= 0x55;
+  return swapped >> 48 === 0 && swapped >> 40 >= 0x55;
 }

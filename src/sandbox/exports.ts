@@ -10,6 +10,7 @@ export interface SandboxExports extends AppendExports {
   walkCqe(at: number, length: number): void;
 
   checkWqe(at: number, length: number, context: number): number;
+  inspectWqe(at: number, length: number, context: number): number;
   checkReceive(at: number, length: number, header: number, context: number): number;
   checkCqe(at: number, length: number, owner: number): number;
   checkDoorbell(receiveWord: number, sendWord: number, context: number): number;

@@ -16,6 +16,11 @@ const [OPCODE, DS, CE] = ['opcode', 'ds', 'ce'].map((name) => fieldOf('ctrl', na
 let slab = new Int32Array(0);
 let slabUsed = 0;
 
+/** For so few words, a loop is far quicker than making views for `set`. */
+function copyWords(source: Int32Array, from: number, target: Int32Array, to: number, count: number): void {
+  for (let word = 0; word < count; word++) target[to + word] = source[from + word] as number;
+}
+
 function locate(bytes: Uint8Array, transport: Transport, path: string): { base: number; field: Field } {
   const [, type, position = '0', name = ''] = /^(\w+)(?:\[(\d+)\])?\.(\w+)$/.exec(path) ?? [];
   if (type === undefined) throw new RangeError(`${JSON.stringify(path)} is not a field path such as "data[0].lkey"`);
@@ -77,20 +82,15 @@ export class Wqe {
       slab = new Int32Array(SLAB_WORDS);
       slabUsed = 0;
     }
-    const words = slab;
     const first = slabUsed;
-    const from = address >> 2;
-    for (let word = 0; word < count; word++) words[first + word] = memory[from + word] as number;
+    copyWords(memory, address >> 2, slab, first, count);
     slabUsed = first + count;
-    return new Wqe(words, first, byteLength, transport);
+    return new Wqe(slab, first, byteLength, transport);
   }
 
   /** @internal Writes `byteLength` bytes, rounded up to a word, at a word-aligned address. */
   copyTo(memory: Int32Array, address: number): void {
-    const { words, firstWord } = this;
-    const count = (this.byteLength + WORD_BYTES - 1) >> 2;
-    const to = address >> 2;
-    for (let word = 0; word < count; word++) memory[to + word] = words[firstWord + word] as number;
+    copyWords(this.words, this.firstWord, memory, address >> 2, (this.byteLength + WORD_BYTES - 1) >> 2);
   }
 
   /** The WQE's own bytes: writing to them changes it. */

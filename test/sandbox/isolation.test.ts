@@ -4,9 +4,10 @@ import { transports } from '../../src/wqe/format/opcodes.js';
 import { records } from '../../src/wqe/format/records.js';
 import { faults } from '../../src/wqe/format/rules.js';
 import { layoutOf, layouts } from '../../src/wqe/format/segments.js';
+import { type ValidationContext, wqe } from '../../src/wqe/index.js';
 import { QueueContext } from '../../src/wqe/queue-context.js';
 import { reportWord } from '../../src/wqe/staging.js';
-import { buffer, localKey, peerKey, qpn, windowKey } from '../wqe/rules/case.js';
+import { buffer, fetchAdd, localKey, peerKey, qpn, read, send, windowKey, write } from '../wqe/rules/case.js';
 import { RandomInputs } from '../wqe/samples.js';
 
 const INPUTS = 1_000_000;
@@ -40,6 +41,7 @@ test('a million random inputs never trap the module, and it touches nothing outs
     .map((context) => new QueueContext(context).address);
   const headers = ['data', 'srqNext', 'receiveSignature'].map((type) => layouts.indexOf(layoutOf(type)));
   const arena = box.allocate(ARENA_BYTES);
+  const middle = arena + 1024;
   const { bytes, words, exports } = box;
   const firstFinding = reportWord('findings') >> 2;
   const findingCount = (exports.reportAddress() + records.Report.offsets.findingCount) >> 2;
@@ -50,7 +52,7 @@ test('a million random inputs never trap the module, and it touches nothing outs
     let digest: number;
     if (kind === 0) digest = exports.checkCqe(at, length, length & 1);
     else if (kind === 1) digest = exports.checkReceive(at, length, headers[length % 3], context);
-    else digest = exports.checkWqe(at, length, context);
+    else digest = (at === middle ? exports.inspectWqe : exports.checkWqe)(at, length, context);
     for (let word = 0; word < words[findingCount] * findingWords; word++) {
       digest = (Math.imul(digest, 31) + words[firstFinding + word]) | 0;
       if (word % findingWords === 0) reached.add(words[firstFinding + word] & 0xffff);
@@ -74,7 +76,6 @@ test('a million random inputs never trap the module, and it touches nothing outs
     const context = contexts[random.below(contexts.length)];
     // At the very end of memory, a read past the input traps. Among noise, a read before it changes the report.
     const last = bytes.length - input.length;
-    const middle = arena + 1024;
     bytes.set(input, last);
     bytes.set(random.noise(64), middle - 64);
     bytes.set(input, middle);
@@ -86,4 +87,61 @@ test('a million random inputs never trap the module, and it touches nothing outs
   expect(heapOf().equals(heapBefore)).toBe(true);
   // The inputs went deep: the rest need a sequence, or a key or peer that these contexts lack.
   expect(reached.size).toBeGreaterThan(faults.length * 0.6);
+});
+
+test('the quick check gives the verdict of the full one, on ordinary WQEs with each bit flipped', () => {
+  const { exports, bytes } = sandbox();
+  const at = sandbox().allocate(256);
+  const keys = [
+    localKey,
+    { key: 0x1235, access: [] },
+    { key: 0x1236, pd: 2 },
+    { key: 0x1230, free: true },
+    { key: 0x123c, qpn: 1 },
+  ];
+  const live = {
+    qpn,
+    pd: 1,
+    keys,
+    maxWqeBytes: 64,
+    maxSge: 2,
+    maxInline: 14,
+    device: { maxWqeBytes: 80, maxMessageBytes: 200 },
+  };
+  const contexts = [
+    {},
+    { transport: 'uc' },
+    { staleBytes: true },
+    live,
+    { ...live, maxWqeBytes: 128, staleBytes: true, ring: { blocks: 1, producer: 0 } },
+  ].map((context) => new QueueContext(context as ValidationContext).address);
+  const ordinary = [
+    send,
+    write,
+    read,
+    fetchAdd,
+    wqe.send({ qpn, imm: 1, inline: new Uint8Array(13) }),
+    wqe.send({ qpn, data: [buffer, buffer] }),
+  ];
+  const random = new RandomInputs(3);
+  const counts = { sound: 0, faulty: 0 };
+  for (const { bytes: original } of ordinary) {
+    for (let bit = 0; bit < 8 * original.length; bit++) {
+      for (let round = 0; round < 40; round++) {
+        bytes.set(original, at);
+        bytes.set(original.subarray(-16), at + original.length);
+        bytes[at + (bit >> 3)] ^= 1 << (bit & 7);
+        if (round >= 10) bytes[at + random.below(original.length)] = random.below(2) * random.below(256);
+        const length = original.length + (round % 10 < 5 ? 0 : 16 * (random.below(3) - 1));
+        const context = contexts[round % contexts.length];
+        const full = exports.inspectWqe(at, length, context);
+        if (exports.checkWqe(at, length, context) !== full)
+          expect.fail(
+            `context ${round % contexts.length}: ${Buffer.from(bytes.subarray(at, at + length)).toString('hex')}`,
+          );
+        counts[full === 0 ? 'sound' : 'faulty']++;
+      }
+    }
+  }
+  expect(Math.min(counts.sound, counts.faulty)).toBeGreaterThan(20_000);
 });

@@ -30,6 +30,8 @@ const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
 const SIGNALED = lookUp(completions, 'always', 'completion');
 
+let draftAddress = 0;
+
 export function beginWqe(): SandboxExports {
   const { exports } = sandbox();
   exports.beginDraft(CTRL_BYTES);
@@ -69,5 +71,6 @@ export function finishWqe(
   );
   if (size > MAX_WQE_BYTES) throw new RangeError(`the WQE would take ${size} bytes, and ds allows ${MAX_WQE_BYTES}`);
   if (options.signature) exports.signWqe();
-  return Wqe.copyFrom(words, exports.draftAddress(), size, transport);
+  draftAddress ||= exports.draftAddress();
+  return Wqe.copyFrom(words, draftAddress, size, transport);
 }

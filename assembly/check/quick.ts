@@ -1,0 +1,94 @@
+// One pass that recognises the ordinary, sound WQEs of RC and UC queues. It gives no verdicts: whatever it is not
+// sure of goes to the full check, and test/sandbox/isolation.test.ts holds the two to the same answers.
+// Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
+import { covers, findKey, knownToDiffer } from '../keys';
+import * as layout from '../layout.generated';
+import { OCTOWORD_BYTES, Shape, Transport } from '../layout.generated';
+import { allowedOn, shapeOf, usesImm } from '../opcodes';
+import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { PLAIN_ATOMIC_BYTES, padToOctoword, TWO_GIB } from '../sizes';
+import { COMPLETION_BITS, MAX_READ_BYTES } from './control';
+import { looksLikeSwappedPointer } from './slips';
+
+const HARMLESS_FLAGS = ContextFlag.StaleBytes | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.Ring;
+
+// @inline
+function isPlainControl(at: usize, length: u32, context: QueueContext): bool {
+  const opcode = layout.ctrlOpcode(at);
+  const size = layout.ctrlDs(at) * OCTOWORD_BYTES;
+  const unusualBits =
+    layout.ctrlOpmod(at) |
+    layout.ctrlReservedAt56(at) |
+    layout.ctrlStreamId(at) |
+    (layout.ctrlFmCeSe(at) & ~COMPLETION_BITS) |
+    (context.flags & ~HARMLESS_FLAGS);
+  if (unusualBits !== 0) return false;
+  if (!allowedOn(opcode, context.transport)) return false;
+  if (layout.ctrlQpn(at) !== context.qpn) if (context.qpn !== UNKNOWN) return false;
+  if (size > min(min(context.maxWqeBytes, context.deviceMaxWqeBytes), min(length, MAX_READ_BYTES))) return false;
+  if ((context.flags & ContextFlag.StaleBytes) !== 0) return true;
+  if (size !== length) return false;
+  return layout.ctrlImm(at) === 0 ? true : usesImm(opcode);
+}
+
+// @inline
+function isPlainPointer(segment: usize, context: QueueContext, rights: u32): bool {
+  const address = layout.dataAddress(segment);
+  if (context.keys === 0) return !looksLikeSwappedPointer(address);
+  const found = findKey(context.keys, layout.dataLkey(segment));
+  if (found === 0) return false;
+  const entry = changetype<KeyEntry>(found);
+  if ((u32(entry.flags) & (rights | KeyFlag.Free)) !== rights) return false;
+  if (entry.qpn !== UNKNOWN) return false;
+  if (knownToDiffer(entry.pd, context.pd)) return false;
+  return covers(entry, address, layout.dataByteCount(segment));
+}
+
+// @inline
+function isPlainData(first: usize, end: usize, context: QueueContext, rights: u32): bool {
+  let total: u64 = 0;
+  let pointers: u32 = 0;
+  let inlineBytes: u32 = 0;
+  let segment = first;
+  while (segment < end) {
+    // For an inline segment this takes in the reserved bits too, and they make it overrun the WQE.
+    const bytes = layout.dataByteCount(segment);
+    if (bytes === 0) return false;
+    total += bytes;
+    if (layout.dataInline(segment) === 0) {
+      if (!isPlainPointer(segment, context, rights)) return false;
+      pointers++;
+      segment += layout.DATA_SIZE;
+    } else {
+      if (rights !== 0) return false;
+      if (bytes > u32(end - segment) - layout.INLINE_SIZE) return false;
+      inlineBytes += bytes;
+      segment += padToOctoword(layout.INLINE_SIZE + bytes);
+    }
+  }
+  if (pointers > context.maxSge) return false;
+  if (inlineBytes > context.maxInline) return false;
+  return total <= min(context.maxMessageBytes, TWO_GIB);
+}
+
+// @inline
+export function isPlainlySound(at: usize, length: u32, context: QueueContext): bool {
+  if (length < layout.CTRL_SIZE) return false;
+  if (context.transport > u32(Transport.Uc)) return false;
+  const shape = shapeOf(layout.ctrlOpcode(at));
+  if (u32(shape - Shape.Send) > u32(Shape.Atomic - Shape.Send)) return false;
+  if (!isPlainControl(at, length, context)) return false;
+
+  const end = at + layout.ctrlDs(at) * OCTOWORD_BYTES;
+  const raddr = at + layout.CTRL_SIZE;
+  let data = shape === Shape.Send ? raddr : raddr + layout.RADDR_SIZE;
+  if (data > end) return false;
+  if (shape !== Shape.Send) if (looksLikeSwappedPointer(layout.raddrAddress(raddr))) return false;
+  if (shape === Shape.Atomic) {
+    data += layout.ATOMIC_SIZE;
+    if (data + layout.DATA_SIZE !== end) return false;
+    if (layout.dataByteCount(data) !== PLAIN_ATOMIC_BYTES) return false;
+    if (layout.raddrAddress(raddr) % PLAIN_ATOMIC_BYTES !== 0) return false;
+  }
+  return isPlainData(data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
+}
