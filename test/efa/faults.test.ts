@@ -8,6 +8,11 @@ const read = (both: Loopback) => ({ ...send(both), op: 'read', remote: both.clie
 const rerouted = (both: Loopback, change: object) => ({ ...send(both), route: { ...both.client.route, ...change } });
 const strangerAh = ({ client }: Loopback) => client.pd.createAh({ gid: 'fe80::1' });
 
+function sendToBadReceive(both: Loopback) {
+  both.server.postRecv([both.client.mr]);
+  return send(both);
+}
+
 function readFromForgetfulPeer(both: Loopback) {
   const { pd, details } = both.server;
   const forgetful = pd.device.createEndpoint();
@@ -27,6 +32,7 @@ const FAULTS: [string, (both: Loopback) => OrdinaryRequest, number, RegExp][] = 
   ['a missing queue pair', (both) => rerouted(both, { remoteQpn: 0xfff0 }), 9, /no ready queue pair/],
   ['a wrong qkey', (both) => rerouted(both, { qkey: 1 }), 9, /qkey/],
   ['no receive', send, 10, /no receive posted/],
+  ['a receive with a bad lkey', sendToBadReceive, 12, /could not use its receive/],
   ['a GID that nobody has', (both) => rerouted(both, { ah: strangerAh(both) }), 13, /answering/],
   ['a read from a peer with no address handle for us', readFromForgetfulPeer, 14, /no address handle/],
 ];
