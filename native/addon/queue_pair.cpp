@@ -230,6 +230,8 @@ ibv_qp_init_attr_ex readQpAttributes(const Call& call, const ProtectionDomain& p
   qp.enabledKinds = options["kinds"].u32();
   qp.direct = options["direct"].flag();
   qp.scatter.enabled = attached.srq != nullptr ? attached.srq->scatter.enabled : options["scatterToCqe"].flag();
+  // An XRC target delivers to any receive queue of its domain, guarded or not.
+  if (attached.xrcd != nullptr) qp.scatter.enabled = false;
   qp.hasChecksumOffload = qp.addressing == Addressing::kEthernet && hasRawChecksumOffload(pd.context);
   for (const CompletionQueue* cq : {attached.sendCq, attached.recvCq}) {
     if (cq != nullptr && cq->direct != qp.direct) {

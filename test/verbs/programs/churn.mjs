@@ -3,27 +3,31 @@
 //   node --expose-gc churn.mjs HEAP_ADDON ROUNDS
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { openDevice } from 'wqekit';
+import { openDevice, softwareNic } from 'wqekit';
 import { sandbox } from '../../../dist/sandbox/sandbox.js';
 import { addon } from '../../../dist/verbs/addon.js';
 import { makeEverything, startTraffic } from './everything.mjs';
 
-const WARM_UP_ROUNDS = 2000;
+const WARM_UP_ROUNDS = 600;
 const [heapAddon, rounds] = process.argv.slice(2);
 const heap = { exports: {} };
 process.dlopen(heap, heapAddon);
 
-// Rounds take turns between this device and one of their own, since closing a device would hide what its objects leak.
+// Most rounds use this device, since closing one would hide what its objects leak. Each also imports and closes another.
 const lasting = openDevice();
 
 async function round(number) {
-  const device = number % 2 === 0 ? lasting : openDevice();
+  const isOnItsOwn = number % 20 === 0;
+  // Stepping is several times quicker than sharing the device's lock with its thread.
+  softwareNic.setMode(isOnItsOwn ? 'thread' : 'stepped');
+  const device = isOnItsOwn ? openDevice() : lasting;
   const all = makeEverything(device);
   startTraffic(all);
   // Both descriptors are put under the event loop's watch.
   const waits = [all.cq.next(), device.nextEvent({ timeout: 0 })].map((wait) => wait.catch(() => {}));
+  softwareNic.step();
   for (const resource of [all.importer, all.pd, all.channel, all.xrcd, all.dm]) resource.close();
-  if (device !== lasting) device.close();
+  if (isOnItsOwn) device.close();
   await waits[0];
   if (number % 100 === 0) await sleep(1);
 }
