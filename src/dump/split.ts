@@ -66,10 +66,17 @@ function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances
 
   // A line of 128 bytes may be a large CQE, whose first half is payload.
   const cqeAt = rowEnd === at + 2 * CQE_BYTES && !mayStartWqe(bytes, at) ? at + CQE_BYTES : at;
-  if (startsErrorCqe(bytes, cqeAt)) return 'cqe';
+  // One random block in a hundred ends like a CQE, but none has a CQE's many zeros.
+  const mayBeCqe = trust === 'bare' || isSparse(bytes.subarray(cqeAt, cqeAt + CQE_BYTES));
+  if (mayBeCqe && startsErrorCqe(bytes, cqeAt)) return 'cqe';
   if (trust === 'log') return isSoundWqe(bytes, at) ? 'wqe' : 'unrecognised';
   if (isTail) return 'cqe-tail';
-  if (hint !== 'wqe' && mayStartCqe(bytes, cqeAt) && (trust === 'bare' || hint === 'cqe' || left % CQE_BYTES === 0))
+  if (
+    mayBeCqe &&
+    hint !== 'wqe' &&
+    mayStartCqe(bytes, cqeAt) &&
+    (trust === 'bare' || hint === 'cqe' || left % CQE_BYTES === 0)
+  )
     return 'cqe';
   if (hint === 'cqe' ? startsWqe(bytes, at) : mayStartWqe(bytes, at)) return 'wqe';
   if (lastKind === 'cqe' && trust === 'bare' && rowEnd === undefined) return left >= CQE_BYTES ? 'cqe' : 'short';
@@ -77,6 +84,9 @@ function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances
   const isOneEntry = rowEnd !== undefined || bytes.length <= MAX_ENTRY_BYTES;
   return (lastKind === 'wqe' && left >= BLOCK_BYTES) || (trust === 'bare' && isOneEntry) ? 'wqe' : 'unrecognised';
 }
+
+const MIN_ZEROS_IN_CQE = 16;
+const isSparse = (bytes: Uint8Array): boolean => bytes.filter((byte) => byte === 0).length >= MIN_ZEROS_IN_CQE;
 
 function isSoundWqe(bytes: Uint8Array, at: number): boolean {
   const length = claimedLength(bytes, at);

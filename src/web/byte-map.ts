@@ -63,7 +63,11 @@ function cellPart(cell: Cell, from: number, to: number, { bytes, original, findi
     const state = byte !== original[from + index] ? 'is-changed' : byte === 0 ? 'is-zero' : '';
     return element('span', state, hexByte(byte));
   });
-  const part = element('button', 'cell', element('span', 'digits', ...digits), element('span', 'name', cellName(cell)));
+  // A long name may break after an underscore.
+  const words = cellName(cell)
+    .split(/(?<=_)/)
+    .flatMap((word) => [word, element('wbr', '')]);
+  const part = element('button', 'cell', element('span', 'digits', ...digits), element('span', 'name', ...words));
   const severity = severityOf(cell, findings);
   if (severity) part.classList.add(`is-${severity}`);
   else if (INERT_SEGMENTS.has(segmentOf(cell))) part.classList.add('is-inert');

@@ -1,3 +1,4 @@
+import { findField, layoutOf } from '../wqe/format/segments.js';
 import type { FieldValue, Finding } from '../wqe/index.js';
 
 /** Whole bytes in the map: one field, or the fields that share them. */
@@ -30,22 +31,29 @@ export function severityOf(cell: Cell, findings: readonly Finding[]): Finding['s
   return own.length === 0 ? undefined : own.some(({ severity }) => severity === 'error') ? 'error' : 'warning';
 }
 
-/** Reserved bits beside a named field are worth a line only when they are set. */
+/** Widest first. Reserved bits beside a named field are worth a line only when they are set. */
 export function shownFields({ fields }: Cell): FieldValue[] {
   const notable = fields.filter(({ reserved, value }) => !reserved || (value !== 0 && value !== 0n));
-  return notable.length > 0 ? notable : fields;
+  const rank = ({ reserved, width }: FieldValue): number => (reserved ? 0 : width);
+  return (notable.length > 0 ? notable : fields).toSorted((one, other) => rank(other) - rank(one));
 }
 
-export function cellName({ fields }: Cell): string {
-  const names = fields.filter(({ reserved }) => !reserved).map(({ name }) => name);
-  return names.join(' ') || 'reserved';
+/** The headers' name for a packed byte such as `fm_ce_se`, or else that of the cell's widest field. */
+export function cellName(cell: Cell): string {
+  const [main] = shownFields(cell);
+  if (!main || main.reserved) return main?.name === 'padding' ? 'padding' : 'reserved';
+  const layout = layoutOf(main.segment);
+  if (layout.opaque) return main.segment;
+  const firstBit = findField(layout, cell.fields[0]?.name ?? '')?.bitOffset;
+  const packed = layout.packed.find(({ bitOffset, width }) => bitOffset === firstBit && width === cell.size * 8);
+  return packed?.name ?? main.name;
 }
 
 export const hexByte = (byte: number): string => byte.toString(16).padStart(2, '0');
 
-export function valueText({ value, width }: FieldValue): string {
+export function valueText({ value, width, segment, name }: FieldValue): string {
   if (value instanceof Uint8Array) return Array.from(value, hexByte).join(' ');
-  return width < 8 ? String(value) : `0x${value.toString(16)}`;
+  return width < 8 || findField(layoutOf(segment), name)?.decimal ? String(value) : `0x${value.toString(16)}`;
 }
 
 /** Throws a RangeError that says what is wrong with the text. */

@@ -41,7 +41,7 @@ export function failureCard(entry: FailedEntry): HTMLElement {
     entry.syndrome === FLUSH_SYNDROME ? 'card failure is-flush' : 'card failure',
     element(
       'div',
-      '',
+      'verdict',
       element('p', 'meta', whereabouts(entry).join(' · ')),
       element('h2', '', headline(entry)),
       element('p', '', meaning),

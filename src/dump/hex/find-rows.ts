@@ -42,7 +42,8 @@ export function findRows(line: string, isWholeLine = true): Row[] {
       isWholeLine && index < LABEL_REACH,
       rows[0],
     );
-    if (!row) continue;
+    // What follows a row with a label, and has none, is its text column.
+    if (!row || (row.label === undefined && rows[0]?.label !== undefined)) continue;
     rows.push(row);
     previousEnd = end;
   }
@@ -60,7 +61,10 @@ function mayBeShortRow(line: string, index: number): boolean {
 function isLabel(token: string): boolean {
   const digits = withoutRadix(token);
   const isPadded = digits.length >= 4 && digits[0] === '0';
-  return (isPadded || digits.length >= 8 || (digits !== token && digits.endsWith('0'))) && /[02468ace]$/i.test(digits);
+  return (
+    (isPadded || digits.length >= 8 || (digits !== token && (digits.length >= 4 || digits.endsWith('0')))) &&
+    /[02468ace]$/i.test(digits)
+  );
 }
 
 function takeLabel(candidate: Candidate): { label: string; hasColon: boolean } | undefined {
@@ -103,16 +107,13 @@ function toRow(candidate: Candidate, mayBeAlone: boolean, firstInLine: Row | und
 
   if (!GROUP_WIDTHS.has(width) && (width < 16 || width % 2 !== 0)) return undefined;
   const length = (groups.length * width) / 2;
-  const isLoneNumber = groups.length === 1 && length < ROW_BYTES;
+  const isLoneNumber = groups.length === 1 && length % ROW_BYTES !== 0;
   if (!isAlone && !label && (length < MIN_PREFIXED_BYTES || isLoneNumber)) return undefined;
 
-  let order: ByteOrder = 'big';
-  if (label && width > BYTE_WIDTH && GROUP_WIDTHS.has(width)) {
-    const isHostOrder = hasColon ? hasRadix : OD_LABEL_WIDTHS.has(label.length);
-    const usual = isHostOrder ? 'little' : 'unknown';
-    order = orderByTextColumn(groups, width, after) ?? usual;
-  }
-  return { groups, width, order, label, prefix: firstInLine?.prefix ?? prefix, isAlone };
+  const row: Row = { groups, width, order: 'big', label, prefix: firstInLine?.prefix ?? prefix, isAlone };
+  if (!label || width === BYTE_WIDTH || !GROUP_WIDTHS.has(width)) return row;
+  const isHostOrder = hasColon ? hasRadix : OD_LABEL_WIDTHS.has(label.length);
+  return { ...row, order: isHostOrder ? 'little' : 'unknown', provenOrder: orderByTextColumn(groups, width, after) };
 }
 
 /** Whole bytes in groups of several sizes, such as words followed by a 64-bit address. */

@@ -7,7 +7,9 @@ export interface Row {
   readonly groups: readonly string[];
   /** Digits in each group; `LIST_WIDTH` for the elements of an array, which may lack their leading zeros. */
   readonly width: number;
+  /** What its shape suggests, and what its text column proves. */
   readonly order: ByteOrder;
+  readonly provenOrder?: ByteOrder | undefined;
   /** The digits of the offset or address before the bytes. `od` prints them in octal. */
   readonly label?: string | undefined;
   /** The text before the row. */

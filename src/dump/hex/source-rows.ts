@@ -8,7 +8,7 @@ const BYTE_ESCAPE = /\\x([\da-f]{2})/gi;
 const ONLY_BYTE_ESCAPES = /^(?:[^"'\\]*["'])?(?:\\x[\da-f]{2})+["']?[\s;,)]*$/i;
 const PUNCTUATED_BYTES = /^[\da-f]{2}([:-])(?:[\da-f]{2}\1){14,}[\da-f]{2}$/i;
 /** Plain `od` prints 16-bit words in octal, and `od -b` bytes. */
-const OCTAL_ROW = /^([0-7]{7})((?: +[01][0-7]{5}){1,16}|(?: +[0-3][0-7]{2}){1,32})$/;
+const OCTAL_ROW = /^([\da-f]{7})((?: +[01][0-7]{5}){1,16}|(?: +[0-3][0-7]{2}){1,32})$/;
 
 function aloneRow(groups: string[], width: number, order: ByteOrder, label?: string): Row {
   return { groups, width, order, label, prefix: '', isAlone: true };

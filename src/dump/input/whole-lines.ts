@@ -3,7 +3,7 @@ import { MEBIBYTE } from './bytes.js';
 
 export const MAX_LINE_LENGTH = 4 * MEBIBYTE;
 
-const LONE_CARRIAGE_RETURN = /\r(?![\r\n])/g;
+const LONE_CARRIAGE_RETURN = /\r(?![\r\n])/;
 
 /** Regroups pieces of text so that each holds whole lines, every one ending in LF (perhaps after CRs). */
 export class WholeLines {
@@ -38,7 +38,8 @@ function lastLoneReturn(text: string, from: number, lastFeed: number): number {
 }
 
 function withLineFeeds(lines: string): string {
-  return lines.includes('\r') ? lines.replace(LONE_CARRIAGE_RETURN, '\n') : lines;
+  if (!lines.includes('\r') || !LONE_CARRIAGE_RETURN.test(lines)) return lines;
+  return lines.replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : '\n'.repeat(ends.length)));
 }
 
 export function lineTooLong(line: number): InputError {

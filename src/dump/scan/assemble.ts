@@ -25,9 +25,8 @@ export interface Stretch {
   readonly trimmedLines: readonly number[];
 }
 
+/** `od` prints octal offsets, and both it and `xxd` can print decimal ones. */
 const RADIXES = [16, 8, 10];
-/** Only `od` prints offsets that are not hex, and with this many digits. */
-const OD_LABEL_WIDTH = 7;
 /** Enough of a label to subtract, and few enough digits to be exact. */
 const LABEL_DIGITS = 12;
 
@@ -45,10 +44,10 @@ function withContinuationsJoined(rows: readonly PlacedRow[]): PlacedRow[] {
 function offsetsOf(rows: readonly PlacedRow[]): number[] {
   const inRadix = (radix: number): number[] =>
     rows.map(({ label = '' }) => Number.parseInt(label.slice(-LABEL_DIGITS), radix));
-  if (rows[0]?.label?.length !== OD_LABEL_WIDTH) return inRadix(16);
   const agreement = (offsets: number[]): number =>
     rows.filter((row, index) => (offsets[index] ?? 0) + rowLength(row) === offsets[index + 1]).length;
-  return RADIXES.map(inRadix).reduce((best, offsets) => (agreement(offsets) > agreement(best) ? offsets : best));
+  const radixes = rows.some(({ label = '' }) => /[a-f]/i.test(label)) ? [16] : RADIXES;
+  return radixes.map(inRadix).reduce((best, offsets) => (agreement(offsets) > agreement(best) ? offsets : best));
 }
 
 /** An array's elements are as wide as its widest, rounded up to a size that C has. */

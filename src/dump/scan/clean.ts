@@ -12,6 +12,10 @@ const ENTITIES: Record<string, string> = { '&gt;': '>', '&lt;': '<', '&amp;': '&
 /** Line ends as JSON logs, syslog and HTML spell them inside one line. One that ends a C string is left alone. */
 const SPELLED_LINE_END = /(?:\\r)?\\n(?!"(?:\)|, *[a-z]))|(?:#015)?#012|<br ?\/?>/i;
 
+/** The end of a row of hex, where a payload may spell anything. */
+const TEXT_COLUMN = /(?<=[\da-f]{2})(?: {2}| \| ).{1,34}$/i;
+const TEXT_COLUMN_REACH = 40;
+
 const QUOTING = /^[\s>|`*+-]*/;
 
 const MONTH = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
@@ -38,13 +42,14 @@ export function stripTerminalCodes(text: string): string {
 export function cleanLine(line: string): string[] {
   const trimmed = line.trimEnd();
   if (!NEEDS_CLEANING.test(trimmed) && !trimmed.includes('<')) return [trimmed];
-  return trimmed
+  const cleaned = trimmed
     .replace(SPELLED_COLOR, '')
     .replace(ODD_SPACE, ' ')
     .replace(INVISIBLE, '')
-    .replace(/&(?:gt|lt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity)
-    .split(SPELLED_LINE_END)
-    .map((part) => part.trimEnd());
+    .replace(/&(?:gt|lt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity);
+  const column = TEXT_COLUMN.exec(cleaned.slice(-TEXT_COLUMN_REACH))?.[0] ?? '';
+  const parts = cleaned.slice(0, cleaned.length - column.length).split(SPELLED_LINE_END);
+  return parts.map((part, index) => (index === parts.length - 1 ? part + column : part).trimEnd());
 }
 
 /** A line without mail or Markdown quoting, or the sign of a diff. */

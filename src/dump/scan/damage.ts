@@ -6,11 +6,11 @@ const REACH = 24;
 /** Whether a terminal wrapped a row in the middle of a group of digits, so that `next` continues `line` directly. */
 export function isSplitInGroup(line: string, next: string): boolean {
   if (line.length < MIN_TERMINAL_COLUMNS) return false;
-  const [, before, head] = /(?:\b([\da-f]+) +)?\b([\da-f]+)$/i.exec(line.slice(-REACH)) ?? [];
+  const [, before, head] = /(?:\b([\da-f]+) +)?(?<![\w.,=-])([\da-f]+)$/i.exec(line.slice(-REACH)) ?? [];
   const [, rest, after] = /^([\da-f]+)(?::| +([\da-f]+)\b|$)/i.exec(next.slice(0, REACH)) ?? [];
   if (!head || !rest) return false;
   const width = head.length + rest.length;
-  const isLabel = width === WORD_WIDTH && next[rest.length] === ':';
+  const isLabel = width === WORD_WIDTH && next[rest.length] === ':' && (head + rest).startsWith('0000');
   return (
     isLabel || ((width === WORD_WIDTH || width === BYTE_WIDTH) && (before?.length === width || after?.length === width))
   );

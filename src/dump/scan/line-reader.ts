@@ -76,6 +76,15 @@ export class LineReader {
   #readFoldedRows(text: string, line: number): boolean {
     const last = this.#lastRow;
     if (!last || this.#isAfterText) return false;
+    if (last.label === undefined && last.isAlone && text === '*' && !this.blocks.isExpecting) {
+      this.#sink.problem({
+        kind: 'malformed',
+        line,
+        message: 'without offsets, "*" does not say how many rows it stands for; run od with -v',
+      });
+      this.blocks.discardLatest();
+      return true;
+    }
     if (last.label !== undefined) {
       if (STAR.test(text) && speakerOf(text) === speakerOf(last.prefix)) {
         this.#isAfterStar = true;
@@ -128,7 +137,8 @@ export class LineReader {
     const sourceRow = text.length <= MAX_SOURCE_LINE ? findSourceRow(text.replace(/^[\s>]+/, '')) : undefined;
     const rows = sourceRow ? [sourceRow] : findRows(text);
     const isSound = rows.some((row) => row.isAlone || row.label !== undefined || rowLength(row) % ROW_BYTES === 0);
-    const reason = !isSound && this.#surroundings.isMostlyHex ? whyMalformed(unquoted(text)) : undefined;
+    const reason =
+      !isSound && this.#surroundings.isMostlyHex && !this.blocks.isExpecting ? whyMalformed(unquoted(text)) : undefined;
     if (reason) {
       this.#sink.problem({ kind: 'malformed', line, message: reason });
       this.blocks.closeUnannounced();

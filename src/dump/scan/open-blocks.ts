@@ -20,6 +20,11 @@ export class OpenBlocks {
     return this.#blocks[0]?.line ?? Number.POSITIVE_INFINITY;
   }
 
+  /** A header is still waiting for rows. */
+  get isExpecting(): boolean {
+    return this.#blocks.some(({ header }) => header);
+  }
+
   announce(header: Header): void {
     this.#closeWhere((block) => !block.header && header.speaker.startsWith(block.rows[0]?.speaker ?? ''));
     this.#open(new Block(header.line, header));
@@ -49,6 +54,10 @@ export class OpenBlocks {
   /** Closes the blocks that have waited too long by this line. */
   expire(line: number): void {
     if (this.#blocks.length > 0) this.#closeWhere((block) => line - block.lastLine > PATIENCE_LINES);
+  }
+
+  discardLatest(): void {
+    this.#blocks = this.#blocks.filter((block) => block !== this.#latest);
   }
 
   closeUnannounced(): void {

@@ -3,7 +3,7 @@ import { defined, type ForcedKind, type FoundRaw, isRawKind, type Origin, type S
 import { BYTE_WIDTH, type ByteOrder } from '../hex/row.js';
 import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from '../shapes.js';
 import { type Piece, split } from '../split.js';
-import { assemble, lineAt, markIndexAt, type Stretch } from './assemble.js';
+import { assemble, lineAt, type Mark, markIndexAt, type Stretch } from './assemble.js';
 import type { Block } from './block.js';
 
 const SWAPPED_NOTE = 'read as little-endian words, because only then do the bytes make sense';
@@ -12,29 +12,37 @@ const MIN_NOTICED_BYTES = 2 * OCTOWORD_BYTES;
 /** Hands on the entries in hex that no program announced: a tool's output, an array, bare hex. */
 export function readUnannounced(block: Block, forced: ForcedKind | undefined, sink: Sink): void {
   const { stretches, notes } = assembleInBestOrder(block);
-  for (const [index, stretch] of stretches.entries()) {
+  let hasEntries = false;
+  for (const [index, whole] of stretches.entries()) {
+    const previous = stretches[index - 1];
+    // Two separate dumps may also be at rising addresses, but then a command or a title comes between them.
+    const isAfterGap = previous !== undefined && whole.marks[0]?.isBreak === false;
+    if (isAfterGap && hasEntries) {
+      const missing = whole.start - previous.start - previous.bytes.length;
+      sink.problem({
+        kind: 'cut-off',
+        line: lineAt(whole, 0),
+        message: `the dump is cut off: ${missing} bytes are missing before this row`,
+      });
+    }
+    const stretch = isAfterGap ? distrusted(whole) : whole;
     if (isRawKind(forced)) {
       emitRaw(stretch, forced, sink);
+      hasEntries = true;
       continue;
     }
-    const pieces = split(stretch, forced);
-    for (const piece of pieces) emit(piece, stretch, { notes, isFromRing: block.isLabelled }, sink);
-
-    const last = pieces.at(-1);
-    const next = stretches[index + 1];
-    // Two separate dumps may also be at rising addresses, but then the first ends with a whole entry.
-    if (next && last && next.marks[0]?.isBreak === false && stretch.marks[0]?.setting.trust !== 'foreign') {
-      const line = lineAt(next, 0);
-      const missing = next.start - stretch.start - stretch.bytes.length;
-      if (last.kind !== 'unrecognised') {
-        sink.problem({
-          kind: 'cut-off',
-          line,
-          message: `the dump is cut off: ${missing} bytes are missing before this row`,
-        });
-      }
+    for (const piece of split(stretch, isAfterGap ? undefined : forced)) {
+      emit(piece, stretch, { notes, isFromRing: block.isLabelled }, sink);
+      hasEntries ||= piece.kind !== 'unrecognised';
     }
   }
+}
+
+/** The bytes after a gap may start in the middle of an entry. */
+function distrusted(stretch: Stretch): Stretch {
+  const lowered = (mark: Mark): Mark =>
+    mark.setting.trust === 'bare' ? { ...mark, setting: { trust: 'titled' } } : mark;
+  return { ...stretch, marks: stretch.marks.map(lowered) };
 }
 
 /** A ring is all of the bytes. Receive entries have no marks of their own, so each line or paragraph is one. */
@@ -64,7 +72,8 @@ function likeness(stretches: readonly Stretch[]): number {
  * program that forgot to swap them. Only the card writes CQEs, so an error CQE may always be turned.
  */
 function assembleInBestOrder({ rows }: Block): { stretches: Stretch[]; notes: string[] } {
-  const stated: ByteOrder = rows.find(({ order }) => order !== 'unknown')?.order ?? 'unknown';
+  const proven = rows.find(({ provenOrder }) => provenOrder)?.provenOrder;
+  const stated: ByteOrder = proven ?? rows.find(({ order }) => order !== 'unknown')?.order ?? 'unknown';
   const stretches = assemble(rows, stated);
   const width = rows[0]?.width ?? BYTE_WIDTH;
   const best = likeness(stretches);
