@@ -6,7 +6,16 @@ export { checkReceive } from './check/receive';
 export { advanceQueue, checkDoorbell } from './check/sequence';
 export { applyKeyChange } from './check/umr';
 export { beginDraft, draftAddress, draftSize } from './draft';
-export { appendEth, appendInline, appendZeros, finishWqe, signReceive, signWqe, writeField } from './encode';
+export {
+  appendEth,
+  appendInline,
+  appendZeros,
+  draftOnePointer,
+  finishWqe,
+  signReceive,
+  signWqe,
+  writeField,
+} from './encode';
 export { appendBind, appendIndirectKey, appendUnbind } from './encode-umr';
 export { findKeySlot } from './keys';
 export * from './queue/index';

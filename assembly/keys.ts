@@ -67,13 +67,11 @@ export function covers(entry: KeyEntry, address: u64, length: u64): bool {
 // @inline
 export function keyAllows(found: usize, pd: u32, rights: u32, address: u64, length: u64): bool {
   const entry = changetype<KeyEntry>(found);
-  return (
-    found !== 0 &&
-    (u32(entry.flags) & (rights | KeyFlag.Free)) === rights &&
-    entry.qpn === UNKNOWN &&
-    !knownToDiffer(entry.pd, pd) &&
-    covers(entry, address, length)
-  );
+  if (found === 0) return false;
+  if ((u32(entry.flags) & (rights | KeyFlag.Free)) !== rights) return false;
+  if (entry.qpn !== UNKNOWN) return false;
+  if (knownToDiffer(entry.pd, pd)) return false;
+  return covers(entry, address, length);
 }
 
 export function keyProblem(

@@ -109,12 +109,16 @@ function checkInvalidation(key: u32, context: QueueContext): void {
   if (!sound) report(Fault.CannotInvalidate, 0, key, 0, found === 0 ? keySlip(context.peerKeys, key) : Slip.None);
 }
 
+// @inline
+export function remoteRight(shape: Shape): u32 {
+  if (shape === Shape.Write) return KeyFlag.RemoteWrite;
+  return shape === Shape.Read ? KeyFlag.RemoteRead : KeyFlag.RemoteAtomic;
+}
+
 export function checkPeer(at: usize, context: QueueContext, shape: Shape, message: Message): void {
   if (context.transport === Transport.Eth || !reachesPeer(at, message.route, context)) return;
   if (shape !== Shape.Send) {
-    let right: u32 = KeyFlag.RemoteAtomic;
-    if (shape === Shape.Write) right = KeyFlag.RemoteWrite;
-    if (shape === Shape.Read) right = KeyFlag.RemoteRead;
+    const right = remoteRight(shape);
     if ((context.peerAccess & right) === 0) report(Fault.PeerDisabled, 0, right);
     // InfiniBand does not check the key of an empty read or write.
     if (context.peerKeys !== 0 && message.length !== 0) checkRemoteRange(at, context, right, message);

@@ -1,16 +1,24 @@
 // One pass that recognises the ordinary, sound WQEs of RC and UC queues. It gives no verdicts: whatever it is not
 // sure of goes to the full check, and test/sandbox/isolation.test.ts holds the two to the same answers.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
-import { covers, findKey, knownToDiffer } from '../keys';
+import { findKey, keyAllows } from '../keys';
 import * as layout from '../layout.generated';
 import { OCTOWORD_BYTES, Shape, Transport } from '../layout.generated';
 import { allowedOn, shapeOf, usesImm } from '../opcodes';
-import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { ContextFlag, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { PLAIN_ATOMIC_BYTES, padToOctoword, TWO_GIB } from '../sizes';
 import { COMPLETION_BITS, MAX_READ_BYTES } from './control';
+import { remoteRight } from './peer';
 import { looksLikeSwappedPointer } from './slips';
 
-const HARMLESS_FLAGS = ContextFlag.StaleBytes | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.Ring;
+const HARMLESS_FLAGS =
+  ContextFlag.StaleBytes |
+  ContextFlag.Roce |
+  ContextFlag.NoCompactAv |
+  ContextFlag.Ring |
+  ContextFlag.Peer |
+  ContextFlag.PeerQkey;
+const NOT_SURE = u64.MAX_VALUE;
 
 // @inline
 function isPlainControl(at: usize, length: u32, context: QueueContext): bool {
@@ -36,16 +44,24 @@ function isPlainPointer(segment: usize, context: QueueContext, rights: u32): boo
   const address = layout.dataAddress(segment);
   if (context.keys === 0) return !looksLikeSwappedPointer(address);
   const found = findKey(context.keys, layout.dataLkey(segment));
-  if (found === 0) return false;
-  const entry = changetype<KeyEntry>(found);
-  if ((u32(entry.flags) & (rights | KeyFlag.Free)) !== rights) return false;
-  if (entry.qpn !== UNKNOWN) return false;
-  if (knownToDiffer(entry.pd, context.pd)) return false;
-  return covers(entry, address, layout.dataByteCount(segment));
+  return keyAllows(found, context.pd, rights, address, layout.dataByteCount(segment));
 }
 
 // @inline
-function isPlainData(first: usize, end: usize, context: QueueContext, rights: u32): bool {
+function peerAccepts(at: usize, context: QueueContext, shape: Shape, bytes: u64): bool {
+  if (context.receiveCount !== UNKNOWN) return false;
+  if (shape === Shape.Send) return layout.ctrlOpcode(at) !== layout.Opcode.SEND_INVAL;
+  const right = remoteRight(shape);
+  if ((context.peerAccess & right) === 0) return false;
+  if (context.peerKeys === 0) return true;
+  const raddr = at + layout.CTRL_SIZE;
+  const found = findKey(context.peerKeys, layout.raddrRkey(raddr));
+  return keyAllows(found, context.peerPd, right, layout.raddrAddress(raddr), bytes);
+}
+
+/** The length of the message, or NOT_SURE. */
+// @inline
+function plainLength(first: usize, end: usize, context: QueueContext, rights: u32): u64 {
   let total: u64 = 0;
   let pointers: u32 = 0;
   let inlineBytes: u32 = 0;
@@ -53,22 +69,22 @@ function isPlainData(first: usize, end: usize, context: QueueContext, rights: u3
   while (segment < end) {
     // For an inline segment this takes in the reserved bits too, and they make it overrun the WQE.
     const bytes = layout.dataByteCount(segment);
-    if (bytes === 0) return false;
+    if (bytes === 0) return NOT_SURE;
     total += bytes;
     if (layout.dataInline(segment) === 0) {
-      if (!isPlainPointer(segment, context, rights)) return false;
+      if (!isPlainPointer(segment, context, rights)) return NOT_SURE;
       pointers++;
       segment += layout.DATA_SIZE;
     } else {
-      if (rights !== 0) return false;
-      if (bytes > u32(end - segment) - layout.INLINE_SIZE) return false;
+      if (rights !== 0) return NOT_SURE;
+      if (bytes > u32(end - segment) - layout.INLINE_SIZE) return NOT_SURE;
       inlineBytes += bytes;
       segment += padToOctoword(layout.INLINE_SIZE + bytes);
     }
   }
-  if (pointers > context.maxSge) return false;
-  if (inlineBytes > context.maxInline) return false;
-  return total <= min(context.maxMessageBytes, TWO_GIB);
+  if (pointers > context.maxSge) return NOT_SURE;
+  if (inlineBytes > context.maxInline) return NOT_SURE;
+  return total;
 }
 
 // @inline
@@ -90,5 +106,7 @@ export function isPlainlySound(at: usize, length: u32, context: QueueContext): b
     if (layout.dataByteCount(data) !== PLAIN_ATOMIC_BYTES) return false;
     if (layout.raddrAddress(raddr) % PLAIN_ATOMIC_BYTES !== 0) return false;
   }
-  return isPlainData(data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
+  const bytes = plainLength(data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
+  if (bytes > min(context.maxMessageBytes, TWO_GIB)) return false;
+  return (context.flags & ContextFlag.Peer) === 0 ? true : peerAccepts(at, context, shape, bytes);
 }

@@ -48,6 +48,18 @@ export interface SandboxExports extends AppendExports {
     se: number,
     imm: number,
   ): number;
+  draftOnePointer(
+    opcode: number,
+    index: number,
+    qpn: number,
+    ce: number,
+    imm: number,
+    remoteAddress: bigint,
+    rkey: number,
+    length: number,
+    lkey: number,
+    address: bigint,
+  ): number;
   signWqe(): void;
   signReceive(size: number, qpn: number, counter: number): void;
   writeField(at: number, bitOffset: number, width: number, value: bigint): void;

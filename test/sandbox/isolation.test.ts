@@ -112,6 +112,9 @@ test('the quick check gives the verdict of the full one, on ordinary WQEs with e
     {},
     { transport: 'uc' },
     { staleBytes: true },
+    { peer: { pd: 2, keys: [peerKey, { key: 0x5679, access: ['remoteRead'] }, { key: 0x567a, pd: 3 }] } },
+    { peer: { access: ['remoteWrite'], receive: [buffer] } },
+    { peer: { access: ['remoteRead'] } },
     live,
     { ...live, maxWqeBytes: 128, staleBytes: true, ring: { blocks: 1, producer: 0 } },
   ].map((context) => new QueueContext(context as ValidationContext).address);
@@ -127,12 +130,12 @@ test('the quick check gives the verdict of the full one, on ordinary WQEs with e
   const counts = { sound: 0, faulty: 0 };
   for (const { bytes: original } of ordinary) {
     for (let bit = 0; bit < 8 * original.length; bit++) {
-      for (let round = 0; round < 40; round++) {
+      for (let round = 0; round < 48; round++) {
         bytes.set(original, at);
         bytes.set(original.subarray(-16), at + original.length);
         bytes[at + (bit >> 3)] ^= 1 << (bit & 7);
-        if (round >= 10) bytes[at + random.below(original.length)] = random.below(2) * random.below(256);
-        const length = original.length + (round % 10 < 5 ? 0 : 16 * (random.below(3) - 1));
+        if (round >= 16) bytes[at + random.below(original.length)] = random.below(2) * random.below(256);
+        const length = original.length + (round % 16 < 8 ? 0 : 16 * (random.below(3) - 1));
         const context = contexts[round % contexts.length];
         const full = exports.inspectWqe(at, length, context);
         if (exports.checkWqe(at, length, context) !== full)

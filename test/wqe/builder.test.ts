@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { buildDescription } from '../../src/wqe/files/description.js';
 import { fromHex, toHex } from '../../src/wqe/hex.js';
@@ -173,6 +174,28 @@ describe('what libmlx5 cannot build', () => {
   });
 });
 
+test('the one-call path for a single pointer gives the bytes of the general builder', () => {
+  const bits = (width: number) => fc.bigInt(0n, 2n ** BigInt(width) - 1n);
+  const small = (width: number) => bits(width).map(Number);
+  const pointer = fc.record({ address: bits(64), length: fc.integer({ min: 0, max: 2 ** 31 }), lkey: small(32) });
+  const options = fc.record(
+    {
+      qpn: small(24),
+      index: small(16),
+      signaled: fc.boolean(),
+      imm: small(32),
+      data: fc.tuple(pointer),
+      remote: fc.record({ address: bits(64), rkey: small(32) }),
+    },
+    { requiredKeys: ['qpn', 'data', 'remote'] },
+  );
+  const property = fc.property(fc.constantFrom(wqe.send, wqe.write, wqe.read), options, (build, plain) => {
+    // A route, even RC's, takes the general path.
+    expect(build(plain).hex).toBe(build({ ...plain, route: { transport: 'rc' } }).hex);
+  });
+  fc.assert(property, { seed: 4, numRuns: 300 });
+});
+
 test('every fence and completion mode has its byte', () => {
   const flags = (options: object) => wqe.send({ qpn, ...options }).bytes[11];
   expect(['none', 'small', 'fence', 'strong', 'fenceAndSmall', true].map((fence) => flags({ fence }))).toEqual([
@@ -228,6 +251,11 @@ test.each<[() => unknown, RegExp]>([
     /dmac must be 6 bytes/,
   ],
   [() => wqe.send({ qpn, route: { transport: 'eth', vlan: 1, header: zeros(18) } }), /not both/],
+  [() => wqe.write({ qpn: 2 ** 24, remote, data: [buffer] }), /qpn must be/],
+  [() => wqe.write({ qpn, index: 2 ** 16, remote, data: [buffer] }), /index must be/],
+  [() => wqe.write({ qpn, imm: 2 ** 32, remote, data: [buffer] }), /imm must be/],
+  [() => wqe.write({ qpn, remote: { ...remote, rkey: -1 }, data: [buffer] }), /remote.rkey must be/],
+  [() => wqe.write({ qpn, remote: { ...remote, address: -1n }, data: [buffer] }), /remote.address must be/],
   [() => wqe.write({ qpn } as never), /remote is missing/],
   [() => wqe.read({ qpn, remote, data: [], route: { transport: 'uc' } as never }), /RDMA_READ is not allowed on uc/],
   [() => wqe.fetchAdd({ qpn, remote, add: 1, result: buffer }), /result.length must be the operand size, 8, not 64/],

@@ -24,13 +24,18 @@ export interface ControlOptions {
 }
 
 const CTRL_BYTES = layoutOf('ctrl').size;
-const MAX_QPN = limitOf('ctrl', 'qpn');
-const MAX_INDEX = limitOf('ctrl', 'index');
+export const MAX_QPN = limitOf('ctrl', 'qpn');
+export const MAX_INDEX = limitOf('ctrl', 'index');
 const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
-const SIGNALED = lookUp(completions, 'always', 'completion');
+export const SIGNALED = lookUp(completions, 'always', 'completion');
 
-let draftAddress = 0;
+let knownAddress = 0;
+
+export function draftAddress(): number {
+  knownAddress ||= sandbox().exports.draftAddress();
+  return knownAddress;
+}
 
 export function beginWqe(): SandboxExports {
   const { exports } = sandbox();
@@ -71,6 +76,5 @@ export function finishWqe(
   );
   if (size > MAX_WQE_BYTES) throw new RangeError(`the WQE would take ${size} bytes, and ds allows ${MAX_WQE_BYTES}`);
   if (options.signature) exports.signWqe();
-  draftAddress ||= exports.draftAddress();
-  return Wqe.copyFrom(words, draftAddress, size, transport);
+  return Wqe.copyFrom(words, draftAddress(), size, transport);
 }

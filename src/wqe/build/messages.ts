@@ -16,6 +16,7 @@ import {
 } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
 import { opmodOf, within } from './limits.js';
+import { buildQuickly, NO_REMOTE } from './quick.js';
 import {
   appendRoute,
   type ConnectedRoute,
@@ -71,6 +72,12 @@ function sendOpcode(imm: number | undefined, invalidateRkey: number | undefined)
 
 export function send(options: SendOptions): Wqe {
   const { route, imm, invalidateRkey } = options;
+  const plain = route === undefined && imm === undefined && invalidateRkey === undefined;
+  return (plain ? buildQuickly(options, Opcode.SEND, 0, NO_REMOTE) : undefined) ?? anySend(options);
+}
+
+function anySend(options: SendOptions): Wqe {
+  const { route, imm, invalidateRkey } = options;
   const name = sendOpcode(imm, invalidateRkey);
   const exports = beginWqe();
   const transport = route === undefined ? 'rc' : appendRoute(exports, name, route);
@@ -80,16 +87,28 @@ export function send(options: SendOptions): Wqe {
 }
 
 export function write(options: WriteOptions): Wqe {
-  const { route, imm } = options;
+  const { route, imm, remote } = options;
+  const opcode = imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
+  return (
+    (route === undefined ? buildQuickly(options, opcode, imm ?? 0, remote) : undefined) ?? anyWrite(options, opcode)
+  );
+}
+
+function anyWrite(options: WriteOptions, opcode: number): Wqe {
+  const { route, imm = 0 } = options;
   const exports = beginWqe();
   const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_WRITE', route);
   appendRemote(exports, options.remote);
   appendGather(exports, options);
-  const opcode = imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
-  return finishWqe(options, transport, opcode, 0, uint(imm ?? 0, 'imm'), streamOf(route));
+  return finishWqe(options, transport, opcode, 0, uint(imm, 'imm'), streamOf(route));
 }
 
 export function read(options: ReadOptions): Wqe {
+  const { route, remote } = options;
+  return (route === undefined ? buildQuickly(options, Opcode.RDMA_READ, 0, remote) : undefined) ?? anyRead(options);
+}
+
+function anyRead(options: ReadOptions): Wqe {
   const { route } = options;
   const exports = beginWqe();
   const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_READ', route);
