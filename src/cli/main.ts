@@ -16,6 +16,7 @@ const commands = new Map<string, Loader>([
   ['rules', () => import('./commands/rules.js')],
   ['traffic', () => import('./commands/traffic.js')],
   ['page', () => import('./commands/page.js')],
+  ['fuzz', () => import('./commands/fuzz.js')],
   ['run', () => import('./commands/run.js')],
   ['devices', () => import('./commands/devices.js')],
   ['setup', () => import('./commands/setup.js')],

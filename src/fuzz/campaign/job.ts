@@ -1,0 +1,76 @@
+import type { CaseJson } from '../findings/case-json.js';
+import type { Assignment } from './rounds.js';
+import type { Sighting, Slice } from './session.js';
+import { emptyTally } from './tally.js';
+import { Casualty, type Worker } from './worker.js';
+
+export interface JobHost {
+  readonly wantsKept: boolean;
+  /** Takes the results of the cases from `from` up to `slice.next`. It may use the worker to shrink. */
+  accept(from: number, slice: Slice, worker: Worker): Promise<void>;
+  signatureOf(casualty: Casualty, json: CaseJson | undefined): string;
+}
+
+const SLICE_CASES = 4096;
+
+function sliceOfCasualty(caseNumber: number, sighting: Sighting): Slice {
+  const tally = { ...emptyTally(), cases: 1, executed: 1, disagreements: 1, crashes: 1 };
+  return { next: caseNumber + 1, tally, sightings: [sighting], kept: [] };
+}
+
+/**
+ * Runs a round. Cases before `from` are run again only for the inputs that they keep.
+ *
+ * A worker that dies cannot say where. The round is then run again, the suspect slice one case at a time. After the
+ * case that kills it, the round goes on with no kept inputs.
+ */
+export async function runAssignment(
+  { origin: start, from, to }: Assignment,
+  worker: Worker,
+  host: JobHost,
+): Promise<void> {
+  let origin = start;
+  let next = start;
+  let counted = from;
+  let suspect: { readonly from: number; readonly to: number; casualty: Casualty | undefined } | undefined;
+
+  const report = async (slice: Slice): Promise<void> => {
+    if (next >= counted) await host.accept(next, slice, worker);
+    next = slice.next;
+    counted = Math.max(counted, next);
+  };
+  const sightingOf = (casualty: Casualty, json: CaseJson | undefined): Sighting => ({
+    caseNumber: next,
+    signature: host.signatureOf(casualty, json),
+    surprise: casualty.surprise,
+    case: json,
+  });
+
+  while (next < to) {
+    const isCareful = suspect !== undefined && next >= suspect.from && next < suspect.to;
+    const stops = [to, next + (isCareful ? 1 : SLICE_CASES), counted, suspect?.from ?? 0].filter((stop) => stop > next);
+    const request = { origin, from: next, to: Math.min(...stops), wantsKept: host.wantsKept && next >= counted };
+    const json = isCareful ? await worker.peek(request) : undefined;
+    const result = json instanceof Casualty ? json : await worker.run(request);
+    const generation = worker.generation;
+
+    if (!(result instanceof Casualty)) {
+      // A hang that does not come back was a busy or suspended machine. A crash was a crash all the same.
+      const unexplained = isCareful && result.next === suspect?.to ? suspect.casualty : undefined;
+      if (unexplained?.surprise.kind === 'crash') {
+        Object.assign(result.tally, { agreed: 0, notModelled: 0, gaps: {}, executed: 1, disagreements: 1, crashes: 1 });
+        result.sightings.push(sightingOf(unexplained, undefined));
+      }
+      await report(result);
+      // Shrinking may have killed the worker, and its kept inputs with it.
+      if (worker.generation !== generation && next < to) next = origin;
+    } else if (isCareful && suspect) {
+      suspect.casualty = undefined;
+      await report(sliceOfCasualty(next, sightingOf(result, json instanceof Casualty ? undefined : json)));
+      origin = next;
+    } else {
+      suspect = { from: next, to: request.to, casualty: result };
+      next = origin;
+    }
+  }
+}

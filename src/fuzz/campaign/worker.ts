@@ -1,0 +1,132 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { join } from 'node:path';
+import { EnvironmentError, InputError } from '../../errors.js';
+import { packageRoot } from '../../setup/paths.js';
+import type { CaseJson } from '../findings/case-json.js';
+import type { Surprise } from '../judge.js';
+import type { Profile } from '../model/profile.js';
+import type { Session, SessionOptions, Slice, SliceRequest } from './session.js';
+
+export type Call =
+  | { readonly method: 'open'; readonly argument: SessionOptions }
+  | { readonly method: 'run'; readonly argument: SliceRequest }
+  | { readonly method: 'peek'; readonly argument: SliceRequest }
+  | { readonly method: 'probe'; readonly argument: CaseJson };
+
+export type Reply = { readonly value: unknown } | { readonly error: string; readonly isInputError: boolean };
+
+const WORKER_MAIN = join(packageRoot, 'dist/fuzz/campaign/worker-main.js');
+const OPENING_TIMEOUT_MS = 120_000;
+const KEPT_OUTPUT = 2000;
+
+/** The worker crashed, hung or threw, and is gone. The next call starts another. */
+export class Casualty {
+  constructor(
+    readonly surprise: Surprise,
+    readonly isInputError = false,
+  ) {}
+}
+
+/** Thrown by a call to a worker that has been closed. */
+export class Stopped extends Error {}
+
+function casualty(kind: 'crash' | 'hang', observed: string, detail: string, isInputError = false): Casualty {
+  return new Casualty({ kind, step: 0, expected: 'a completion', observed, ...(detail && { detail }) }, isInputError);
+}
+
+/** A session in a child process. */
+export class Worker {
+  /** Goes up whenever the process is lost. */
+  generation = 0;
+  #child: ChildProcess | undefined;
+  #profile: Profile | undefined;
+  #output = '';
+  #isClosed = false;
+
+  constructor(
+    private readonly options: SessionOptions,
+    private readonly hangTimeoutMs: number,
+  ) {}
+
+  async open(): Promise<Profile> {
+    if (this.#isClosed) throw new Stopped();
+    if (this.#child && this.#profile) return this.#profile;
+    this.#output = '';
+    // A young generation of fixed size keeps memory flat, where V8 would let it creep up.
+    this.#child = fork(WORKER_MAIN, {
+      execArgv: ['--max-semi-space-size=4'],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    this.#child.on('error', () => {});
+    this.#child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.#output = (this.#output + text).slice(-KEPT_OUTPUT);
+    });
+    const opened = await this.#call<Profile>({ method: 'open', argument: this.options }, OPENING_TIMEOUT_MS);
+    if (!(opened instanceof Casualty)) {
+      this.#profile = opened;
+      return opened;
+    }
+    const { observed, detail = '' } = opened.surprise;
+    if (opened.isInputError) throw new InputError(detail);
+    throw new EnvironmentError(
+      observed === 'an exception'
+        ? detail
+        : `cannot set ${this.options.device} up for fuzzing: ${observed} ${detail}`.trim(),
+    );
+  }
+
+  async run(argument: SliceRequest): Promise<Slice | Casualty> {
+    await this.open();
+    return this.#call({ method: 'run', argument });
+  }
+
+  async peek(argument: SliceRequest): Promise<CaseJson | Casualty> {
+    await this.open();
+    return this.#call({ method: 'peek', argument });
+  }
+
+  async probe(argument: CaseJson): Promise<ReturnType<Session['probe']>> {
+    await this.open();
+    const result = await this.#call<ReturnType<Session['probe']>>({ method: 'probe', argument });
+    return result instanceof Casualty ? result.surprise : result;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#kill();
+  }
+
+  #kill(): void {
+    this.#child?.kill('SIGKILL');
+    this.#child = undefined;
+    this.generation++;
+  }
+
+  async #call<Value>(call: Call, timeoutMs = this.hangTimeoutMs): Promise<Value | Casualty> {
+    const child = this.#child;
+    if (!child) throw new Stopped();
+    const result = await new Promise<Value | Casualty>((resolve) => {
+      const settle = (value: Value | Casualty): void => {
+        clearTimeout(timer);
+        child.off('message', onMessage).off('close', onClose);
+        resolve(value);
+      };
+      const onMessage = (reply: Reply): void =>
+        settle(
+          'value' in reply
+            ? (reply.value as Value)
+            : casualty('crash', 'an exception', reply.error, reply.isInputError),
+        );
+      const onClose = (status: number | null, signal: string | null): void =>
+        settle(casualty('crash', signal ?? `exit status ${status}`, this.#output.trim()));
+      const timer = setTimeout(() => settle(casualty('hang', 'no answer', `none within ${timeoutMs} ms`)), timeoutMs);
+      child.on('message', onMessage).on('close', onClose);
+      const diedWhileIdle = child.exitCode !== null || child.signalCode !== null;
+      if (diedWhileIdle) onClose(child.exitCode, child.signalCode);
+      else child.send(call);
+    });
+    if (this.#isClosed) throw new Stopped();
+    if (result instanceof Casualty) this.#kill();
+    return result;
+  }
+}

@@ -1,0 +1,154 @@
+import { sandbox } from '../../sandbox/sandbox.js';
+import type { BitRange } from '../../wqe/bits.js';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES, type SegmentLayout } from '../../wqe/format/field.js';
+import { type Transport, transports } from '../../wqe/format/opcodes.js';
+import { records } from '../../wqe/format/records.js';
+import { layouts } from '../../wqe/format/segments.js';
+import type { Wqe } from '../../wqe/index.js';
+import { Fields, Kind, type WordField } from './fields.js';
+
+const WORD_RANGE = 2 ** 32;
+const SLAB_BYTES = 1 << 16;
+const MAX_SEGMENTS = 256;
+const REPORT = records.Report.offsets;
+const SEGMENT = records.SegmentRecord;
+
+let slab = new Uint8Array(0);
+let slabWords = new Int32Array(0);
+let slabUsed = 0;
+
+/** An ArrayBuffer for each WQE would cost more than running it, so they share slabs. */
+export function newBytes(length: number): Uint8Array {
+  if (slabUsed + length > slab.length) {
+    slab = new Uint8Array(SLAB_BYTES);
+    slabWords = new Int32Array(slab.buffer);
+    slabUsed = 0;
+  }
+  const start = slabUsed;
+  slabUsed += Math.ceil(length / OCTOWORD_BYTES) * OCTOWORD_BYTES;
+  return new Uint8Array(slab.buffer, start, length);
+}
+
+export function bytesOfWqe(wqe: Wqe): Uint8Array {
+  const bytes = newBytes(wqe.byteLength);
+  wqe.copyTo(slabWords, bytes.byteOffset);
+  return bytes;
+}
+
+/** One WQE in the sandbox's memory, with the segments that the sandbox found in it. It lives as long as the thread. */
+export class Slate {
+  /** There is room past the largest WQE, so that a field of a segment that is cut off can still be read. */
+  readonly address = sandbox().allocate(2 * MAX_WQE_BYTES);
+  readonly bytes = new Uint8Array(sandbox().memory.buffer, this.address, 2 * MAX_WQE_BYTES);
+  readonly view = new DataView(sandbox().memory.buffer, this.address, 2 * MAX_WQE_BYTES);
+  length = 0;
+  count = 0;
+  readonly #box = sandbox();
+  readonly #report = this.#box.exports.reportAddress();
+  readonly #kinds = new Uint16Array(MAX_SEGMENTS);
+  readonly #offsets = new Uint16Array(MAX_SEGMENTS + 1);
+
+  load(bytes: Uint8Array): this {
+    this.bytes.set(bytes);
+    this.length = bytes.length;
+    return this;
+  }
+
+  walk(transport: Transport): this {
+    this.#box.exports.walkWqe(this.address, this.length, transports.indexOf(transport));
+    return this.readSegments();
+  }
+
+  /** Takes over the segments of the sandbox's last walk or check, which must have been of this slate. */
+  readSegments(): this {
+    const { view } = this.#box;
+    this.count = view.getUint32(this.#report + REPORT.segmentCount, true);
+    let at = view.getUint32(this.#report + REPORT.segments, true);
+    for (let position = 0; position < this.count; position++, at += SEGMENT.size) {
+      this.#kinds[position] = view.getUint16(at + SEGMENT.offsets.type, true);
+      this.#offsets[position] = view.getUint16(at + SEGMENT.offsets.offset, true);
+    }
+    this.#offsets[this.count] = this.length;
+    return this;
+  }
+
+  kindAt(position: number): number {
+    return this.#kinds[position] as number;
+  }
+
+  layoutAt(position: number): SegmentLayout {
+    return layouts[this.kindAt(position)] as SegmentLayout;
+  }
+
+  /** `count` gives the end. */
+  offsetAt(position: number): number {
+    return this.#offsets[position] as number;
+  }
+
+  /** The offset of the first segment of a kind, or 0. */
+  find(kind: number): number {
+    for (let position = 1; position < this.count; position++) {
+      if (this.#kinds[position] === kind) return this.offsetAt(position);
+    }
+    return 0;
+  }
+
+  get(field: WordField, segment = 0): number {
+    return ((this.view.getUint32(segment + field.offset) >>> field.shift) & field.mask) >>> 0;
+  }
+
+  /** Keeps the low bits of `value`. */
+  set({ offset, shift, mask }: WordField, segment: number, value: number): void {
+    const others = this.view.getUint32(segment + offset) & ~(mask << shift);
+    this.view.setUint32(segment + offset, others | ((value & mask) << shift));
+  }
+
+  /** Exact below 2^53, which covers every address that has memory behind it. */
+  getAddress({ offset }: WordField, segment: number): number {
+    return this.view.getUint32(segment + offset) * WORD_RANGE + this.view.getUint32(segment + offset + 4);
+  }
+
+  setAddress({ offset }: WordField, segment: number, address: number): void {
+    this.view.setUint32(segment + offset, Math.floor(address / WORD_RANGE));
+    this.view.setUint32(segment + offset + 4, address >>> 0);
+  }
+
+  /** Writes the low bits of `value` to up to 64 bits of any field. */
+  setBits({ bitOffset, width }: BitRange, segment: number, value: bigint): void {
+    this.#box.exports.writeField(this.address + segment, bitOffset, width, value);
+  }
+
+  /** Replaces the bytes from `start` to `end`. What no WQE has room for is cut off. */
+  replace(start: number, end: number, insert: Uint8Array): void {
+    const inserted = Math.min(insert.length, MAX_WQE_BYTES - start);
+    this.bytes.copyWithin(start + inserted, end, this.length);
+    this.bytes.set(insert.subarray(0, inserted), start);
+    this.length = Math.min(this.length - (end - start) + inserted, MAX_WQE_BYTES);
+  }
+
+  /** Makes ds say how long the slate is. */
+  fixDs(): void {
+    this.set(Fields.ds, 0, this.length / OCTOWORD_BYTES);
+  }
+
+  copy(start = 0, end: number = this.length): Uint8Array {
+    const copy = newBytes(end - start);
+    const words = this.#box.words;
+    const from = (this.address + start) >> 2;
+    const to = copy.byteOffset >> 2;
+    for (let word = 0, count = copy.length >> 2; word < count; word++)
+      slabWords[to + word] = words[from + word] as number;
+    return copy;
+  }
+}
+
+/** The bytes that its pointers and inline segments hold. */
+export function messageLength(slate: Slate): number {
+  let length = 0;
+  for (let position = 1; position < slate.count; position++) {
+    const kind = slate.kindAt(position);
+    if (kind === Kind.data) length += slate.get(Fields.byteCount, slate.offsetAt(position));
+    if (kind === Kind.inline) length += slate.get(Fields.inlineCount, slate.offsetAt(position));
+  }
+  return length;
+}

@@ -1,0 +1,85 @@
+import { readBits } from '../../wqe/bits.js';
+import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { type FuzzCase, type Step, withStep } from '../cases/case.js';
+import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
+import { Slate } from '../cases/slate.js';
+
+/** What a WQE is, where it goes and which memory it names. Zero is no simpler a value for these. */
+const IDENTITY: readonly string[] = [
+  'opcode',
+  'qpn',
+  'ds',
+  'ce',
+  'inline',
+  'byteCount',
+  'lkey',
+  'rkey',
+  'address',
+  'headerSize',
+];
+const NOTHING = new Uint8Array(0);
+const LONG_BITS = 64;
+
+let shared: Slate | undefined;
+
+function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
+  shared ??= new Slate();
+  const slate = shared.load(bytes).walk(transport);
+  const simpler: Uint8Array[] = [];
+  const offer = (change: () => void): void => {
+    change();
+    simpler.push(slate.copy());
+    slate.load(bytes);
+  };
+  const cut = (start: number, end: number): void => {
+    const counted = Math.max(Math.min(end, slate.get(Fields.ds) * OCTOWORD_BYTES) - start, 0);
+    slate.replace(start, end, NOTHING);
+    slate.set(Fields.ds, 0, slate.get(Fields.ds) - counted / OCTOWORD_BYTES);
+  };
+  for (let run = slate.count - 1; run >= 1; run >>= 1) {
+    for (let last = slate.count; last - run >= 1; last -= run) {
+      const [start, end] = [slate.offsetAt(last - run), slate.offsetAt(last)];
+      if (start % OCTOWORD_BYTES === 0 && end % OCTOWORD_BYTES === 0) offer(() => cut(start, end));
+    }
+  }
+  if (slate.get(Fields.ce) !== ALWAYS_SIGNALED) offer(() => slate.set(Fields.ce, 0, ALWAYS_SIGNALED));
+  for (let position = 0; position < slate.count; position++) {
+    const at = slate.offsetAt(position);
+    const length = slate.kindAt(position) === Kind.data ? slate.get(Fields.byteCount, at) : 0;
+    for (const less of new Set([1, length >> 1]))
+      if (less > 0 && less < length) offer(() => slate.set(Fields.byteCount, at, less));
+    for (const field of isRoute(slate.kindAt(position)) ? [] : slate.layoutAt(position).fields) {
+      if (IDENTITY.includes(field.key) || field.width > LONG_BITS || Number(readBits(slate.bytes, at, field)) === 0)
+        continue;
+      offer(() => slate.setBits(field, at, 0n));
+    }
+  }
+  return simpler;
+}
+
+function* simplerCases(fuzzCase: FuzzCase): Generator<FuzzCase> {
+  const { steps } = fuzzCase;
+  if (steps.length > 2) for (const step of steps) yield { ...fuzzCase, steps: [step] };
+  if (steps.length > 1) for (const position of steps.keys()) yield { ...fuzzCase, steps: steps.toSpliced(position, 1) };
+  if (fuzzCase.blocksToRingEnd !== 0) yield { ...fuzzCase, blocksToRingEnd: 0 };
+  if (fuzzCase.receive !== 'whole') yield { ...fuzzCase, receive: 'whole' };
+  if (fuzzCase.peer !== 'ready') yield { ...fuzzCase, peer: 'ready' };
+  for (const [position, { bytes, via }] of steps.entries()) {
+    const replaced = (step: Step): FuzzCase => withStep(fuzzCase, position, step);
+    if (via !== 'raw') yield replaced({ bytes, via: 'raw' });
+    if (via !== 'ordinary') for (const simpler of simplerWqes(bytes, fuzzCase)) yield replaced({ bytes: simpler, via });
+  }
+}
+
+/** Takes the first simpler case that `stillFails`, over and over, until none does or it has done so `limit` times. */
+export async function shrink(
+  fuzzCase: FuzzCase,
+  stillFails: (candidate: FuzzCase) => Promise<boolean>,
+  limit: number,
+): Promise<FuzzCase> {
+  if (limit === 0) return fuzzCase;
+  for (const candidate of simplerCases(fuzzCase)) {
+    if (await stillFails(candidate)) return shrink(candidate, stillFails, limit - 1);
+  }
+  return fuzzCase;
+}

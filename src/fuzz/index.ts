@@ -1,0 +1,9 @@
+// `wqekit/fuzz`: campaigns and their findings. docs/fuzzing.md describes them.
+export { type FuzzResult, fuzz } from './campaign/campaign.js';
+export { mergeCampaigns } from './campaign/merge.js';
+export type { DeviceOptions, FuzzOptions, FuzzProgress } from './campaign/options.js';
+export type { FuzzReport } from './campaign/report.js';
+export { type Shard, shardFromEnvironment } from './campaign/shard.js';
+export { explainFinding, findingToC, findingToTest } from './findings/explain.js';
+export { type FuzzFinding, parseFinding } from './findings/finding.js';
+export { type Replay, replay } from './findings/replay.js';

@@ -1,0 +1,160 @@
+import { sandbox } from '../../sandbox/sandbox.js';
+import { readExpectation } from '../../wqe/findings.js';
+import { Opcode } from '../../wqe/format/opcodes.js';
+import { records } from '../../wqe/format/records.js';
+import { faults, ruleTable } from '../../wqe/format/rules.js';
+import type { ExpectedStatus, Finding } from '../../wqe/index.js';
+import { type FuzzCase, opcodeInfo, type Step, takesReceive } from '../cases/case.js';
+import { Fields, named } from '../cases/fields.js';
+import { GRH_BYTES } from '../cases/scene.js';
+import { Slate } from '../cases/slate.js';
+import { type CaseContext, Contexts } from './contexts.js';
+import { applySuccess, type ExpectedFrame, framesOf, loosenDestinations, loosenReceive } from './effects.js';
+import { changesPath, Gap, isBeyondSoftwareNic } from './gaps.js';
+import { MemoryModel } from './memory.js';
+import type { Profile } from './profile.js';
+
+/** A WQE that the card gets to look at: no earlier one has failed. */
+export interface StepPrediction {
+  readonly opcode: number;
+  /** Positions in the rule table, ascending. */
+  readonly rules: readonly number[];
+  /** A bit for each kind of segment in it, folded into one word. */
+  readonly layout: number;
+  readonly status: ExpectedStatus;
+}
+
+export interface ExpectedReceive {
+  readonly step: number;
+  readonly status: 'success' | 'loc_len_err' | 'loc_prot_err';
+  readonly opcode: number;
+  readonly byteLength: number;
+  /** The immediate, or the key that is invalidated. */
+  readonly imm: number;
+}
+
+export interface Prediction {
+  /** Up to the first that fails or is not modelled. The rest are flushed. */
+  readonly steps: StepPrediction[];
+  readonly receives: ExpectedReceive[];
+  readonly frames: ExpectedFrame[];
+  hasError: boolean;
+  /** Set when the case is not modelled. */
+  gap: Gap | undefined;
+}
+
+const REPORT = records.Report.offsets;
+const NO_RULES: readonly number[] = [];
+const FIRST_FENCE = named('ctrl', 'fm', 'fence');
+const MAX_WARNINGS_VERDICT = 0xffff;
+
+const ruleOfFault = faults.map(({ rule }) => ruleTable.indexOf(rule));
+// The expectation follows from rules alone, and wording each finding would take longer than running the case.
+const unworded = ruleTable.map(
+  ({ name, severity }): Finding => ({ rule: name, severity, field: '', offset: 0, message: '' }),
+);
+const receiveErrors = ruleTable.map(
+  ({ name }) => (({ 'bad-receive-buffer': 'loc_prot_err', 'receive-too-short': 'loc_len_err' }) as const)[name],
+);
+
+/** Says what a case should do: the validator gives each status, and the memory model the bytes. */
+export class Predictor {
+  readonly memory = new MemoryModel();
+  readonly #contexts: Contexts;
+  readonly #slate = new Slate();
+  readonly #box = sandbox();
+  readonly #report = this.#box.exports.reportAddress();
+  #peerFailed = false;
+
+  constructor(private readonly profile: Profile) {
+    this.#contexts = new Contexts(profile);
+  }
+
+  /** `onStep` is called before each WQE is checked, with the validator's state at that point. */
+  predict(fuzzCase: FuzzCase, onStep?: (step: Step, context: CaseContext) => void): Prediction {
+    const prediction: Prediction = { steps: [], receives: [], frames: [], hasError: false, gap: undefined };
+    const context = this.#contexts.for(fuzzCase);
+    this.memory.restart();
+    this.#peerFailed = false;
+    for (const step of fuzzCase.steps) {
+      if (step.via === 'ring') context.checkIndex();
+      onStep?.(step, context);
+      const status = this.#predictStep(step, fuzzCase, context, prediction);
+      prediction.gap ??= this.memory.gap;
+      if (status !== 'success' || prediction.gap) break;
+      if (prediction.steps.length < fuzzCase.steps.length)
+        context.advance(this.#slate.address, this.#slate.get(Fields.opcode) === Opcode.UMR);
+    }
+    if (prediction.gap) this.memory.loosenAll();
+    return prediction;
+  }
+
+  #predictStep(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): ExpectedStatus {
+    const slate = this.#slate.load(step.bytes);
+    const verdict = this.#box.exports.checkWqe(slate.address, slate.length, context.queue.address);
+    const rules = verdict === 0 ? NO_RULES : this.#brokenRules();
+    const { status, dropped } = readExpectation(
+      rules.map((rule) => unworded[rule] as Finding),
+      fuzzCase.transport,
+      true,
+    );
+    slate.readSegments();
+    let layout = 0;
+    for (let position = 1; position < slate.count; position++) layout |= 1 << slate.kindAt(position);
+    const opcode = slate.get(Fields.opcode);
+    prediction.steps.push({ opcode, rules, layout, status });
+    prediction.hasError ||= verdict > MAX_WARNINGS_VERDICT;
+    prediction.gap = this.#gapOf(status, opcode);
+    if (prediction.gap) return status;
+
+    const expectReceive = (receiveStatus: ExpectedReceive['status']): void => {
+      const byteLength = this.memory.length + (fuzzCase.transport === 'ud' ? GRH_BYTES : 0);
+      prediction.receives.push({
+        step: prediction.steps.length - 1,
+        status: receiveStatus,
+        opcode,
+        byteLength,
+        imm: slate.get(Fields.imm),
+      });
+    };
+    if (status === 'success' && !dropped) {
+      this.memory.beginStep(slate.get(Fields.fm) >= FIRST_FENCE);
+      applySuccess(slate, fuzzCase, this.memory, this.profile.simulated);
+      if (!takesReceive(step)) return status;
+      if (fuzzCase.transport === 'eth') prediction.frames.push(...framesOf(slate, this.memory));
+      else expectReceive('success');
+      if (opcode === Opcode.SEND_INVAL) context.invalidate(slate.get(Fields.imm));
+    } else if (status === 'loc_prot_err' || status === 'loc_len_err') loosenDestinations(slate, fuzzCase, this.memory);
+    else if (status !== 'loc_qp_op_err') {
+      const atPeer = rules.filter((rule) => ruleTable[rule]?.remote);
+      const receiveError = atPeer.map((rule) => receiveErrors[rule]).find(Boolean);
+      if (receiveError) loosenReceive(fuzzCase, this.memory);
+      if (receiveError && atPeer.length === 1) expectReceive(receiveError);
+      this.#peerFailed ||= receiveError !== undefined;
+      // UC hides the peer's answer from the sender, but not from the peer's memory and completions.
+      if (atPeer.some((rule) => ruleTable[rule]?.name === 'bad-invalidate-key')) prediction.gap = Gap.status;
+    }
+    return status;
+  }
+
+  #gapOf(status: ExpectedStatus, opcode: number): Gap | undefined {
+    if (status === 'unknown') return Gap.status;
+    if (status === 'loc_qp_op_err') return undefined;
+    if (this.profile.simulated && isBeyondSoftwareNic(this.#slate)) return Gap.notRun;
+    if (changesPath(this.#slate)) return Gap.path;
+    const shape = opcodeInfo[opcode]?.shape;
+    return this.#peerFailed && (shape === 'send' || shape === 'write') ? Gap.afterPeerError : undefined;
+  }
+
+  #brokenRules(): number[] {
+    const { view } = this.#box;
+    const { size, offsets } = records.FindingRecord;
+    const rules: number[] = [];
+    let at = view.getUint32(this.#report + REPORT.findings, true) + offsets.fault;
+    for (let left = view.getUint32(this.#report + REPORT.findingCount, true); left > 0; left--, at += size) {
+      const rule = ruleOfFault[view.getUint16(at, true)] as number;
+      if (!rules.includes(rule)) rules.push(rule);
+    }
+    return rules.length > 1 ? rules.sort((first, second) => first - second) : rules;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Device, MemoryRegion, ProtectionDomain } from '../../verbs/index.js';
+import { ARENA_BYTES, ARENA_START, Keys, pristine, type SceneKey, sceneKeys } from '../cases/scene.js';
+
+const PAGE_BYTES = 4096;
+
+/** The scene's memory and regions on a device. */
+export class Arena {
+  readonly pd: ProtectionDomain;
+  readonly bytes: Buffer;
+  /** What to add to an address of the scene. It is whole pages, so that alignment is kept. */
+  readonly shift: number;
+  /** By position in `sceneKeys`. */
+  readonly regions: (MemoryRegion | undefined)[];
+  /** The key that was destroyed last. Older ones' indexes are given out again. */
+  staleKey: number;
+
+  constructor(device: Device) {
+    this.pd = device.allocPd();
+    const block = this.pd.allocMr(ARENA_BYTES + PAGE_BYTES);
+    const skipped = -Number(block.address) & (PAGE_BYTES - 1);
+    this.shift = Number(block.address) + skipped - ARENA_START;
+    this.bytes = Buffer.from(block.bytes.buffer, skipped, ARENA_BYTES);
+    block.close();
+    this.restore();
+
+    const foreignPd = device.allocPd();
+    this.regions = sceneKeys.map((key) =>
+      key.kind === 'region' ? this.#register(key === Keys.foreign ? foreignPd : this.pd, key) : undefined,
+    );
+    const stale = this.regionOf(Keys.stale);
+    this.staleKey = stale.lkey;
+    stale.close();
+  }
+
+  regionOf(key: SceneKey): MemoryRegion {
+    return this.regions[sceneKeys.indexOf(key)] as MemoryRegion;
+  }
+
+  restore(): void {
+    Buffer.prototype.copy.call(pristine, this.bytes);
+  }
+
+  #register(pd: ProtectionDomain, key: SceneKey): MemoryRegion {
+    const offset = key.address - ARENA_START;
+    const access = key === Keys.remote ? [...key.access, 'bindWindow' as const] : key.access;
+    return pd.registerMr(this.bytes.subarray(offset, offset + key.length), { access });
+  }
+}

@@ -1,0 +1,260 @@
+import type { DirectQueuePair } from '../../verbs/direct/queue-pair.js';
+import type { Completion, Device, Loopback, LoopbackOptions, Request } from '../../verbs/index.js';
+import { Opcode } from '../../wqe/format/opcodes.js';
+import { type Sge, wqe } from '../../wqe/index.js';
+import {
+  blocksOf,
+  claimedBytes,
+  type FuzzCase,
+  type FuzzTransport,
+  hasConnectedPeer,
+  isSignaled,
+  opcodeOf,
+  type PeerState,
+  type ReceiveKind,
+  receiveKinds,
+  type Step,
+  takesReceive,
+} from '../cases/case.js';
+import { Fields, fieldIn, Kind } from '../cases/fields.js';
+import { MAX_INLINE, MAX_SGE } from '../cases/ordinary.js';
+import {
+  firstConfiguration,
+  INDIRECT_ENTRIES,
+  Keys,
+  positionOfKey,
+  receiveEntries,
+  type SceneKey,
+  sceneKeys,
+} from '../cases/scene.js';
+import type { Slate } from '../cases/slate.js';
+import type { Arena } from './arena.js';
+import { ordinaryRequest } from './ordinary-request.js';
+import { Relocation } from './relocation.js';
+import { SendQueue } from './send-queue.js';
+
+/** What all the lanes of a device share. */
+export interface Site {
+  readonly device: Device;
+  readonly arena: Arena;
+  readonly confined: boolean;
+  /** An RC queue that only configures keys. */
+  readonly helper: SendQueue;
+  readonly slate: Slate;
+}
+
+export interface Observation {
+  /** A WQE's id is its position plus 1. */
+  readonly sends: readonly Completion[];
+  readonly receives: readonly Completion[];
+  /** Whether a signalled NOP followed the case's WQEs. */
+  readonly hasMarker: boolean;
+  /** False if the last of them never completed. */
+  readonly finished: boolean;
+}
+
+const UNCHECKED = { validate: false } as const;
+const movableKeys = sceneKeys.filter(({ kind }) => kind !== 'region');
+const configurations = sceneKeys.map((key) => firstConfiguration(key)?.bytes);
+const LOCAL_ERRORS: readonly string[] = [
+  'success',
+  'wr_flush_err',
+  'loc_qp_op_err',
+  'loc_prot_err',
+  'loc_len_err',
+  'mw_bind_err',
+];
+
+const SETTLING_MS = 0.2;
+
+function settle(): void {
+  const end = performance.now() + SETTLING_MS;
+  while (performance.now() < end);
+}
+
+export function laneOptions(transport: FuzzTransport, direct: boolean, device: Device): LoopbackOptions {
+  const copies = (transport === 'rc' || transport === 'dci') && device.attributes.maxMemcpyLength > 0;
+  return {
+    transport,
+    direct,
+    maxSendWr: direct ? 16 : 8,
+    maxRecvWr: 8,
+    maxSge: MAX_SGE,
+    maxInline: MAX_INLINE,
+    ackTimeout: 12,
+    retryCount: 1,
+    rnrRetry: 0,
+    // A stray datagram must not fit the other lane's door.
+    qkey: direct ? 0x1357_2468 : 0x2468_1357,
+    ...(copies && {
+      operations: ['send', 'sendImm', 'write', 'writeImm', 'read', 'compareSwap', 'fetchAdd', 'memcpy'],
+    }),
+    server: { direct: false, operations: undefined },
+  };
+}
+
+/** A connected pair of one transport, with its own windows and indirect keys. Between cases it is as the scene says. */
+export class Lane {
+  readonly relocation: Relocation;
+  readonly #pair: Loopback;
+  readonly #client: SendQueue;
+  readonly #server: SendQueue;
+  readonly #movable = new Map<SceneKey, { close(): void }>();
+  readonly #entries: Partial<Record<ReceiveKind, readonly Sge[]>> = {};
+  #receiveKind: ReceiveKind = 'whole';
+  #receivesPosted = 0;
+
+  constructor(
+    private readonly site: Site,
+    private readonly transport: FuzzTransport,
+    private readonly options: LoopbackOptions,
+  ) {
+    this.#pair = site.device.loopback({ ...options, pd: site.arena.pd });
+    this.#client = new SendQueue(this.#pair.client, !site.confined);
+    this.#server = new SendQueue(this.#pair.server, !site.confined);
+    this.relocation = new Relocation(site.arena, transport, this.#pair, site.confined);
+    for (const key of movableKeys) this.#renew(key);
+    for (const kind of receiveKinds) {
+      this.#entries[kind] = receiveEntries[kind].map(({ address, length, lkey }) => ({
+        address: BigInt(this.relocation.address(address)),
+        length,
+        lkey: this.relocation.key(lkey),
+      }));
+    }
+  }
+
+  run(fuzzCase: FuzzCase): Observation {
+    const { steps } = fuzzCase;
+    // On a card the doorbell names its queue by the last WQE, so that must be a sound one.
+    const hasMarker = this.site.confined || !isSignaled(steps[steps.length - 1] as Step);
+    this.#supplyReceives(fuzzCase);
+    this.#client.makePlace(
+      steps.reduce((sum, step) => sum + blocksOf(step), Number(hasMarker)),
+      fuzzCase.blocksToRingEnd,
+    );
+    this.#setPeer(fuzzCase.peer);
+    this.#post(steps, hasMarker);
+    const sends: Completion[] = [];
+    const finished = this.#client.finish(steps.length + Number(hasMarker), sends);
+    return { sends, receives: this.#takeReceives(), hasMarker, finished };
+  }
+
+  /** Undoes a case that has ended. */
+  recover({ steps, peer }: FuzzCase, { sends, receives }: Observation): void {
+    const failed = sends.find(({ status }) => status !== 'success');
+    // A card's two sides must start their sequence numbers afresh together. The software NIC does not check them.
+    const peerSuffered = failed !== undefined && (this.site.confined || !LOCAL_ERRORS.includes(failed.status));
+    const resetsPeer = peer !== 'ready' || peerSuffered || receives.some(({ status }) => status !== 'success');
+    if (resetsPeer && this.transport !== 'dci') {
+      this.#server.reset();
+      if (!this.#pair.server.srq) this.#receivesPosted = 0;
+    }
+    if (failed || (resetsPeer && this.site.confined)) this.#client.reset();
+    for (let position = 0; position < (failed ? failed.id - 1 : steps.length); position++) {
+      const step = steps[position] as Step;
+      if (opcodeOf(step) !== Opcode.UMR && opcodeOf(step) !== Opcode.SEND_INVAL) continue;
+      const key = sceneKeys[positionOfKey(fieldIn(step.bytes, Fields.imm))];
+      if (key && key.kind !== 'region') this.#renew(key);
+    }
+  }
+
+  close(): void {
+    for (const key of this.#movable.values()) key.close();
+    this.#pair.close();
+  }
+
+  #post(steps: readonly Step[], hasMarker: boolean): void {
+    const { slate } = this.site;
+    const { qp, route } = this.#pair.client;
+    const requests: Request[] = [];
+    let id = 0;
+    for (const step of steps) {
+      this.relocation.apply(slate.load(step.bytes).walk(this.transport));
+      id++;
+      if (this.options.direct) {
+        const keepIndex = step.via === 'ring';
+        if (keepIndex) slate.set(Fields.index, 0, slate.get(Fields.index) + this.#client.producer);
+        (qp as DirectQueuePair).postRaw(this.#asClaimed(step), { id, keepIndex, validate: false });
+      } else
+        requests.push(
+          step.via === 'ordinary' ? ordinaryRequest(slate, id, route) : { op: 'raw', id, wqe: this.#asClaimed(step) },
+        );
+      this.#client.producer += blocksOf(step);
+    }
+    if (hasMarker) requests.push({ op: 'raw', id: id + 1, wqe: this.#client.marker });
+    this.#client.producer += Number(hasMarker);
+    if (requests.length > 0) qp.post(requests, UNCHECKED);
+  }
+
+  /** The slate's bytes, with zeros for those that ds claims and the WQE lacks. */
+  #asClaimed(step: Step): Uint8Array {
+    const { slate } = this.site;
+    const claimed = claimedBytes(step);
+    if (claimed > slate.length) slate.bytes.fill(0, slate.length, claimed);
+    return slate.copy(0, claimed || slate.offsetAt(1));
+  }
+
+  #setPeer(peer: PeerState): void {
+    if (peer === 'down') this.#pair.server.qp.reset();
+    if (peer === 'noRights') this.#pair.server.qp.modify({ state: 'rts', access: [] });
+  }
+
+  /** Receives that a case left unused serve the next one that wants their kind. */
+  #supplyReceives({ steps, receive }: FuzzCase): void {
+    const wanted = this.transport === 'eth' ? 0 : steps.reduce((count, step) => count + Number(takesReceive(step)), 0);
+    if (wanted === 0) return;
+    if (receive !== this.#receiveKind) this.#useUpReceives();
+    this.#receiveKind = receive;
+    if (receive === 'none') return;
+    for (; this.#receivesPosted < wanted; this.#receivesPosted++) this.#pair.server.postRecv(this.#entries[receive]);
+  }
+
+  /** Nothing else takes a receive out of a shared queue. */
+  #useUpReceives(): void {
+    const { client, server } = this.#pair;
+    for (let tries = this.#receivesPosted; tries > 0 && server.srq; tries--) {
+      this.#client.runChore('send an empty message', [
+        wqe.send({ qpn: client.qp.number, signaled: true, route: client.route }),
+      ]);
+    }
+    this.#takeReceives();
+    if (!server.srq && this.#receivesPosted > 0) {
+      this.#server.reset();
+      if (this.site.confined) this.#client.reset();
+    }
+    this.#receivesPosted = 0;
+  }
+
+  #takeReceives(): Completion[] {
+    const { cq } = this.#pair.server;
+    // A card writes the two sides' completions in no set order, and UC and UD are not even acknowledged.
+    if (this.site.confined) settle();
+    const receives: Completion[] = [];
+    for (let completion = cq.poll(); completion; completion = cq.poll()) receives.push(completion);
+    this.#receivesPosted = Math.max(this.#receivesPosted - receives.length, 0);
+    return receives;
+  }
+
+  /** A UMR can change more of a key than another can change back, so the key is made anew. */
+  #renew(key: SceneKey): void {
+    const { arena, helper, slate } = this.site;
+    const position = sceneKeys.indexOf(key);
+    const old = this.#movable.get(key);
+    old?.close();
+    if (old) arena.staleKey = this.relocation.keys[position] as number;
+    const made =
+      key.kind === 'window'
+        ? arena.pd.allocWindow(key === Keys.sharedWindow ? 1 : 2)
+        : arena.pd.createIndirectKey({ maxEntries: INDIRECT_ENTRIES });
+    this.#movable.set(key, made);
+    this.relocation.keys[position] = made.rkey;
+
+    const umr = configurations[position];
+    if (!umr) return;
+    const binder = key === Keys.peerWindow && hasConnectedPeer(this.transport) ? this.#server : helper;
+    this.relocation.apply(slate.load(umr).walk('rc'));
+    slate.set(Fields.qpn, 0, binder.endpoint.qp.number);
+    if (key === Keys.peerWindow) slate.set(Fields.keyQpn, slate.find(Kind.mkey), binder.endpoint.qp.number);
+    binder.runChore(`configure ${key.name}`, [slate.copy()]);
+  }
+}

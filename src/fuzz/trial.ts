@@ -1,0 +1,79 @@
+import { type Completion, softwareNic } from '../verbs/index.js';
+import type { FuzzCase } from './cases/case.js';
+import { pristine } from './cases/scene.js';
+import { describeMemory, judgeFrames, judgeReceives, judgeSends, type Surprise } from './judge.js';
+import { type Prediction, Predictor } from './model/predictor.js';
+import type { Lane, Observation } from './target/lane.js';
+import type { Target } from './target/target.js';
+
+export interface Outcome {
+  readonly prediction: Prediction;
+  readonly sends: readonly Completion[];
+  readonly surprise: Surprise | undefined;
+}
+
+const NO_FRAMES: readonly Uint8Array[] = [];
+
+/** Predicts a case, runs it, compares the two, and leaves the device ready for the next. */
+export class Trial {
+  readonly predictor: Predictor;
+
+  constructor(private readonly target: Target) {
+    this.predictor = new Predictor(target.profile);
+  }
+
+  /** `prediction` must be the predictor's latest. */
+  run(fuzzCase: FuzzCase, prediction: Prediction = this.predictor.predict(fuzzCase)): Outcome {
+    const lane = this.target.laneFor(fuzzCase);
+    const observation = lane.run(fuzzCase);
+    const frames = fuzzCase.transport === 'eth' ? softwareNic.takeFrames() : NO_FRAMES;
+    const memory = this.#judgeMemory(prediction);
+    const surprise = prediction.gap
+      ? (this.#judgeStall(prediction, observation) ?? memory)
+      : (this.#judgeCompletions(fuzzCase, prediction, observation, lane) ??
+        memory ??
+        judgeFrames(prediction.steps.length - 1, prediction.frames, frames));
+    if (surprise || !observation.finished) this.target.discard(lane);
+    else lane.recover(fuzzCase, observation);
+    return { prediction, sends: observation.sends, surprise };
+  }
+
+  #judgeCompletions(
+    fuzzCase: FuzzCase,
+    prediction: Prediction,
+    observation: Observation,
+    lane: Lane,
+  ): Surprise | undefined {
+    return (
+      judgeSends(fuzzCase, prediction, observation) ??
+      judgeReceives(prediction, observation, (key) => lane.relocation.key(key))
+    );
+  }
+
+  /** Whatever becomes of a WQE, its queue must come to an end. */
+  #judgeStall(prediction: Prediction, { finished, sends }: Observation): Surprise | undefined {
+    if (finished || sends.some(({ status }) => status !== 'success')) return undefined;
+    return {
+      kind: 'status',
+      step: prediction.steps.length - 1,
+      expected: 'some completion',
+      observed: 'no completion',
+    };
+  }
+
+  #judgeMemory(prediction: Prediction): Surprise | undefined {
+    const { arena } = this.target;
+    const { memory } = this.predictor;
+    if (arena.bytes.equals(memory.expected)) {
+      if (memory.hasWrites) arena.restore();
+      return undefined;
+    }
+    const offset = memory.firstDifference(arena.bytes);
+    const surprise =
+      offset < 0
+        ? undefined
+        : describeMemory(prediction.steps.length - 1, offset, memory.expected, arena.bytes, pristine);
+    arena.restore();
+    return surprise;
+  }
+}
