@@ -1,11 +1,8 @@
 import { checkWqe } from '../check/index';
 import { QueueContext } from '../records.generated';
 import { isSafeFor } from './general';
-import { PostOption, PostStatus, Sink } from './records.generated';
+import { ONLY_WARNINGS, PostOption, PostStatus, Sink } from './records.generated';
 import { SCRATCH } from './sink';
-
-/** A verdict above this counts an error. Warnings stop nothing. */
-export const ONLY_WARNINGS: u32 = 0xffff;
 
 /** Whether the `length` bytes in the scratch area may be posted. On `Invalid`, the report holds the findings. */
 export function admit(length: u32, sink: Sink, context: QueueContext, options: u32): PostStatus {

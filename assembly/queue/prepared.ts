@@ -7,11 +7,12 @@ import { shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { blocksOf, pointerLength } from '../sizes';
-import { admit, ONLY_WARNINGS } from './admit';
+import { admit } from './admit';
 import { localRoom, remoteRoom } from './reach';
 import {
   CTRL_SHUFFLE,
   DATA_SHUFFLE,
+  ONLY_WARNINGS,
   PostStatus,
   PreparedEntry,
   PreparedTrait,

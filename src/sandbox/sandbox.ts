@@ -28,7 +28,8 @@ export class Sandbox {
 
   constructor() {
     const instance = new WebAssembly.Instance(new WebAssembly.Module(wasmBytes()), { env: { memory: this.memory } });
-    this.exports = instance.exports as unknown as SandboxExports;
+    // V8 keeps the exports in a hash table. From a prototype it inlines them as constants.
+    this.exports = Object.create({ ...instance.exports });
     this.#heap = new Heap(this.exports.staticEnd(), MAX_PAGES * PAGE_BYTES);
   }
 

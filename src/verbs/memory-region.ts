@@ -1,3 +1,4 @@
+import { isSmall } from '../wqe/batch-arguments.js';
 import { accessFlags, type RegionAccess } from './access.js';
 import { addon } from './addon.js';
 import type { Created, RegionDetails } from './addon-calls.js';
@@ -94,8 +95,18 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
 
   /** Part of the region, by default up to its end. */
   range(offset: number, length: number = this.length - offset): MemoryRange {
-    const { address, lkey, rkey } = this.#openFacts();
-    requireRange('the region', offset, length, this.length);
+    const { address, length: size, lkey, rkey } = this.#openFacts();
+    // V8 adds a 32-bit offset to a 64-bit address in line, and anything else in its runtime, ten times slower.
+    if (
+      typeof offset === 'number' &&
+      typeof length === 'number' &&
+      isSmall(offset) &&
+      isSmall(length) &&
+      offset + length <= size
+    ) {
+      return { address: BigInt.asUintN(64, address + BigInt(offset | 0)), length, lkey, rkey };
+    }
+    requireRange('the region', offset, length, size);
     return { address: address + BigInt(offset), length, lkey, rkey };
   }
 

@@ -3,12 +3,13 @@ import type { Batch } from '../wqe/batch.js';
 import { PreparedBatch } from '../wqe/batch-prepared.js';
 import { type Postable, RecordSink } from '../wqe/batch-records.js';
 import { readFindings } from '../wqe/findings.js';
-import { PostStatus } from '../wqe/format/queue-records.js';
+import { ONLY_WARNINGS, PostStatus } from '../wqe/format/queue-records.js';
 import { CtrlFlag, type Sge, Wqe } from '../wqe/index.js';
 import { addon } from './addon.js';
 import { requireList } from './arguments.js';
 import { invalidWqe, isBatch, postOptionBits, refusalOf } from './batches.js';
 import { ValidationError } from './errors.js';
+import { LoneRecord } from './lone-record.js';
 import type { MemoryWindow } from './movable-keys.js';
 import { enabledKinds, operationsOn, rawNotSupported } from './qp-options.js';
 import { QueuePairBase } from './queue-pair-base.js';
@@ -32,12 +33,10 @@ import type {
   SendOptions,
 } from './requests.js';
 
-// The validator counts errors in the high half of its verdict, and warnings in the low.
-const WARNINGS_ONLY = 0xffff;
-
 /** A queue pair that posts through its provider's library. */
 export class QueuePair extends QueuePairBase {
   readonly #kinds: ReadonlySet<RecordKind> = enabledKinds(this.settings);
+  readonly #loneRecord: LoneRecord = LoneRecord.shared();
   readonly #takesRaw: boolean = this.settings.rawWqe;
   /** @internal The fm_ce_se bits that every request of a Batch gets. */
   protected readonly forcedFlags: number = this.settings.signalAll ? CtrlFlag.CQ_UPDATE : 0;
@@ -63,8 +62,14 @@ export class QueuePair extends QueuePairBase {
   /** Validates a WQE against this queue pair, and posts it with `mlx5dv_wr_raw_wqe`, which fills in only its index. */
   postRaw(wqe: RawWqe, options?: RawPostOptions): void {
     const handle = this.handle;
+    const id = options?.id ?? 0;
+    const validates = options?.validate !== false;
+    if (this.#takesRaw && LoneRecord.takes(wqe, id)) {
+      this.#loneRecord.post(handle, wqe, id, validates ? this.context.address : 0);
+      return;
+    }
     staging.clear();
-    this.#stageRaw(wqe, options?.id, options?.validate !== false, 0);
+    this.#stageRaw(wqe, options?.id, validates, 0);
     addon().postSend(handle, staging.offset, staging.length);
   }
 
@@ -129,7 +134,7 @@ export class QueuePair extends QueuePairBase {
     if (!this.#takesRaw) throw this.#rawRefusal();
     const length = rawLength(wqe);
     const at = stageRaw(wqe, length, id);
-    if (validates && sandbox().exports.checkWqe(at, length, this.context.address) > WARNINGS_ONLY) {
+    if (validates && sandbox().exports.checkWqe(at, length, this.context.address) > ONLY_WARNINGS) {
       throw new ValidationError(readFindings(), index);
     }
   }

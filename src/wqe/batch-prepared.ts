@@ -3,7 +3,7 @@ import { queueExports } from './batch-exports.js';
 import { Block, WORD_BYTES, wordIndexes } from './batch-memory.js';
 import { MAX_RING_BLOCKS, type Postable } from './batch-records.js';
 import { BLOCK_BYTES, MAX_WQE_BYTES } from './format/field.js';
-import { PreparedTrait, queueRecords } from './format/queue-records.js';
+import { ONLY_WARNINGS, PreparedTrait, queueRecords } from './format/queue-records.js';
 import { contextChanges } from './key-table.js';
 import { Wqe } from './wqe.js';
 
@@ -14,8 +14,6 @@ const { offset: OFFSET, remoteOffset: REMOTE_OFFSET, length: LENGTH, imm: IMM, i
 const ENTRY_BYTES = queueRecords.PreparedEntry.size;
 const ENTRY = ENTRY_BYTES / WORD_BYTES;
 const POSITION_MASK = MAX_RING_BLOCKS - 1;
-
-const ONLY_WARNINGS = 0xffff;
 
 function bytesOf(wqe: Wqe | Uint8Array): Uint8Array {
   if (wqe instanceof Wqe) return wqe.bytes.subarray(0, MAX_WQE_BYTES);

@@ -297,15 +297,15 @@ export class Batch implements Postable {
   }
 
   #startAtomic(opcode: number, remote: Span, offset: number, swapAdd: U64, compare: U64, id: number): this {
-    if (!isSmall(swapAdd) || !isSmall(compare)) {
+    if (typeof swapAdd !== 'number' || typeof compare !== 'number' || !isSmall(swapAdd) || !isSmall(compare)) {
       return this.#startWideAtomic(opcode, remote, offset, swapAdd, compare, id);
     }
     this.#startRemote(opcode, remote, offset, id);
     const at = this.#end & POSITION_MASK;
     const words = this.#words;
-    words[at + SWAP_ADD] = swapAdd as number;
+    words[at + SWAP_ADD] = swapAdd;
     words[at + SWAP_ADD + 1] = 0;
-    words[at + COMPARE] = compare as number;
+    words[at + COMPARE] = compare;
     words[at + COMPARE + 1] = 0;
     this.#end = at + ROW;
     return this;

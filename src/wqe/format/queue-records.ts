@@ -173,4 +173,14 @@ export const MAX_WQE_BLOCKS = 16;
 /** A record for libmlx5 has a header of this size, which ends with the id. */
 export const RECORD_HEADER_BYTES = 16;
 
-export const queueConstants = { ROW_BYTES, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT, MAX_WQE_BLOCKS, RECORD_HEADER_BYTES };
+/** A verdict of the validator above this counts an error. Warnings stop no post. */
+export const ONLY_WARNINGS = 0xffff;
+
+export const queueConstants = {
+  ONLY_WARNINGS,
+  ROW_BYTES,
+  TAG_FLAGS_SHIFT,
+  TAG_SLOT_SHIFT,
+  MAX_WQE_BLOCKS,
+  RECORD_HEADER_BYTES,
+};
