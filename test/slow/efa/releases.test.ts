@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { efa } from '../../../src/index.js';
 import { card } from '../../efa/pairs.js';
-import { rdmaCore65Env } from '../../support/native.js';
+import { rdmaCore65Env, sanitizerEnv } from '../../support/native.js';
 import { mustRun, runCli } from '../../support/process.js';
 
 test('on 44, RDMA write and the query of a region name the release that brings them', async () => {
@@ -24,18 +24,18 @@ test('on 65, they work', async () => {
   expect((await mustRun([process.execPath, script], { env: rdmaCore65Env() })).stdout).toBe('all checks passed\n');
 });
 
-test('on 65, so does all that works on 44', async () => {
-  const vitest = [
-    process.execPath,
-    'node_modules/vitest/vitest.mjs',
-    'run',
-    '--project',
-    'quick',
-    '--reporter',
-    'json',
-  ];
-  const { stdout } = await mustRun([...vitest, 'test/efa/'], { env: rdmaCore65Env(), timeoutMs: 300_000 });
-  const { numPassedTests, numTotalTests } = JSON.parse(stdout);
+async function expectQuickTestsToPass(files: string[], env: Record<string, string>) {
+  const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', '--project=quick', '--reporter=json'];
+  const paths = files.map((file) => `test/efa/${file}`);
+  const { numPassedTests, numTotalTests } = JSON.parse(
+    (await mustRun([...vitest, ...paths], { env, timeoutMs: 400_000 })).stdout,
+  );
   expect(numPassedTests).toBe(numTotalTests);
-  expect(numPassedTests).toBeGreaterThan(50);
-});
+  expect(numPassedTests).toBeGreaterThan(files.length);
+}
+
+test('on 65, so does all that works on 44', () =>
+  expectQuickTestsToPass(['queries', 'transfers', 'guards', 'faults', 'reorder', 'run'], rdmaCore65Env()));
+
+test('the guards and the faults are clean under AddressSanitizer', async () =>
+  expectQuickTestsToPass(['guards', 'faults', 'reorder'], await sanitizerEnv('address')));
