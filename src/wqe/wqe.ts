@@ -8,17 +8,27 @@ import { segmentPaths, transportNumber, walk } from './staging.js';
 import { byteArray, type U64 } from './values.js';
 
 const WORD_BYTES = 4;
-/** Built WQEs share slabs, as an ArrayBuffer for each would cost more than building it. */
-const SLAB_WORDS = 4096;
 const FIRST_SIGNALED_MODE = 2;
 const [OPCODE, DS, CE] = ['opcode', 'ds', 'ce'].map((name) => fieldOf('ctrl', name)) as [Field, Field, Field];
 
-let slab = new Int32Array(0);
-let slabUsed = 0;
+/** A built WQE keeps its words in a plain array until its bytes are asked for: an ArrayBuffer costs more than the build. */
+type Words = number[] | Int32Array;
 
-/** For so few words, a loop is far quicker than making views for `set`. */
-function copyWords(source: Int32Array, from: number, target: Int32Array, to: number, count: number): void {
-  for (let word = 0; word < count; word++) target[to + word] = source[from + word] as number;
+/** The most that one pointer needs on RC. V8 makes an array literal twice as fast as it fills an array in a loop. */
+const SMALL_WORDS = 12;
+
+function readWords(memory: Int32Array, at: number, count: number): number[] {
+  if (count <= SMALL_WORDS) {
+    // biome-ignore format: a row for each octoword
+    return [
+      memory[at], memory[at + 1], memory[at + 2], memory[at + 3],
+      memory[at + 4], memory[at + 5], memory[at + 6], memory[at + 7],
+      memory[at + 8], memory[at + 9], memory[at + 10], memory[at + 11],
+    ] as number[];
+  }
+  const words = new Array<number>(count);
+  for (let word = 0; word < count; word++) words[word] = memory[at + word] as number;
+  return words;
 }
 
 function locate(bytes: Uint8Array, transport: Transport, path: string): { base: number; field: Field } {
@@ -44,14 +54,12 @@ export class Wqe {
   declare readonly byteLength: number;
   /** The transport that it was made for, if that is known. */
   declare readonly transport: Transport | undefined;
-  declare private words: Int32Array;
-  declare private firstWord: number;
+  declare private words: Words;
 
-  private constructor(words: Int32Array, firstWord: number, byteLength: number, transport: Transport | undefined) {
+  private constructor(words: Words, byteLength: number, transport: Transport | undefined) {
     this.byteLength = byteLength;
     this.transport = transport;
     this.words = words;
-    this.firstWord = firstWord;
   }
 
   /** Copies bytes, or reads them from hex. */
@@ -60,7 +68,7 @@ export class Wqe {
     if (transport !== undefined) transportNumber(transport);
     const words = new Int32Array(Math.ceil(bytes.length / WORD_BYTES));
     new Uint8Array(words.buffer).set(bytes);
-    return new Wqe(words, 0, bytes.length, transport);
+    return new Wqe(words, bytes.length, transport);
   }
 
   /** Joins segment views or bytes as they are now. Nothing is derived, so ds is whatever the control segment says. */
@@ -77,30 +85,20 @@ export class Wqe {
 
   /** @internal Copies a whole number of words out of sandbox memory. */
   static copyFrom(memory: Int32Array, address: number, byteLength: number, transport: Transport): Wqe {
-    const count = byteLength >> 2;
-    if (slabUsed + count > slab.length) {
-      slab = new Int32Array(SLAB_WORDS);
-      slabUsed = 0;
-    }
-    const first = slabUsed;
-    copyWords(memory, address >> 2, slab, first, count);
-    slabUsed = first + count;
-    return new Wqe(slab, first, byteLength, transport);
+    return new Wqe(readWords(memory, address >> 2, byteLength >> 2), byteLength, transport);
   }
 
   /** @internal Writes `byteLength` bytes, rounded up to a word, at a word-aligned address. */
   copyTo(memory: Int32Array, address: number): void {
-    copyWords(this.words, this.firstWord, memory, address >> 2, (this.byteLength + WORD_BYTES - 1) >> 2);
+    const { words } = this;
+    const count = (this.byteLength + 3) >> 2;
+    const at = address >> 2;
+    for (let word = 0; word < count; word++) memory[at + word] = words[word] as number;
   }
 
   /** The WQE's own bytes: writing to them changes it. */
   get bytes(): Uint8Array {
-    const count = Math.ceil(this.byteLength / WORD_BYTES);
-    if (this.words.length !== count) {
-      // Leave the slab, so that `bytes.buffer` shows no other WQE.
-      this.words = this.words.slice(this.firstWord, this.firstWord + count);
-      this.firstWord = 0;
-    }
+    if (Array.isArray(this.words)) this.words = new Int32Array(this.words.slice(0, this.byteLength / WORD_BYTES));
     return new Uint8Array(this.words.buffer, 0, this.byteLength);
   }
 
@@ -153,7 +151,7 @@ export class Wqe {
     const byte = bitOffset >> 3;
     if (byte >= this.byteLength) return 0;
     // Like WebAssembly, the hosts that Node and browsers run on are little-endian.
-    const value = (this.words[this.firstWord + (byte >> 2)] as number) >>> (8 * (byte & 3));
+    const value = (this.words[byte >> 2] as number) >>> (8 * (byte & 3));
     return (value >>> (-(bitOffset + width) & 7)) & ((1 << width) - 1);
   }
 }

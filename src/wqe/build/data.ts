@@ -45,8 +45,8 @@ export function appendPieces(exports: SandboxExports, data: readonly (Sge | Inli
   const { length } = list(data, 'data');
   for (let position = 0; position < length; position++) {
     const piece = data[position] as Sge & Partial<InlineData>;
-    if (piece.inline === undefined) appendPointer(exports, piece);
-    else appendInline(exports, piece.inline);
+    if (required(piece, 'an item of data').inline === undefined) appendPointer(exports, piece);
+    else appendInline(exports, piece.inline as Uint8Array);
   }
 }
 

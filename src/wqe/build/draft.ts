@@ -24,18 +24,11 @@ export interface ControlOptions {
 }
 
 const CTRL_BYTES = layoutOf('ctrl').size;
-export const MAX_QPN = limitOf('ctrl', 'qpn');
-export const MAX_INDEX = limitOf('ctrl', 'index');
+const MAX_QPN = limitOf('ctrl', 'qpn');
+const MAX_INDEX = limitOf('ctrl', 'index');
 const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
-export const SIGNALED = lookUp(completions, 'always', 'completion');
-
-let knownAddress = 0;
-
-export function draftAddress(): number {
-  knownAddress ||= sandbox().exports.draftAddress();
-  return knownAddress;
-}
+const SIGNALED = lookUp(completions, 'always', 'completion');
 
 export function beginWqe(): SandboxExports {
   const { exports } = sandbox();
@@ -76,5 +69,5 @@ export function finishWqe(
   );
   if (size > MAX_WQE_BYTES) throw new RangeError(`the WQE would take ${size} bytes, and ds allows ${MAX_WQE_BYTES}`);
   if (options.signature) exports.signWqe();
-  return Wqe.copyFrom(words, draftAddress(), size, transport);
+  return Wqe.copyFrom(words, exports.draftAddress(), size, transport);
 }

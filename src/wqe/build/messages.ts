@@ -82,16 +82,15 @@ function anySend(options: SendOptions): Wqe {
   const exports = beginWqe();
   const transport = route === undefined ? 'rc' : appendRoute(exports, name, route);
   appendGather(exports, options);
-  const word = invalidateRkey === undefined ? uint(imm ?? 0, 'imm') : uint(invalidateRkey, 'invalidateRkey');
+  const word =
+    invalidateRkey === undefined ? uint(imm === undefined ? 0 : imm, 'imm') : uint(invalidateRkey, 'invalidateRkey');
   return finishWqe(options, transport, name === 'SEND' ? Opcode.SEND : Opcode[name], 0, word, streamOf(route));
 }
 
 export function write(options: WriteOptions): Wqe {
-  const { route, imm, remote } = options;
-  const opcode = imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
-  return (
-    (route === undefined ? buildQuickly(options, opcode, imm ?? 0, remote) : undefined) ?? anyWrite(options, opcode)
-  );
+  const { route, imm = 0, remote } = options;
+  const opcode = options.imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
+  return (route === undefined ? buildQuickly(options, opcode, imm, remote) : undefined) ?? anyWrite(options, opcode);
 }
 
 function anyWrite(options: WriteOptions, opcode: number): Wqe {

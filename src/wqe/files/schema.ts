@@ -29,7 +29,7 @@ export const text = v.string(`${NAME} must be a string`);
 
 export const version = v.optional(
   converted((value) => {
-    if (value === FORMAT_VERSION) return value;
+    if (value === FORMAT_VERSION || value === String(FORMAT_VERSION)) return FORMAT_VERSION;
     throw new RangeError(`${NAME} is ${JSON.stringify(value)}, and this wqekit reads only version ${FORMAT_VERSION}`);
   }),
 );
