@@ -7,6 +7,7 @@ import { shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { blocksOf, pointerLength } from '../sizes';
+import { walkWqe } from '../walk';
 import { admit } from './admit';
 import { localRoom, remoteRoom } from './reach';
 import {
@@ -46,6 +47,7 @@ export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
   if (!isMessage(shape)) return verdict;
   if (shape >= Shape.Atomic) entry.traits |= PreparedTrait.Atomic;
 
+  walkWqe(wqe, entry.wqeLength, context.transport);
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const segment = segmentAt(position);
     const at = wqe + segment.offset;
@@ -63,8 +65,9 @@ export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
   return verdict;
 }
 
-/** The payload bytes besides the first pointer's, from the segments of the last check. */
-function otherBytes(entry: PreparedEntry): u64 {
+/** The payload bytes besides the first pointer's. */
+function otherBytes(entry: PreparedEntry, context: QueueContext): u64 {
+  walkWqe(entry.wqe, entry.wqeLength, context.transport);
   let bytes: u64 = 0;
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const segment = segmentAt(position);
@@ -97,7 +100,7 @@ export function clearPrepared(entry: PreparedEntry, context: QueueContext): void
   // An Ethernet frame also has a least length.
   if (context.transport === Transport.Eth || context.transport === Transport.Ipoib) return;
   if (checkWqe(entry.wqe, entry.wqeLength, context) > ONLY_WARNINGS) return;
-  const others = otherBytes(entry);
+  const others = otherBytes(entry, context);
 
   // The rights that the WQE needs were checked just now.
   entry.localRoom = localRoom(context, 0, entry.lkey, entry.address, ~entry.address);
