@@ -101,7 +101,8 @@ export class Endpoint implements Disposable {
     this.cq = own(device.createCq({ direct, size, cqeSize, channel, extended, sourceGid: options.sourceGid }));
 
     const xrcd = transport === 'xrc-target' ? own(device.openXrcd()) : undefined;
-    if (options.srq || xrcd || transport === 'dct') {
+    const onlySends = transport === 'xrc' || transport === 'dci';
+    if ((options.srq && !onlySends) || xrcd || transport === 'dct') {
       this.srq = own(this.pd.createSrq({ maxWr: maxRecvWr, maxSge, scatterToCqe, ...(xrcd && { xrcd, cq: this.cq }) }));
     }
     const dcKey = options.dcKey ?? randomInt(1, MAX_I32);

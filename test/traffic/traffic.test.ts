@@ -43,6 +43,7 @@ test.each<[TrafficOptions, number]>([
   [{ size: 0 }, 5],
   [{ size: 1_000_001, op: 'read' }, 5],
   [{ srq: true, events: true, depth: 1 }, 5],
+  [{ srq: true, transport: 'xrc' }, 5],
   [{ size: 20, scatterToCqe: true, cqeSize: 128 }, 5],
   [{ gidIndex: 0, mtu: 256, psn: 0xff_fffe }, 5],
 ])('%j', async (options, raw) => {
