@@ -4,7 +4,7 @@ import * as layout from '../layout.generated';
 import { OCTOWORD_BYTES, Shape, Slip, Transport } from '../layout.generated';
 import { definesOpmod, shapeOf } from '../opcodes';
 import { KeyEntry, QueueContext, UNKNOWN } from '../records.generated';
-import { blocksOf, isZeroOctoword } from '../sizes';
+import { blocksOf, isZeroOctoword, TWO_GIB } from '../sizes';
 
 const SWAPPED = memory.data(layout.CTRL_SIZE, 16);
 
@@ -77,7 +77,9 @@ export function rangeSlip(table: usize, key: u32, address: u64, length: u64): Sl
   const swappedAddress = bswap<u64>(address);
   const swappedLength = bswap<u32>(u32(length));
   // A small length turns huge in the wrong order, so only a swap that shrinks it is a likely slip.
+  // 2 GiB is written as 0, which reads the same in either order.
   const lengthFits =
+    length !== TWO_GIB &&
     swappedLength < u32(length) >> 8 &&
     (covers(entry, address, swappedLength) || covers(entry, swappedAddress, swappedLength));
   return lengthFits || covers(entry, swappedAddress, length) ? Slip.ValueNotSwapped : Slip.None;

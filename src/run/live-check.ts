@@ -1,4 +1,5 @@
 /** `--check`: validates each WQE as the device fetches it, and reports each kind of finding once. */
+import { counted } from '../dump/wording.js';
 import { sandbox } from '../sandbox/sandbox.js';
 import { explainFailure, FLUSH_SYNDROME } from '../wqe/causes.js';
 import { decodeCqe } from '../wqe/decode.js';
@@ -26,10 +27,10 @@ export interface LiveCheckOptions {
 interface Fold {
   readonly label: string;
   readonly findings: readonly Finding[];
+  readonly queues: WeakSet<WatchedQueue>;
+  queueCount: number;
   count: number;
 }
-
-const counted = (count: number, noun: string, plural = `${noun}s`): string => `${count} ${count === 1 ? noun : plural}`;
 
 /** Tells the sandbox's last findings from others without wording them, which takes far longer. */
 function lastFindingsKey(): string {
@@ -62,7 +63,7 @@ export class LiveCheck implements TapListener {
     const context = queue.contextAt(counter).address;
     if (exports.checkWqe(address, length, context) !== 0) {
       const key = `wqe ${lastFindingsKey()}`;
-      if (!this.#isRepeat(key)) {
+      if (!this.#isRepeat(key, entry.queue)) {
         this.#reportWqe(key, entry);
         return;
       }
@@ -77,22 +78,22 @@ export class LiveCheck implements TapListener {
     if (!side || entry.queue.info.provider !== 'mlx5') return;
     const { syndrome, wqeCounter } = decodeCqe(bytesOf(entry));
     const key = `${side} ${syndrome}`;
-    if (syndrome === FLUSH_SYNDROME || this.#isRepeat(key)) return;
+    if (syndrome === FLUSH_SYNDROME || this.#isRepeat(key, entry.queue)) return;
     const label = `the ${side} failed: ${explainFailure({ syndrome, side }).status}`;
-    this.#fold(key, label);
+    this.#fold(key, entry.queue, label);
     this.#options.report(`${entry.queue.place}, index ${wqeCounter}: ${label}`);
   }
 
   onEvent(event: NicEvent, queue: WatchedQueue | undefined): void {
     if (event.kind === 'process') this.#counts.processes++;
-    if (queue && event.kind === 'fault' && !this.#isRepeat(event.fault)) {
+    if (queue && event.kind === 'fault' && !this.#isRepeat(event.fault, queue)) {
       const finding = deviceFinding(event, queue.info.blocks);
-      this.#fold(event.fault, finding.rule, [finding]);
+      this.#fold(event.fault, queue, finding.rule, [finding]);
       this.#options.report(`${queue.place}: ${renderFinding(finding)}`);
     }
-    if (queue && event.kind === 'injection' && !this.#isRepeat(`injection ${event.rule}`)) {
+    if (queue && event.kind === 'injection' && !this.#isRepeat(`injection ${event.rule}`, queue)) {
       const label = `injected ${this.#options.faults[event.rule]?.text ?? 'a fault'}`;
-      this.#fold(`injection ${event.rule}`, label);
+      this.#fold(`injection ${event.rule}`, queue, label);
       this.#options.report(`${queue.place}: ${label}, at the process's WQE ${event.wqe}`);
     }
   }
@@ -101,8 +102,9 @@ export class LiveCheck implements TapListener {
   finish(): boolean {
     const { report } = this.#options;
     const totals = { error: 0, warning: 0 };
-    for (const { label, findings, count } of this.#folds.values()) {
-      if (count > 1) report(`${label}: ${counted(count - 1, 'repeat')} not shown`);
+    for (const { label, findings, count, queueCount } of this.#folds.values()) {
+      if (count > 1)
+        report(`${label}: ${counted(count - 1, 'repeat')} not shown, on ${counted(queueCount, 'queue pair')}`);
       for (const { severity } of findings) totals[severity] += count;
     }
     const { checked, unchecked, processes } = this.#counts;
@@ -117,17 +119,20 @@ export class LiveCheck implements TapListener {
   #reportWqe(key: string, tapped: TappedEntry): void {
     const { queue, counter } = tapped;
     const entry = queue.decode(bytesOf(tapped), counter);
-    this.#fold(key, [...new Set(entry.findings.map(({ rule }) => rule))].join(', '), entry.findings);
+    this.#fold(key, queue, [...new Set(entry.findings.map(({ rule }) => rule))].join(', '), entry.findings);
     this.#options.report(`${queue.place}, index ${counter}:`, renderEntry(entry, { color: this.#options.color }));
   }
 
-  #isRepeat(key: string): boolean {
+  #isRepeat(key: string, queue: WatchedQueue): boolean {
     const fold = this.#folds.get(key);
-    if (fold) fold.count++;
-    return fold !== undefined;
+    if (!fold) return false;
+    fold.count++;
+    if (!fold.queues.has(queue)) fold.queueCount++;
+    fold.queues.add(queue);
+    return true;
   }
 
-  #fold(key: string, label: string, findings: readonly Finding[] = []): void {
-    this.#folds.set(key, { label, findings, count: 1 });
+  #fold(key: string, queue: WatchedQueue, label: string, findings: readonly Finding[] = []): void {
+    this.#folds.set(key, { label, findings, queues: new WeakSet([queue]), queueCount: 1, count: 1 });
   }
 }

@@ -143,11 +143,22 @@ SendResult Engine::Send(const Request& request, Payload payload) {
   return SendResult::kSent;
 }
 
+void Engine::Transmit(Frame& frame) {
+  Request request;
+  request.service = Service::kEthernet;
+  request.source = AddressOf(Network::kEthernet, node_, 0, 0);
+  if (observer_ && !observer_->Reaches(request)) return;
+  wire.Transmit(frame);
+  const Span bytes{frame.data(), frame.size()};
+  if (link_) link_->Broadcast(request, Payload(bytes));
+}
+
 void Engine::Deliver(const Request& request, Payload payload) {
   Response response = ResponseTo(request, Verdict::kDropped);
   Payload data;
   const bool fits = link_ && request.length <= link_->max_payload();
   const bool arrives = fits && (!observer_ || observer_->Reaches(request));
+  if (arrives && request.service == Service::kEthernet) return wire.Receive(payload);
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
   if (target == nullptr && arrives) response.verdict = VerdictOnStray(request);
   if (target != nullptr && arrives) target->responder.Accept(request, payload, response, data);

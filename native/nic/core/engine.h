@@ -56,6 +56,8 @@ class Engine {
   SendResult Send(const Request& request, Payload payload);
   // The answer to a request that no queue pair takes.
   Verdict VerdictOnStray(const Request& request) const;
+  // Puts a frame on the wire, in this process and in the others.
+  void Transmit(Frame& frame);
   uint32_t FragmentBytesTo(const Address& destination) const;
   void Schedule(QueuePair& qp);
   // `bounded` says that waiting like this again and again must come to an end.

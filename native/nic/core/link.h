@@ -30,6 +30,9 @@ class Link {
   // Cannot refuse. If the payload faults, send Verdict::kAccessError in its place.
   virtual void Reply(const Response& response, Payload payload) = 0;
 
+  // Offers an Ethernet frame to every other process. One that has no room for it misses it, as on a real network.
+  virtual void Broadcast(const Request& request, Payload frame) = 0;
+
   // Delivers what has arrived, and says whether there was anything.
   virtual bool Poll() = 0;
 

@@ -59,6 +59,13 @@ void Wire::Transmit(Frame& frame) {
   if (!flows_.empty()) Steer(frame);
 }
 
+void Wire::Receive(Payload bytes) {
+  if (flows_.empty()) return;
+  Frame frame;
+  for (const Span& span : bytes) frame.insert(frame.end(), span.data, span.data + span.size);
+  if (!frame.empty()) Steer(frame);
+}
+
 void Wire::Steer(Frame& frame) {
   const PacketHeaders headers = ParsePacket(frame.data(), frame.size());
   std::vector<const Flow*> matching;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nic/core/descriptor.h"
+#include "nic/core/guard.h"
 #include "nic/core/resource.h"
 
 namespace wqekit::nic {
@@ -44,6 +45,8 @@ class Flow : public Resource {
 class Wire {
  public:
   void Transmit(Frame& frame);
+  // A frame from another process, which is neither captured nor recorded here.
+  void Receive(Payload bytes);
 
   void SetCapturing(bool capturing);
   // The oldest captured frames are dropped beyond kMaxCapturedBytes.

@@ -3,7 +3,9 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 
 #include "nic/fabric/local_socket.h"
 
@@ -12,6 +14,8 @@ namespace {
 
 // Messages travel through memory. While they flow, sockets only bring new peers and deaths, which can wait this long.
 constexpr Nanoseconds kSocketCheckInterval = 200 * kMicrosecond;
+// Less than a newcomer takes to open its card and steer frames to a queue.
+constexpr Nanoseconds kMembersLifetime = 200 * kMicrosecond;
 constexpr int kEventsPerCheck = 64;
 
 }  // namespace
@@ -71,7 +75,26 @@ Channel* Fabric::Call(uint32_t node) {
 }
 
 SendResult Fabric::Send(const Request& request, Payload payload) {
-  const uint32_t node = NodeOf(request.destination);
+  return SendTo(NodeOf(request.destination), request, payload);
+}
+
+void Fabric::Broadcast(const Request& request, Payload frame) {
+  if (Now() >= members_expiry_) ListMembers();
+  for (const uint32_t node : members_) SendTo(node, request, frame);
+}
+
+void Fabric::ListMembers() {
+  const Nanoseconds start = Now();
+  members_.clear();
+  for (const std::string& number : ListenersUnder(name_ + "/")) {
+    const auto node = static_cast<uint32_t>(std::strtoul(number.c_str(), nullptr, 10));
+    if (node != node_) members_.push_back(node);
+  }
+  const Nanoseconds end = Now();
+  members_expiry_ = end + std::max(kMembersLifetime, end - start);
+}
+
+SendResult Fabric::SendTo(uint32_t node, const Request& request, Payload payload) {
   if (node == 0 || node > kMaxNode || !epoll_.valid()) return SendResult::kUnreachable;
   const auto known = called_.find(node);
   Channel* channel = known != called_.end() ? known->second : Call(node);

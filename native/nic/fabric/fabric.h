@@ -25,6 +25,7 @@ class Fabric final : public Link {
   uint32_t max_payload() const override { return kChannelPayloadBytes; }
   SendResult Send(const Request& request, Payload payload) override;
   void Reply(const Response& response, Payload payload) override;
+  void Broadcast(const Request& request, Payload frame) override;
   bool Poll() override;
   int PrepareToSleep() override;
 
@@ -35,6 +36,8 @@ class Fabric final : public Link {
   bool Watch(const Descriptor& descriptor, uint32_t events) const;
   Channel* Add(std::unique_ptr<Channel> channel);
   Channel* Call(uint32_t node);
+  SendResult SendTo(uint32_t node, const Request& request, Payload payload);
+  void ListMembers();
   void CheckSockets();
   void AcceptCallers();
   bool ReadRequests(Channel& channel, bool peer_is_gone);
@@ -54,6 +57,9 @@ class Fabric final : public Link {
   std::map<uint32_t, Channel*> called_;
   // The channel whose request is being delivered.
   Channel* serving_ = nullptr;
+  // The other nodes. Only Ethernet, whose frames name no node, needs to know them.
+  std::vector<uint32_t> members_;
+  Nanoseconds members_expiry_ = 0;
   Nanoseconds next_socket_check_ = 0;
   bool callers_waiting_ = false;
   bool slept_ = false;

@@ -5,11 +5,14 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <cstdio>
 #include <cstring>
+#include <memory>
 
 namespace wqekit::nic::fabric {
 namespace {
 
+constexpr char kNamePrefix[] = "wqekit/";
 constexpr int kSocketFlags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 constexpr int kSendFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
@@ -23,7 +26,7 @@ Descriptor Failure(Descriptor socket, int error) {
 Descriptor Attach(const std::string& name, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
-  const std::string path = std::string(1, '\0') + "wqekit/" + name;
+  const std::string path = std::string(1, '\0') + kNamePrefix + name;
   if (path.size() > sizeof address.sun_path) return Failure(Descriptor(), ENAMETOOLONG);
   std::memcpy(address.sun_path, path.data(), path.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
@@ -75,6 +78,22 @@ Descriptor AcceptLocally(const Descriptor& listener) {
     Descriptor socket(accept4(listener.get(), nullptr, nullptr, kSocketFlags));
     if (!socket.valid() || IsSameUser(socket)) return socket;
   }
+}
+
+std::vector<std::string> ListenersUnder(const std::string& prefix) {
+  constexpr unsigned kListening = 1 << 16;
+  const std::string start = std::string(" @") + kNamePrefix + prefix;
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(std::fopen("/proc/net/unix", "re"), std::fclose);
+  std::vector<std::string> names;
+  char line[256];
+  while (table && std::fgets(line, sizeof line, table.get()) != nullptr) {
+    const char* name = std::strstr(line, start.c_str());
+    unsigned flags = 0;
+    if (name == nullptr || std::sscanf(line, "%*s %*s %*s %x", &flags) != 1 || !(flags & kListening)) continue;
+    name += start.size();
+    names.emplace_back(name, std::strcspn(name, "\n"));
+  }
+  return names;
 }
 
 bool SendMemory(const Descriptor& socket, const Descriptor& memory) {

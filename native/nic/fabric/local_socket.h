@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "nic/core/descriptor.h"
 
@@ -15,6 +16,9 @@ Descriptor ListenLocally(const std::string& name);
 Descriptor ConnectLocally(const std::string& name);
 // Hangs up on other users. EAGAIN: nobody else is calling.
 Descriptor AcceptLocally(const Descriptor& listener);
+
+// What follows `prefix` in the name of each socket that listens, whoever's it is.
+std::vector<std::string> ListenersUnder(const std::string& prefix);
 
 // A connection's first message hands over shared memory.
 bool SendMemory(const Descriptor& socket, const Descriptor& memory);
