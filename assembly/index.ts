@@ -1,6 +1,7 @@
 // The module's exports. src/sandbox/exports.ts gives their TypeScript types.
 export * from './append.generated';
 export { checkCqe } from './check/cqe';
+// `inspectWqe` is exported so that a test can hold `checkWqe` to it.
 export { checkWqe, inspectWqe } from './check/index';
 export { checkReceive } from './check/receive';
 export { advanceQueue, checkDoorbell } from './check/sequence';

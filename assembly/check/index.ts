@@ -3,7 +3,7 @@ import * as layout from '../layout.generated';
 import { Fault, Shape } from '../layout.generated';
 import { completesOn, shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext } from '../records.generated';
-import { clearFindings, clearSegments, markUnpredictable, report, verdict } from '../report';
+import { clearFindings, markUnpredictable, report, verdict } from '../report';
 import { walkWqe } from '../walk';
 import { checkControlFields, checkOpcode, checkSize } from './control';
 import { checkCopy, checkDump } from './local';
@@ -42,11 +42,10 @@ export function inspectWqe(at: usize, length: u32, context: QueueContext): u32 {
   return verdict();
 }
 
-/** The same verdict and findings as `inspectWqe`, sooner: it may leave a sound WQE's segments unlisted. */
+/** The same verdict, findings and segments as `inspectWqe`, but sooner for an ordinary sound WQE. */
 export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
   if (isPlainlySound(at, length, context)) {
     clearFindings();
-    clearSegments();
     if ((context.flags & ContextFlag.Ring) !== 0) checkPlace(at, context);
     if (verdict() === 0) return 0;
   }

@@ -1,11 +1,12 @@
-// One pass that recognises the ordinary, sound WQEs of RC and UC queues. It gives no verdicts: whatever it is not
+// One pass that lists and passes the ordinary, sound WQEs of RC and UC queues. It gives no verdicts: whatever it is not
 // sure of goes to the full check, and test/sandbox/isolation.test.ts holds the two to the same answers.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
 import { findKey, keyAllows } from '../keys';
 import * as layout from '../layout.generated';
-import { OCTOWORD_BYTES, Shape, Transport } from '../layout.generated';
+import { OCTOWORD_BYTES, Segment, Shape, Transport } from '../layout.generated';
 import { allowedOn, shapeOf, usesImm } from '../opcodes';
 import { ContextFlag, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { addSegment, clearSegments } from '../report';
 import { PLAIN_ATOMIC_BYTES, padToOctoword, TWO_GIB } from '../sizes';
 import { COMPLETION_BITS, MAX_READ_BYTES } from './control';
 import { remoteRight } from './peer';
@@ -61,7 +62,7 @@ function peerAccepts(at: usize, context: QueueContext, shape: Shape, bytes: u64)
 
 /** The length of the message, or NOT_SURE. */
 // @inline
-function plainLength(first: usize, end: usize, context: QueueContext, rights: u32): u64 {
+function plainLength(at: usize, first: usize, end: usize, context: QueueContext, rights: u32): u64 {
   let total: u64 = 0;
   let pointers: u32 = 0;
   let inlineBytes: u32 = 0;
@@ -74,12 +75,15 @@ function plainLength(first: usize, end: usize, context: QueueContext, rights: u3
     if (layout.dataInline(segment) === 0) {
       if (!isPlainPointer(segment, context, rights)) return NOT_SURE;
       pointers++;
+      addSegment(Segment.Data, u32(segment - at), layout.DATA_SIZE);
       segment += layout.DATA_SIZE;
     } else {
       if (rights !== 0) return NOT_SURE;
       if (bytes > u32(end - segment) - layout.INLINE_SIZE) return NOT_SURE;
       inlineBytes += bytes;
-      segment += padToOctoword(layout.INLINE_SIZE + bytes);
+      const size = padToOctoword(layout.INLINE_SIZE + bytes);
+      addSegment(Segment.Inline, u32(segment - at), size);
+      segment += size;
     }
   }
   if (pointers > context.maxSge) return NOT_SURE;
@@ -99,14 +103,22 @@ export function isPlainlySound(at: usize, length: u32, context: QueueContext): b
   const raddr = at + layout.CTRL_SIZE;
   let data = shape === Shape.Send ? raddr : raddr + layout.RADDR_SIZE;
   if (data > end) return false;
-  if (shape !== Shape.Send) if (looksLikeSwappedPointer(layout.raddrAddress(raddr))) return false;
+  clearSegments();
+  addSegment(Segment.Ctrl, 0, layout.CTRL_SIZE);
+  if (shape !== Shape.Send) {
+    if (looksLikeSwappedPointer(layout.raddrAddress(raddr))) return false;
+    addSegment(Segment.Raddr, layout.CTRL_SIZE, layout.RADDR_SIZE);
+  }
   if (shape === Shape.Atomic) {
+    addSegment(Segment.Atomic, u32(data - at), layout.ATOMIC_SIZE);
     data += layout.ATOMIC_SIZE;
     if (data + layout.DATA_SIZE !== end) return false;
     if (layout.dataByteCount(data) !== PLAIN_ATOMIC_BYTES) return false;
     if (layout.raddrAddress(raddr) % PLAIN_ATOMIC_BYTES !== 0) return false;
   }
-  const bytes = plainLength(data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
+  const bytes = plainLength(at, data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
   if (bytes > min(context.maxMessageBytes, TWO_GIB)) return false;
+  const size = u32(end - at);
+  if (length > size) addSegment(Segment.Trailing, size, length - size);
   return (context.flags & ContextFlag.Peer) === 0 ? true : peerAccepts(at, context, shape, bytes);
 }

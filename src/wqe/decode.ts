@@ -77,7 +77,7 @@ function describe(bytes: Uint8Array): { top: Record<string, number>; rest: Omit<
 
 /** Decodes against a context that is already in the sandbox, and leaves the WQE in the staging area. */
 export function decodeIn(bytes: Uint8Array, context: QueueContext, guessed = false): WqeEntry {
-  sandbox().exports.inspectWqe(stage(bytes), bytes.length, context.address);
+  sandbox().exports.checkWqe(stage(bytes), bytes.length, context.address);
   const { top, rest } = describe(bytes);
   return { kind: 'wqe', ...top, transport: context.transport, ...(guessed && { transportGuessed: true }), ...rest };
 }

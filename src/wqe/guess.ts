@@ -58,7 +58,7 @@ let trial: QueueContext | undefined;
 function read(bytes: Uint8Array, transport: Transport): { oddness: number; credible: boolean } {
   trial ??= new QueueContext({ staleBytes: true });
   trial.transport = transport;
-  const verdict = sandbox().exports.inspectWqe(stage(bytes), bytes.length, trial.address);
+  const verdict = sandbox().exports.checkWqe(stage(bytes), bytes.length, trial.address);
   const spans = readSpans();
   const findings = Math.floor(verdict / VERDICT_RADIX) + (verdict % VERDICT_RADIX);
   const odd = spans.map((span) => oddFields(bytes, span));

@@ -6,7 +6,7 @@ import { faults } from '../../src/wqe/format/rules.js';
 import { layoutOf, layouts } from '../../src/wqe/format/segments.js';
 import { type ValidationContext, wqe } from '../../src/wqe/index.js';
 import { QueueContext } from '../../src/wqe/queue-context.js';
-import { reportWord } from '../../src/wqe/staging.js';
+import { readSpans, reportWord } from '../../src/wqe/staging.js';
 import { buffer, fetchAdd, localKey, peerKey, qpn, read, send, windowKey, write } from '../wqe/rules/case.js';
 import { RandomInputs } from '../wqe/samples.js';
 
@@ -89,7 +89,7 @@ test('a million random inputs never trap the module, and it touches nothing outs
   expect(reached.size).toBeGreaterThan(faults.length * 0.6);
 });
 
-test('the quick check gives the verdict of the full one, on ordinary WQEs with each bit flipped', () => {
+test('the quick check gives the verdict and the segments of the full one, on ordinary WQEs with each bit flipped', () => {
   const { exports, bytes } = sandbox();
   const at = sandbox().allocate(256);
   const keys = [
@@ -127,6 +127,10 @@ test('the quick check gives the verdict of the full one, on ordinary WQEs with e
     wqe.send({ qpn, data: [buffer, buffer] }),
   ];
   const random = new RandomInputs(3);
+  const listedSegments = () =>
+    readSpans()
+      .map(({ layout, offset, size }) => `${layout.type} ${offset} ${size}`)
+      .join();
   const counts = { sound: 0, faulty: 0 };
   for (const { bytes: original } of ordinary) {
     for (let bit = 0; bit < 8 * original.length; bit++) {
@@ -138,7 +142,8 @@ test('the quick check gives the verdict of the full one, on ordinary WQEs with e
         const length = original.length + (round % 16 < 8 ? 0 : 16 * (random.below(3) - 1));
         const context = contexts[round % contexts.length];
         const full = exports.inspectWqe(at, length, context);
-        if (exports.checkWqe(at, length, context) !== full)
+        const segments = listedSegments();
+        if (exports.checkWqe(at, length, context) !== full || listedSegments() !== segments)
           expect.fail(
             `context ${round % contexts.length}: ${Buffer.from(bytes.subarray(at, at + length)).toString('hex')}`,
           );
