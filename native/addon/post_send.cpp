@@ -96,27 +96,45 @@ void postExtended(const Registry& registry, QueuePair& qp, RecordCursor records)
   qp.commit(count);
 }
 
+struct ClassicRequest {
+  ibv_send_wr wr;
+  ibv_sge inlineBuffer;
+  uint32_t windowKey;
+};
+
+// Posts the requests from `first` up to the next bind, and returns where it stopped. The provider reads a window's
+// present key from the window, so two binds of one window cannot share a call.
+uint32_t postChain(QueuePair& qp, std::vector<ClassicRequest>& requests, uint32_t first) {
+  uint32_t end = first + 1;
+  for (; end < requests.size() && requests[end].wr.opcode != IBV_WR_BIND_MW; end++) {
+    requests[end - 1].wr.next = &requests[end].wr;
+  }
+  ibv_send_wr& head = requests[first].wr;
+  if (head.opcode == IBV_WR_BIND_MW) head.bind_mw.mw->rkey = requests[first].windowKey;
+
+  ibv_send_wr* refused = &head;
+  const int result = ibv_post_send(qp.verbs, &head, &refused);
+  uint32_t reached = first;
+  while (reached < end && (result == 0 || &requests[reached].wr != refused)) reached++;
+  qp.commit(reached - first);
+  if (result == 0) return end;
+  const std::string remark = ". It refused request " + std::to_string(reached) + " after posting those before it";
+  throw VerbError{"ibv_post_send", errorOf(result), reached > 0 ? remark : ""};
+}
+
 // ibv_post_send cannot roll back, so everything that we know how to check is checked first.
 void postClassic(const Registry& registry, QueuePair& qp, RecordCursor records) {
   uint32_t count = 0;
   for (RecordCursor counter = records; !counter.done(); counter.take()) count++;
-  std::vector<ibv_send_wr> requests(count);
-  std::vector<ibv_sge> inlineBuffers(count);
+  std::vector<ClassicRequest> requests(count);
   for (uint32_t i = 0; i < count; i++) {
     RecordHeader& header = records.take();
     if (header.kind == RecordKind::kRaw) refuseRawQueue();
     const Request request = batchedRequest(registry, qp, header);
-    requests[i] = request.toSendWr(qp.reserve(i, header.id), inlineBuffers[i]);
-    if (i > 0) requests[i - 1].next = &requests[i];
+    requests[i].wr = request.toSendWr(qp.reserve(i, header.id), requests[i].inlineBuffer);
+    if (header.kind == RecordKind::kBind) requests[i].windowKey = requests[i].wr.bind_mw.mw->rkey;
   }
-  ibv_send_wr* refused = nullptr;
-  const int result = ibv_post_send(qp.verbs, requests.data(), &refused);
-  if (result == 0) return qp.commit(count);
-  const auto posted = refused != nullptr ? static_cast<uint32_t>(refused - requests.data()) : 0;
-  if (posted == 0) throw VerbError{"ibv_post_send", errorOf(result)};
-  qp.commit(posted);
-  throw VerbError{"ibv_post_send", errorOf(result),
-                  ". The provider refused request " + std::to_string(posted) + " after posting those before it"};
+  for (uint32_t next = 0; next < count;) next = postChain(qp, requests, next);
 }
 
 bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor records) {

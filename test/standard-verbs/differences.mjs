@@ -32,6 +32,11 @@ const rxe = {
     observed: { status: 'loc_qp_op_err', next: 'wr_flush_err', state: 'error' },
     reason: 'rxe reports an unknown lkey as a fault of the request. ConnectX cards report a protection error',
   },
+  'a misaligned atomic in mid-batch with ibv_post_send': {
+    observed:
+      'ibv_post_send failed with EINVAL: Invalid argument. It refused request 1 after posting those before it (1 outstanding)',
+    reason: 'its provider checks the alignment itself, where a card leaves that to the responder',
+  },
   'a receive that is too short': {
     observed: { sender: 'rem_op_err', receiver: 'loc_qp_op_err', nextReceive: 'wr_flush_err' },
     reason: 'rxe treats a short receive as a malformed one, where the custom is a length error',

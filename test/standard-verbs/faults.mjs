@@ -101,6 +101,20 @@ export const faults = [
     }),
   ),
   {
+    name: 'a misaligned atomic in mid-batch with ibv_post_send',
+    expected: 'posted',
+    run({ loopback }) {
+      const { client, server } = loopback({ extended: false });
+      const misaligned = { op: 'fetchAdd', remote: server.mr.range(4), add: 1, result: client.mr.range(0, 8) };
+      try {
+        client.qp.post([write(client), misaligned]);
+        return 'posted';
+      } catch (error) {
+        return `${error.message} (${client.qp.outstanding} outstanding)`;
+      }
+    },
+  },
+  {
     name: 'a write of no bytes needs no key',
     expected: 'success',
     run: ({ loopback }) => statusOf(loopback().client, { op: 'write', remote: { address: 0, rkey: NO_SUCH_KEY } }),

@@ -242,6 +242,19 @@ describe('a batch', () => {
     expect(statuses(client.cq)).toEqual(Array(4).fill('success'));
   });
 
+  test.each([true, false])('that binds one window twice names its key of each moment (extended: %s)', (extended) => {
+    const operations = ['bindWindow', 'localInvalidate'] as const;
+    const { client } = steppedPair({ extended, operations, bufferAccess: ['localWrite', 'bindWindow'] });
+    const window = client.pd.allocWindow();
+    const keys = [window.rkey, window.nextRkey];
+    const bind = { op: 'bindWindow', window, region: client.mr, access: ['remoteRead'], signaled: true } as const;
+    client.qp.post([bind, { op: 'localInvalidate', key: keys[1] }, bind]);
+    // A bind takes three blocks, and an invalidation two.
+    const keyAt = (block: number) => Wqe.from(client.qp.readSendRing().subarray(block * BLOCK)).get('ctrl.imm');
+    expect([keyAt(0), keyAt(5)]).toEqual(keys);
+    expect(statuses(client.cq)).toEqual(['success', 'success']);
+  });
+
   test("that is refused leaves a window's key as it was", () => {
     const { client } = steppedPair({ operations: ['bindWindow'], bufferAccess: ['localWrite', 'bindWindow'] });
     const window = client.pd.allocWindow();
