@@ -15,8 +15,8 @@ test('vectors captured from libmlx5 are rebuilt from their version 1 description
   for (const { name, request, hex } of vectors) expect((buildDescription(request) as Wqe).hex, name).toBe(hex);
 });
 
-// Written out from the layouts in UCX, DPDK and Linux, as libmlx5 builds none of these.
-describe('what libmlx5 cannot build', () => {
+// Written out from the layouts that UCX, DPDK, Linux and rdma-core use.
+describe('what the comparison with libmlx5 does not reach', () => {
   test.each<[string, Wqe, string, string]>([
     [
       'inline data among pointers',
@@ -157,7 +157,7 @@ describe('what libmlx5 cannot build', () => {
         buffer,
       }),
       'ctrl tm data',
-      `00000028 0001a404 00000000 00000000 10800002 00000003 00000000 00000000 00000000 00000004 00000000 00000005 ${POINTER}`,
+      `00000028 0001a404 00000000 00000000 10c00002 00000003 00000000 00000000 00000000 00000004 00000000 00000005 ${POINTER}`,
     ],
     ['a NOP that fills a block', wqe.nop({ qpn, ds: 4 }), 'ctrl opaque', `00000000 0001a404 ${'0'.repeat(112)}`],
     [

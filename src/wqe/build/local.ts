@@ -146,10 +146,12 @@ export function setPsv(options: SetPsvOptions): Wqe {
 }
 
 export function tagMatching(options: TagMatchingOptions): Wqe {
+  const flags = options.listCompletion ? ['signaled'] : [];
+  if (options.softwareCount !== undefined) flags.push('countValid');
   const exports = beginWqe();
   exports.appendTm(
     lookUp(namesOf('tm', 'operation'), options.operation, 'operation'),
-    flagsOf(namesOf('tm', 'flags'), options.listCompletion ? ['signaled'] : [], 'listCompletion'),
+    flagsOf(namesOf('tm', 'flags'), flags, 'flags'),
     within('tm', 'index', options.entry ?? 0, 'entry'),
     within('tm', 'softwareCount', options.softwareCount ?? 0),
     uint64(options.tag ?? 0, 'tag'),

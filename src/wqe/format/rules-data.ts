@@ -145,7 +145,7 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'An address looks like a user-space pointer stored little-endian',
-    completion: 'success',
+    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
     completionEvidence: 'unknown',

@@ -130,7 +130,7 @@ export const memoryRules: readonly Rule[] = [
     needs: 'bytes',
     summary: 'The pointer to the list is not aligned to 2 KiB',
     completion: 'unknown',
-    source: 'Linux mlx5 mr.c; UCC tl_mlx5_wqe.c',
+    source: 'Linux mlx5 wr.c; UCC tl_mlx5_wqe.c',
     evidence: 'driver code',
     completionEvidence: 'unknown',
     faults: { listMisaligned: fault('address', (address) => `the list is at ${hex(address)}: align it to 2048 bytes`) },

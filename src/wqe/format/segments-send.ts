@@ -218,7 +218,7 @@ export const sendSegments: readonly SegmentLayout[] = [
     fields: [
       field('opcode', 4, 'The list operation', { key: 'operation', values: { nop: 0, append: 1, remove: 2 } }),
       reserved(4),
-      field('flags', 8, 'Options', { bits: { signaled: 0x80 } }),
+      field('flags', 8, 'Options', { bits: { signaled: 0x80, countValid: 0x40 } }),
       field('index', 16, 'Entry of the tag list', decimal),
       reserved(16),
       field('sw_cnt', 16, 'Unexpected messages that software has handled', { key: 'softwareCount', ...decimal }),

@@ -109,7 +109,7 @@ export const dataCases: RuleCase[] = [
   rule(
     'address-byte-order',
     'data[0].addr@24',
-    'success',
+    'unknown',
     setting(send, 'data.addr'),
     0x40_00_34_12_00_7f_00_00n,
     0xffff_8880_1234_0000n,
