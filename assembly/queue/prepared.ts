@@ -1,13 +1,12 @@
 // Prepared WQEs. The validator passes each once. Its verdict still holds when a buffer moves or shrinks inside its
 // memory region, so that is all that a post checks; any other change goes back to the validator.
-import { checkWqe } from '../check/index';
+import { inspectWqe } from '../check/index';
 import * as layout from '../layout.generated';
 import { CTRL_SIZE, OCTOWORD_BYTES, Opcode, Segment, Shape, Transport } from '../layout.generated';
 import { shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { blocksOf, pointerLength } from '../sizes';
-import { walkWqe } from '../walk';
 import { admit } from './admit';
 import { localRoom, remoteRoom } from './reach';
 import {
@@ -36,7 +35,7 @@ function isMessage(shape: Shape): bool {
 /** Validates the entry's WQE and reads from it what can be changed. Returns the validator's verdict. */
 export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
   const wqe = entry.wqe;
-  const verdict = checkWqe(wqe, entry.wqeLength, context);
+  const verdict = inspectWqe(wqe, entry.wqeLength, context);
   if (verdict > ONLY_WARNINGS) return verdict;
   const opcode = layout.ctrlOpcode(wqe);
   const shape = shapeOf(opcode);
@@ -47,7 +46,6 @@ export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
   if (!isMessage(shape)) return verdict;
   if (shape >= Shape.Atomic) entry.traits |= PreparedTrait.Atomic;
 
-  walkWqe(wqe, entry.wqeLength, context.transport);
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const segment = segmentAt(position);
     const at = wqe + segment.offset;
@@ -65,9 +63,8 @@ export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
   return verdict;
 }
 
-/** The payload bytes besides the first pointer's. */
-function otherBytes(entry: PreparedEntry, context: QueueContext): u64 {
-  walkWqe(entry.wqe, entry.wqeLength, context.transport);
+/** The payload bytes besides the first pointer's, from the segments of the last inspection. */
+function otherBytes(entry: PreparedEntry): u64 {
   let bytes: u64 = 0;
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const segment = segmentAt(position);
@@ -99,8 +96,8 @@ export function clearPrepared(entry: PreparedEntry, context: QueueContext): void
   if (entry.dataAt === 0 || (context.flags & STATEFUL_FLAGS) !== 0 || context.receiveCount !== UNKNOWN) return;
   // An Ethernet frame also has a least length.
   if (context.transport === Transport.Eth || context.transport === Transport.Ipoib) return;
-  if (checkWqe(entry.wqe, entry.wqeLength, context) > ONLY_WARNINGS) return;
-  const others = otherBytes(entry, context);
+  if (inspectWqe(entry.wqe, entry.wqeLength, context) > ONLY_WARNINGS) return;
+  const others = otherBytes(entry);
 
   // The rights that the WQE needs were checked just now.
   entry.localRoom = localRoom(context, 0, entry.lkey, entry.address, ~entry.address);
