@@ -133,9 +133,16 @@ void OpenQp(Context& context, Command& command) {
   command.CoreReply(reply);
 }
 
+// Linux overlooks what belongs to the other half of an XRC pair, and perftest relies on that.
+uint32_t IgnoredAttributes(Service service) {
+  if (service == Service::kXrcInitiator) return IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC;
+  return service == Service::kXrcTarget ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0;
+}
+
 void ModifyQp(Context& context, Command& command) {
-  const auto request = command.CoreRequest<ib_uverbs_modify_qp>();
+  auto request = command.CoreRequest<ib_uverbs_modify_qp>();
   const std::shared_ptr<QueuePair> qp = GetQp(context, request.qp_handle);
+  request.attr_mask &= ~IgnoredAttributes(qp->service());
   const uint32_t mask = request.attr_mask;
   Require(!(mask & IBV_QP_RATE_LIMIT), EOPNOTSUPP);
   Require(!(mask & IBV_QP_STATE) || request.qp_state <= IBV_QPS_ERR);
