@@ -66,6 +66,15 @@ describe('a large send of 2,501 bytes with an MSS of 1,000', () => {
     }
   });
 
+  test('becomes three valid TCP segments over IPv6', async () => {
+    const frames = await send({ OVER_IPV6: '1' });
+    const lengths = frames.map((frame) => frame.readUInt16BE(IP + 4));
+    expect(lengths).toEqual([1020, 1020, 521]);
+    for (const [index, length] of lengths.entries()) {
+      expect(sumsToZero(Uint8Array.of(0, 6, length >> 8, length), frames[index].subarray(IP + 8))).toBe(true);
+    }
+  });
+
   test('is written to a pcap file', async () => {
     const path = join(scratchFolder(), 'frames.pcap');
     const frames = await send({ WQEKIT_NIC_PCAP: path });

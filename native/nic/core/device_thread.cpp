@@ -18,7 +18,7 @@ namespace {
 constexpr Nanoseconds kSpinTime = 30 * kMicrosecond;
 constexpr Nanoseconds kIdleShare = 4;
 constexpr Nanoseconds kLongSleep = 200 * kMicrosecond;
-constexpr Nanoseconds kLongestSleep = 4 * kMillisecond;
+constexpr Nanoseconds kLongestSleep = 10 * kMillisecond;
 constexpr Nanoseconds kTimerSlack = 5 * kMicrosecond;
 
 // Plain data, since the thread outlives static destructors.

@@ -121,7 +121,8 @@ bool RunGuarded(void (*body)(void*), void* argument, const void** fault_address)
   Frame frame;
   Frame* const outer = active_frame;
   volatile bool finished = false;
-  if (AnnotateIgnoreWritesBegin != nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+  const bool sanitized = AnnotateIgnoreWritesBegin != nullptr;
+  if (sanitized && outer == nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   if (sigsetjmp(frame.resume, 0) == 0) {
     active_frame = &frame;
     std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -132,7 +133,9 @@ bool RunGuarded(void (*body)(void*), void* argument, const void** fault_address)
     *fault_address = frame.fault_address;
   }
   active_frame = outer;
-  if (AnnotateIgnoreWritesEnd != nullptr) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+  // A jump out of a signal handler has ended the sanitizer's ignoring already, for an outer guard too.
+  if (sanitized && finished && outer == nullptr) AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+  if (sanitized && !finished && outer != nullptr) AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
   return finished;
 }
 

@@ -19,6 +19,8 @@ constexpr uint16_t kConnectX6 = 0x101b;
 // Lower numbers belong to the kernel on a card.
 constexpr uint32_t kFirstQpn = 0x100;
 constexpr uint32_t kLogUarBytes = 12;
+// MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG, which older kernel headers lack.
+constexpr uint32_t kUmrUpdatesTag = 1 << 5;
 
 std::vector<Network> NetworksOf(bool ethernet_first) {
   if (ethernet_first) return {Network::kEthernet, Network::kInfiniBand};
@@ -28,7 +30,7 @@ std::vector<Network> NetworksOf(bool ethernet_first) {
 mlx5_ib_alloc_ucontext_resp ContextDescription(size_t ports) {
   mlx5_ib_alloc_ucontext_resp reply{};
   reply.response_length = sizeof reply;
-  reply.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG;
+  reply.comp_mask = kUmrUpdatesTag;
   reply.qp_tab_size = kMaxQueuePairs;
   reply.bf_reg_size = kBlueFlameRegisterBytes;
   // With no registers of its own, the library asks for doorbell pages one at a time.

@@ -18,7 +18,7 @@ constexpr uint32_t kOwnQkey = 0x80000000;
 bool IsAssigned(uint8_t opcode) {
   constexpr uint8_t kWait = 0x0f, kReceiveEnable = 0x16, kSendEnable = 0x17, kBindWindow = 0x18, kGetPsv = 0x21;
   constexpr uint8_t kCheckPsv = 0x22, kDump = 0x23, kRemoteGetPsv = 0x26, kRemoteCheckPsv = 0x27;
-  constexpr uint8_t kEnhancedMultiPacket = 0x29, kAccessAso = 0x2d, kLocalMmo = 0x32;
+  constexpr uint8_t kEnhancedMultiPacket = 0x29, kFlowTableAccess = 0x2c, kAccessAso = 0x2d, kLocalMmo = 0x32;
   switch (opcode) {
     case kWait:
     case kReceiveEnable:
@@ -35,7 +35,7 @@ bool IsAssigned(uint8_t opcode) {
     case kRemoteCheckPsv:
     case MLX5_OPCODE_TAG_MATCHING:
     case kEnhancedMultiPacket:
-    case MLX5_OPCODE_FLOW_TBL_ACCESS:
+    case kFlowTableAccess:
     case kAccessAso:
     case kLocalMmo:
       return true;

@@ -1,14 +1,30 @@
-// Raw packet queue pairs. The checksums of the frames are checked in ethernet.test.ts.
+// Raw packet queue pairs. The checksums of the frames are checked in scenarios.test.ts.
 #include <cstdio>
+#include <cstdlib>
+#include <string>
 
 #include "harness.h"
 
 namespace {
 
-// Ethernet, IPv4 with id 0x1000, and TCP with sequence number 0xfffffc00 and the flags CWR, ACK, PSH and FIN.
-uint8_t tcp_header[] = {2,    0,    0,    0,    0,    2,    2, 0, 0,  0, 0,    1,    0x08, 0x00, 0x45, 0, 0,    0,
-                        0x10, 0x00, 0x40, 0,    64,   6,    0, 0, 10, 0, 0,    1,    10,   0,    0,    2, 0x12, 0x34,
-                        0x00, 0x50, 0xff, 0xff, 0xfc, 0x00, 0, 0, 0,  1, 0x50, 0x99, 0xff, 0xff, 0,    0, 0,    0};
+using Bytes = std::vector<uint8_t>;
+
+Bytes FromHex(const std::string& hex) {
+  Bytes bytes;
+  for (size_t at = 0; at < hex.size(); at += 2)
+    bytes.push_back(static_cast<uint8_t>(std::stoi(hex.substr(at, 2), nullptr, 16)));
+  return bytes;
+}
+
+Bytes TcpHeader(bool over_ipv6) {
+  const std::string addresses = "020000000002020000000001";
+  // The id is 0x1000.
+  const std::string ipv4 = "08004500000010004000400600000a0000010a000002";
+  const std::string ipv6 = "86dd6000000000000640fd000000000000000000000000000001fd000000000000000000000000000002";
+  // To port 80, with the sequence number 0xfffffc00 and the flags CWR, ACK, PSH and FIN.
+  const std::string tcp = "12340050fffffc00000000015099ffff00000000";
+  return FromHex(addresses + (over_ipv6 ? ipv6 : ipv4) + tcp);
+}
 
 Options RawPacket() {
   Options options;
@@ -17,14 +33,14 @@ Options RawPacket() {
   return options;
 }
 
-void PostLargeSend(Side& side, uint32_t length, uint16_t mss) {
+void PostLargeSend(Side& side, Bytes header, uint32_t length, uint16_t mss) {
   ibv_sge payload = side.Range(0, length);
   ibv_send_wr request{};
   request.opcode = IBV_WR_TSO;
   request.sg_list = &payload;
   request.num_sge = 1;
   request.send_flags = IBV_SEND_SIGNALED | IBV_SEND_IP_CSUM;
-  request.tso = {tcp_header, sizeof tcp_header, mss};
+  request.tso = {header.data(), static_cast<uint16_t>(header.size()), mss};
   ibv_send_wr* refused;
   CHECK_EQ(ibv_post_send(side.qp, &request, &refused), 0);
   CHECK_EQ(Next(side.cq).status, IBV_WC_SUCCESS);
@@ -51,7 +67,7 @@ SCENARIO(measure_frames_of_a_large_send) {
   Pair pair(RawPacket());
   wqekit_nic_capture_frames(1);
   pair.client.Fill(0);
-  PostLargeSend(pair.client, 2501, 1000);
+  PostLargeSend(pair.client, TcpHeader(std::getenv("OVER_IPV6") != nullptr), 2501, 1000);
   uint8_t frame[2000];
   while (const size_t bytes = wqekit_nic_take_frame(frame, sizeof frame)) {
     for (size_t index = 0; index < bytes; ++index) std::printf("%02x", frame[index]);
@@ -66,11 +82,12 @@ SCENARIO(steers_frames_only_to_a_flow_that_matches) {
   pair.client.Fill(5);
   pair.client.Receive({pair.client.Range(2000, 2000)});
   pair.server.Receive({pair.server.Range(0, 2000)});
-  PostLargeSend(pair.client, 100, 1000);
+  const Bytes header = TcpHeader(false);
+  PostLargeSend(pair.client, header, 100, 1000);
   const ibv_wc received = Next(pair.server.cq);
-  CHECK_EQ(received.byte_len, sizeof tcp_header + 100);
+  CHECK_EQ(received.byte_len, header.size() + 100);
   CHECK(received.wc_flags & IBV_WC_IP_CSUM_OK);
-  CHECK_EQ(std::memcmp(pair.server.bytes + sizeof tcp_header, pair.client.bytes, 100), 0);
+  CHECK_EQ(std::memcmp(pair.server.bytes + header.size(), pair.client.bytes, 100), 0);
   CHECK(IsEmpty(pair.client.cq));
   CHECK_EQ(ibv_destroy_flow(matching) | ibv_destroy_flow(other), 0);
 }

@@ -216,3 +216,16 @@ SCENARIO(refuses_to_destroy_what_is_in_use) {
   CHECK_EQ(ibv_dereg_mr(region), 0);
   CHECK_EQ(ibv_free_dm(memory), 0);
 }
+
+SCENARIO(reports_no_flush_for_a_wqe_that_asks_only_for_the_first_error) {
+  Pair pair;
+  constexpr uint8_t kFirstErrorOnly = 1 << 2;
+  for (const uint8_t opcode : {MLX5_OPCODE_NOP, MLX5_OPCODE_RDMA_WRITE, MLX5_OPCODE_NOP}) {
+    mlx5_wqe_ctrl_seg control{};
+    mlx5dv_set_ctrl_seg(&control, 0, opcode, 0, pair.client.qp->qp_num, kFirstErrorOnly, 1, 0, 0);
+    pair.client.PostBytes(&control);
+  }
+  CHECK_EQ(Step(), 3);
+  CHECK_EQ(Next(pair.client.cq).status, IBV_WC_LOC_QP_OP_ERR);
+  CHECK(IsEmpty(pair.client.cq));
+}

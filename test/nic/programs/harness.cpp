@@ -151,7 +151,7 @@ Side::~Side() {
   munmap(bytes, options.bytes);
 }
 
-void Side::Connect(uint32_t peer_qpn) {
+void Side::Connect(uint32_t peer_qpn, ibv_qp_state last) {
   constexpr int kPlace = IBV_QP_PKEY_INDEX | IBV_QP_PORT;
   constexpr int kPeer = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
   constexpr int kRetries =
@@ -178,6 +178,7 @@ void Side::Connect(uint32_t peer_qpn) {
   attributes.retry_cnt = options.retries;
   attributes.rnr_retry = options.rnr_retries;
   for (const int mask : masks.at(options.type)) {
+    if (attributes.qp_state == last) break;
     attributes.qp_state = static_cast<ibv_qp_state>(attributes.qp_state + 1);
     CHECK_EQ(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask), 0);
   }

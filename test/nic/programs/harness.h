@@ -70,7 +70,7 @@ struct Side {
   Side(const Side&) = delete;
   ~Side();
 
-  void Connect(uint32_t peer_qpn);
+  void Connect(uint32_t peer_qpn, ibv_qp_state last = IBV_QPS_RTS);
   ibv_sge Range(size_t offset, uint32_t length) const { return {Address(offset), length, mr->lkey}; }
   uint64_t Address(size_t offset = 0) const { return reinterpret_cast<uintptr_t>(bytes) + offset; }
   void Receive(std::vector<ibv_sge> list, uint64_t id = 0);

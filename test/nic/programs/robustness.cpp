@@ -139,8 +139,30 @@ SCENARIO(fails_when_a_mapped_file_has_shrunk) {
 
 SCENARIO(refuses_to_register_memory_that_is_not_mapped) {
   const Pair pair;
-  CHECK_EQ(munmap(pair.client.bytes, kPage), 0);
-  CHECK(ibv_reg_mr(pair.client.pd, pair.client.bytes, kPage, 0) == nullptr && errno == EFAULT);
+  void* page = mmap(nullptr, kPage, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK_EQ(munmap(page, kPage), 0);
+  CHECK(ibv_reg_mr(pair.client.pd, page, kPage, 0) == nullptr && errno == EFAULT);
+}
+
+SCENARIO(survives_rings_that_have_gone) {
+  Pair pair;
+  const auto page_of = [](const void* address) {
+    return reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) / kPage * kPage);
+  };
+  const auto step_without = [](void* page) {
+    TakeAway(page);
+    Step();
+    CHECK_EQ(mprotect(page, kPage, PROT_READ | PROT_WRITE), 0);
+  };
+  pair.client.Post(IBV_WR_RDMA_WRITE, {});
+  step_without(page_of(pair.client.Rings().sq.buf));
+  CHECK_EQ(Next(pair.client.cq).status, IBV_WC_LOC_QP_OP_ERR);
+  pair.client.Post(IBV_WR_RDMA_WRITE, {});
+  step_without(page_of(&pair.client.Cqe(0)));
+  CHECK_EQ(NextEvent(pair.context), IBV_EVENT_CQ_ERR);
+  pair.server.Post(IBV_WR_RDMA_WRITE, {});
+  step_without(page_of(pair.server.Rings().dbrec));
+  CHECK(IsEmpty(pair.server.cq));
 }
 
 SCENARIO(leaves_the_programs_own_faults_to_the_program) {

@@ -1,4 +1,4 @@
-/** Every pyverbs test that may skip on mlx5_soft0, by the start of its name, and why. docs/software-nic.md has the same list. */
+/** Every pyverbs test that may skip on mlx5_soft0, by the start of its name, and why. */
 export const skips: Record<string, string[]> = {
   'needs an EFA card': ['test_efa_srd.', 'test_efadv.'],
   'needs a GPU': ['test_cuda_dmabuf.', 'test_mlx5_cuda_umem.', 'test_mr.DmaBuf'],
