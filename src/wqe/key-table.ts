@@ -6,6 +6,7 @@ import { flagsOf, U64_MAX, uint, uint64 } from './values.js';
 const { offsets: ENTRY, size: ENTRY_BYTES } = records.KeyEntry;
 const TABLE = records.KeyTable.offsets;
 const INITIAL_SLOTS = 16;
+const LARGEST_KEPT_SLOTS = 256;
 const MAX_CAPACITY = 0xffff;
 
 /** Goes up whenever a key or a queue's context changes, so that a kept verdict can be told to be out of date. */
@@ -80,6 +81,8 @@ export class KeyTable {
   clear(): void {
     sandbox().bytes.fill(0, this.#entries, this.#entries + this.#slots * ENTRY_BYTES);
     this.#count = 0;
+    // Otherwise one large set of keys would slow every later clearing.
+    if (this.#slots > LARGEST_KEPT_SLOTS) this.#resize(INITIAL_SLOTS);
     contextChanges.count++;
   }
 

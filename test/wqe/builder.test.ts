@@ -257,6 +257,7 @@ test.each<[() => unknown, RegExp]>([
   [() => wqe.write({ qpn, remote: { ...remote, rkey: -1 }, data: [buffer] }), /remote.rkey must be/],
   [() => wqe.write({ qpn, remote: { ...remote, address: -1n }, data: [buffer] }), /remote.address must be/],
   [() => wqe.write({ qpn, imm: null as never, remote, data: [buffer] }), /imm must be a number, not null/],
+  [() => wqe.send({ qpn, signalled: true, data: [buffer] } as never), /spelt signaled/],
   [() => wqe.write({ qpn } as never), /remote is missing/],
   [() => wqe.read({ qpn, remote, data: [], route: { transport: 'uc' } as never }), /RDMA_READ is not allowed on uc/],
   [() => wqe.fetchAdd({ qpn, remote, add: 1, result: buffer }), /result.length must be the operand size, 8, not 64/],

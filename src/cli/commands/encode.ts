@@ -4,8 +4,9 @@ import { buildDescription } from '../../wqe/files/description.js';
 import { toHex } from '../../wqe/hex.js';
 import { toCArray } from '../../wqe/render.js';
 import { bytesOf } from '../../wqe/validate.js';
+import { inputName } from '../input.js';
 import { blaming, readJsonObjects } from '../json-objects.js';
-import { printLine } from '../output.js';
+import { printLine, printNote } from '../output.js';
 
 const HELP = `
 Each JSON object is a description, with "op" and the builder's options, or an
@@ -38,7 +39,9 @@ export function register(program: Command): void {
       let count = 0;
       for await (const { value, place } of readJsonObjects(file)) {
         const bytes = blaming(place, () => encodeObject(value));
-        printLine(format === 'c' ? toCArray(bytes, `wqe${count++}`) : toHex(bytes));
+        printLine(format === 'c' ? toCArray(bytes, `wqe${count}`) : toHex(bytes));
+        count++;
       }
+      if (count === 0) printNote(`${inputName(file)} holds nothing to encode`);
     });
 }

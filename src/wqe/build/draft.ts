@@ -41,7 +41,10 @@ function fenceMode(fence: ControlOptions['fence']): number {
   return lookUp(fences, fence === true ? 'fenceAndSmall' : fence, 'fence');
 }
 
-function completionMode({ signaled, completion }: ControlOptions): number {
+function completionMode(options: ControlOptions): number {
+  // Ignored, this spelling would leave its writer waiting for a completion that never comes.
+  if ('signalled' in options) throw new TypeError('the option is spelt signaled, as in IBV_SEND_SIGNALED');
+  const { signaled, completion } = options;
   if (completion === undefined) return signaled ? SIGNALED : 0;
   if (signaled !== undefined) throw new TypeError('give signaled or completion, not both');
   return lookUp(completions, completion, 'completion');

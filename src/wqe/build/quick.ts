@@ -33,7 +33,7 @@ export function buildQuickly(
   remote: RemoteBuffer | undefined,
 ): Wqe | undefined {
   const { qpn, index = 0, data } = options;
-  if (options.inline !== undefined || options.completion !== undefined) return undefined;
+  if (options.inline !== undefined || options.completion !== undefined || 'signalled' in options) return undefined;
   if (options.fence || options.solicited || options.signature) return undefined;
   if (!Array.isArray(data) || data.length !== 1 || !data[0] || !remote) return undefined;
   const { address, length, lkey, inline } = data[0] as Sge & Partial<InlineData>;
