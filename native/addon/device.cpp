@@ -131,13 +131,21 @@ Value queryPort(const Call& call) {
       .set("grhRequired", call.boolean(port.flags & IBV_QPF_GRH_REQUIRED));
 }
 
-// Undefined for an empty entry of the table.
-Value queryGid(const Call& call) {
-  ibv_gid_entry entry{};
-  const int result = ibv_query_gid_ex(call.resource<Context>(0).verbs, call[1].u32(), call[2].u32(), &entry, 0);
-  if (errorOf(result) == ENODATA) return {};
-  checkResult("ibv_query_gid_ex", result);
-  return call.object().setBytes("gid", entry.gid.raw, sizeof entry.gid.raw).set("type", entry.gid_type);
+// The GIDs in use on every port. The second argument is how many the ports' tables hold in all.
+Value queryGids(const Call& call) {
+  std::vector<ibv_gid_entry> entries(call[1].u32());
+  const ssize_t count = ibv_query_gid_table(call.resource<Context>(0).verbs, entries.data(), entries.size(), 0);
+  if (count < 0) throw VerbError{"ibv_query_gid_table", static_cast<int>(-count)};
+  entries.resize(count);
+  Value result = call.array();
+  for (const ibv_gid_entry& entry : entries) {
+    result.push(call.object()
+                    .set("port", entry.port_num)
+                    .set("index", entry.gid_index)
+                    .set("type", entry.gid_type)
+                    .setBytes("gid", entry.gid.raw, sizeof entry.gid.raw));
+  }
+  return result;
 }
 
 // Queues are created with their Resource as the user context.
@@ -184,7 +192,7 @@ Value watchAsyncEvents(const Call& call) {
 const Exports exported{
     {"listDevices", listDevices},       {"openDevice", openDevice},
     {"importDevice", importDevice},     {"queryDevice", queryDevice},
-    {"queryPort", queryPort},           {"queryGid", queryGid},
+    {"queryPort", queryPort},           {"queryGids", queryGids},
     {"takeAsyncEvent", takeAsyncEvent}, {"watchAsyncEvents", watchAsyncEvents},
 };
 

@@ -69,7 +69,7 @@ export interface AddonCalls {
   importDevice(descriptor: number): OpenedDevice;
   queryDevice(device: Handle): DeviceAttributes;
   queryPort(device: Handle, port: number): NativePort;
-  queryGid(device: Handle, port: number, index: number): { gid: Uint8Array; type: number } | undefined;
+  queryGids(device: Handle, capacity: number): { port: number; index: number; gid: Uint8Array; type: number }[];
   takeAsyncEvent(device: Handle): { type: number; subject?: Handle; port?: number } | undefined;
   watchAsyncEvents(device: Handle): void;
 

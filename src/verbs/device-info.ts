@@ -77,14 +77,6 @@ export function describePort(port: NativePort): PortAttributes {
 
 const IPV4_MAPPED_PREFIX = '0000:0000:0000:0000:0000:ffff:';
 
-// An address handle names its source GID in eight bits.
-const USABLE_GIDS = 256;
-
-export function listGids(device: Device, port: number): GidEntry[] {
-  const length = Math.min(device.queryPort(port).gidCount, USABLE_GIDS);
-  return Array.from({ length }, (_, index) => device.queryGid(port, index) ?? []).flat();
-}
-
 /** RoCE v2 over IPv4 is what networks route, and the only kind that Soft-RoCE loops back on every interface. */
 function preferredGid(gids: readonly GidEntry[]): GidEntry | undefined {
   const routable = gids.filter(({ type }) => type === 'roce_v2');
@@ -106,11 +98,15 @@ function needsGid({ linkLayer, grhRequired }: PortAttributes): boolean {
 export function localAddress(device: Device, { port = 1, gidIndex }: PathOptions): LocalAddress {
   const attributes = device.queryPort(port);
   if (gidIndex === undefined && !needsGid(attributes)) return { port, attributes };
-  const source = gidIndex === undefined ? preferredGid(listGids(device, port)) : device.queryGid(port, gidIndex);
+  const source = gidIndex === undefined ? preferredGid(device.queryGids(port)) : device.queryGid(port, gidIndex);
   if (source) return { port, attributes, source };
-  const used = listGids(device, port).map(({ index }) => index);
+  const used = device.queryGids(port).map(({ index }) => index);
   const reason = `port ${port} of ${device.name} has no GID${gidIndex === undefined ? '' : ` at index ${gidIndex}`}`;
-  throw new VerbsError('ibv_query_gid_ex', constants.errno.ENODATA, `${reason} (in use: ${used.join(', ') || 'none'})`);
+  throw new VerbsError(
+    'ibv_query_gid_table',
+    constants.errno.ENODATA,
+    `${reason} (in use: ${used.join(', ') || 'none'})`,
+  );
 }
 
 /** What the device would dislike about `path`, as far as its attributes show. */

@@ -67,8 +67,18 @@ export class Device extends Resource {
   /** Undefined where the table's entry is empty. */
   queryGid(port: number, index: number): GidEntry | undefined {
     integer('the GID index', index, 0, this.queryPort(port).gidCount - 1);
-    const entry = addon().queryGid(this.handle, port, index);
-    return entry && { index, gid: formatGid(entry.gid), type: GID_TYPES[entry.type] ?? 'ib' };
+    return this.queryGids(port).find((entry) => entry.index === index);
+  }
+
+  /** The entries of the port's table that are in use. */
+  queryGids(port = 1): GidEntry[] {
+    this.#checkedPort(port);
+    let capacity = 0;
+    for (let each = 1; each <= this.attributes.portCount; each++) capacity += this.queryPort(each).gidCount;
+    return addon()
+      .queryGids(this.handle, capacity)
+      .filter((entry) => entry.port === port)
+      .map(({ index, gid, type }) => ({ index, gid: formatGid(gid), type: GID_TYPES[type] ?? 'ib' }));
   }
 
   allocPd(): ProtectionDomain {

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { listGids } from '../../verbs/device-info.js';
 import {
   type DeviceInfo,
   type GidEntry,
@@ -42,7 +41,7 @@ function summarize(info: DeviceInfo): DeviceSummary {
     const ports = Array.from({ length: portCount }, (_, index) => index + 1).map((port) => ({
       port,
       ...device.queryPort(port),
-      gids: listGids(device, port),
+      gids: device.queryGids(port),
     }));
     const { provider } = device;
     const hexGuid = `0x${guid.toString(16).padStart(16, '0')}`;
