@@ -103,7 +103,7 @@ function checkInvalidation(key: u32, context: QueueContext): void {
   const sound =
     found !== 0 &&
     entry.key === key &&
-    (entry.flags & (KeyFlag.Region | KeyFlag.Free)) === 0 &&
+    (entry.flags & (KeyFlag.Region | KeyFlag.Free | KeyFlag.NoRemoteInvalidate)) === 0 &&
     !knownToDiffer(entry.pd, context.peerPd) &&
     !knownToDiffer(entry.qpn, context.peerQpn);
   if (!sound) report(Fault.CannotInvalidate, 0, key, 0, found === 0 ? keySlip(context.peerKeys, key) : Slip.None);

@@ -3,7 +3,7 @@ import { findKeyByIndex, KEY_BYTE_BITS, KeyProblem, knownToDiffer } from '../key
 import * as layout from '../layout.generated';
 import { Fault, OCTOWORD_BYTES, Opcode, Segment } from '../layout.generated';
 import { KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
-import { report, segmentAt, segmentCount } from '../report';
+import { markUnpredictable, report, segmentAt, segmentCount } from '../report';
 import { checkBuffer, localProblem } from './buffers';
 import { keySlip } from './slips';
 
@@ -55,14 +55,22 @@ export function checkUmr(at: usize, context: QueueContext): void {
     report(Fault.TranslationUnaligned, CONTROL, octowords, octowords - excess + LIST_ALIGNMENT_OCTOWORDS);
   if (context.keys !== 0) checkTarget(at, context);
 
+  // Whether a card lets this queue move a key to that domain is not in the WQE.
+  if ((layout.umrMkeyMask(at + CONTROL) & layout.UMR_MKEY_MASK_PD) !== 0) markUnpredictable();
+
   let cycles: u64 = 1;
+  let header: u32 = 0;
+  let strides: u32 = 0;
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const type = i32(segmentAt(position).type);
     const offset = u32(segmentAt(position).offset);
     const entry = at + offset;
     if (type === Segment.Klm) checkEntry(entry, offset, context, layout.klmByteCount(entry));
-    else if (type === Segment.Repeat) cycles = max<u32>(layout.repeatRepeatCount(entry), 1);
-    else if (type === Segment.RepeatEntry) {
+    else if (type === Segment.Repeat) {
+      header = offset;
+      cycles = max<u32>(layout.repeatRepeatCount(entry), 1);
+    } else if (type === Segment.RepeatEntry) {
+      strides++;
       checkEntry(
         entry,
         offset,
@@ -74,6 +82,9 @@ export function checkUmr(at: usize, context: QueueContext): void {
       if (address % LIST_POINTER_ALIGNMENT !== 0) report(Fault.ListMisaligned, offset, address);
       checkBuffer(at, offset, context, 0, octowords * OCTOWORD_BYTES);
     }
+  }
+  if (header !== 0 && layout.repeatEntries(at + header) !== strides) {
+    report(Fault.RepeatEntryCount, header, layout.repeatEntries(at + header), strides);
   }
 }
 

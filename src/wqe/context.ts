@@ -26,6 +26,8 @@ export interface KeyInfo {
   readonly maxEntries?: number;
   /** A `region` cannot be changed by a UMR or invalidated. */
   readonly kind?: 'region' | 'window' | 'indirect';
+  /** Whether a peer may invalidate it. Not so a type 1 window, nor an indirect key created without asking for that. */
+  readonly remoteInvalidate?: boolean;
 }
 
 export interface DeviceProfile {

@@ -52,6 +52,7 @@ export class KeyTable {
     let flags = KeyFlag.used | rightsOf(info.access);
     if (info.free) flags |= KeyFlag.free;
     if (info.kind === 'region') flags |= KeyFlag.region;
+    if (info.remoteInvalidate === false) flags |= KeyFlag.noRemoteInvalidate;
     if (info.unchecked) flags |= KeyFlag.unchecked;
 
     contextChanges.count++;

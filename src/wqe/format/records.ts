@@ -100,4 +100,5 @@ export const KeyFlag = {
   free: 1 << 5,
   region: 1 << 6,
   unchecked: 1 << 7,
+  noRemoteInvalidate: 1 << 8,
 } as const;

@@ -107,6 +107,23 @@ export const memoryRules: readonly Rule[] = [
     },
   },
   {
+    name: 'umr-repeat-count',
+    id: 'X8',
+    severity: 'warning',
+    needs: 'bytes',
+    summary: "An interleaved layout's header does not count the entries that follow it",
+    completion: 'unknown',
+    source: 'rdma-core qp.c',
+    evidence: 'driver code',
+    completionEvidence: 'unknown',
+    faults: {
+      repeatEntryCount: fault(
+        'num_ent',
+        (claimed, held) => `the header counts ${claimed} entries and the list holds ${held}: make them equal`,
+      ),
+    },
+  },
+  {
     name: 'umr-list-past-ds',
     id: 'U4',
     severity: 'error',

@@ -75,6 +75,8 @@ export const memoryCases: RuleCase[] = [
     33,
     32,
   ),
+  rule('umr-repeat-count', 'repeat.num_ent@142', 'unknown', setting(interleaved, 'repeat.num_ent'), 4, 1),
+  rule('umr-repeat-count', 'repeat.num_ent@142', 'unknown', setting(interleaved, 'repeat.num_ent'), 0, 1),
   rule('umr-list-past-ds', 'umr.klm_octowords@20', 'loc_qp_op_err', setting(bind, 'ctrl.ds'), 11, 12),
   rule('umr-list-past-ds', 'umr.klm_octowords@20', 'loc_qp_op_err', setting(listOf(1), 'umr.bsf_octowords'), 4, 0),
   rule(

@@ -89,6 +89,14 @@ export const peerCases: RuleCase[] = [
     { kind: 'region' },
     { kind: 'window' },
   ),
+  rule<Partial<KeyInfo>>(
+    'bad-invalidate-key',
+    'ctrl.imm@12',
+    'unknown',
+    withKey(invalidate),
+    { kind: 'window', remoteInvalidate: false },
+    { kind: 'window', remoteInvalidate: true },
+  ),
   rule(
     'peer-operation-disabled',
     'ctrl.opcode@3',
