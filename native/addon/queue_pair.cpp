@@ -4,6 +4,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "addon/address_handle.h"
 #include "addon/completion_queue.h"
@@ -124,12 +125,11 @@ Value createQp(const Call& call) {
   return adoptQp(call, pd, options, attributes, std::move(qp));
 }
 
-// Takes the attributes that src/verbs/qp-state.ts names, and their mask. Returns the QP's number, which a DC target
-// gets only now.
-Value modifyQp(const Call& call) {
-  QueuePair& qp = call.resource<QueuePair>(0);
-  const Value given = call[1];
-  const int mask = static_cast<int>(call[2].u32());
+// Turns the attributes that src/verbs/qp-state.ts names into an ibv_qp_attr. Reading their properties takes longer
+// than the software NIC takes to change state, so a connection that is made again keeps the result.
+Value packQpAttributes(const Call& call) {
+  const Value given = call[0];
+  const int mask = static_cast<int>(call[1].u32());
   const auto field = [&](int bit, const char* name) { return mask & bit ? given[name].u32() : 0; };
 
   ibv_qp_attr attributes{};
@@ -149,6 +149,17 @@ Value modifyQp(const Call& call) {
   attributes.min_rnr_timer = field(IBV_QP_MIN_RNR_TIMER, "minRnrTimer");
   attributes.dest_qp_num = field(IBV_QP_DEST_QPN, "remoteQpn");
   if (mask & IBV_QP_AV) attributes.ah_attr = readPath(given["path"]);
+  return call.object().setBytes("packed", &attributes, sizeof attributes);
+}
+
+// Returns the QP's number, which a DC target gets only now.
+Value modifyQp(const Call& call) {
+  QueuePair& qp = call.resource<QueuePair>(0);
+  const Bytes packed = call[1].bytes();
+  const int mask = static_cast<int>(call[2].u32());
+  ibv_qp_attr attributes;
+  if (packed.length != sizeof attributes) throw UsageError{"the addon expected packed attributes"};
+  std::memcpy(&attributes, packed.data, sizeof attributes);
   const bool resets = mask & IBV_QP_STATE && attributes.qp_state == IBV_QPS_RESET;
   if (resets) qp.checkReset();
   checkResult("ibv_modify_qp", ibv_modify_qp(qp.verbs, &attributes, mask));
@@ -209,11 +220,8 @@ bool hasRawChecksumOffload(const Context& context) {
 }
 
 const Exports exported{
-    {"createQp", createQp},
-    {"modifyQp", modifyQp},
-    {"queryQp", queryQp},
-    {"readSendRing", readSendRing},
-    {"outstandingSends", outstandingSends},
+    {"createQp", createQp}, {"packQpAttributes", packQpAttributes}, {"modifyQp", modifyQp},
+    {"queryQp", queryQp},   {"readSendRing", readSendRing},         {"outstandingSends", outstandingSends},
 };
 
 }  // namespace

@@ -103,7 +103,8 @@ export interface AddonCalls {
   postSrqRecv(srq: Handle, recordOffset: number, byteLength: number): void;
 
   createQp(pd: Handle, options: NativeOptions): CreatedQp;
-  modifyQp(qp: Handle, attributes: NativeQpAttributes, mask: number): number;
+  packQpAttributes(attributes: NativeQpAttributes, mask: number): { packed: Uint8Array };
+  modifyQp(qp: Handle, packed: Uint8Array, mask: number): number;
   queryQp(qp: Handle, mask: number): NativeQpAttributes;
   readSendRing(qp: Handle): { ring: Uint8Array };
   outstandingSends(qp: Handle): number;

@@ -28,6 +28,8 @@ const WQE_TRANSPORTS: readonly Transport[] = ['rc', 'uc', 'ud', 'xrc', 'dci', 'e
 interface Change {
   readonly attributes: QueuePairAttributes;
   readonly encoded: EncodedAttributes;
+  /** Made when it is first applied. */
+  packed?: Uint8Array;
 }
 
 const toChange = (attributes: QueuePairAttributes): Change => ({ attributes, encoded: encodeAttributes(attributes) });
@@ -153,9 +155,12 @@ export abstract class QueuePairBase extends Resource {
     this.#sendCq?.senders.delete(this);
   }
 
-  #apply({ attributes, encoded }: Change): void {
+  #apply(change: Change): void {
+    const { attributes, encoded } = change;
+    const packed = change.packed ?? addon().packQpAttributes(encoded.values, encoded.mask).packed;
+    change.packed = packed;
     this.#number = explaining(
-      () => addon().modifyQp(this.handle, encoded.values, encoded.mask),
+      () => addon().modifyQp(this.handle, packed, encoded.mask),
       () => explainRefusedChange(this.device, this.transport, this.state, attributes),
     );
     if (attributes.state) this.onStateChange(attributes.state);
