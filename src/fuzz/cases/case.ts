@@ -57,8 +57,14 @@ export function isSignaled({ bytes }: Step): boolean {
   return fieldIn(bytes, Fields.ce) >= ALWAYS_SIGNALED;
 }
 
-export function withStep(fuzzCase: FuzzCase, position: number, step: Step): FuzzCase {
-  return { ...fuzzCase, steps: fuzzCase.steps.with(position, step) };
+export function withStep(
+  { transport, steps, receive, peer, blocksToRingEnd }: FuzzCase,
+  position: number,
+  step: Step,
+): FuzzCase {
+  const changed = steps.slice();
+  changed[position] = step;
+  return { transport, steps: changed, receive, peer, blocksToRingEnd };
 }
 
 /** Whether the server is an ordinary queue pair, which can bind windows and be given other rights. */

@@ -16,7 +16,8 @@ import { Fields } from './fields.js';
 import { mutate } from './mutations.js';
 import { isOrdinary } from './ordinary.js';
 import { type Random, weighted } from './random.js';
-import { invalidation, keyChange, type Pair, pairs, rawStep, seedStep, useOf } from './seeds.js';
+import { Keys } from './scene.js';
+import { invalidation, keyChange, memcpy, type Pair, pairs, rawStep, seedStep, useOf, useOfCopy } from './seeds.js';
 import { Slate } from './slate.js';
 
 const KEPT_SHARE = 0.3;
@@ -73,13 +74,23 @@ export class Explorer {
   #fresh(random: Random): FuzzCase {
     const pair = random.pick(this.#pairs);
     const { transport } = pair;
-    const showsKey = pair.opcode === 'UMR' && transport !== 'eth' && random.chance(0.6);
-    const steps = showsKey ? this.#keySequence(transport, random) : [seedStep(pair, random)];
+    const steps = this.#opening(pair, random);
     while (steps.length < MAX_STEPS && random.chance(steps.length > 1 ? 2 * SEQUENCE_SHARE : SEQUENCE_SHARE)) {
       steps.splice(random.below(2) * steps.length, 0, this.#companion(transport, random));
     }
     const blocksToRingEnd = random.chance(0.03) ? this.#ringPlace(steps, random) : 0;
     return { transport, steps, receive: random.chance(0.9) ? 'whole' : 'split', peer: 'ready', blocksToRingEnd };
+  }
+
+  /** What a local operation did shows only when something uses it. */
+  #opening(pair: Pair, random: Random): Step[] {
+    const { opcode, transport } = pair;
+    if (opcode === 'UMR' && transport !== 'eth' && random.chance(0.6)) return this.#keySequence(transport, random);
+    if (opcode === 'SEND_INVAL' && random.chance(0.2))
+      return [seedStep(pair, random), rawStep(useOf(Keys.peerWindow, transport, random))];
+    if (opcode !== 'MMO' || random.chance(0.85)) return [seedStep(pair, random)];
+    const copy = memcpy(transport, random);
+    return [copy, useOfCopy(copy, transport, random)].map(rawStep);
   }
 
   /** A key is changed and used, and perhaps invalidated and used again. */

@@ -242,7 +242,7 @@ const mutations = weighted<Mutation>([
   [14, moveToEdge],
   [6, stretchMessage],
   [5, changeOpcode],
-  [2, changeOpmod],
+  [4, changeOpmod],
 ]);
 
 let slates: readonly [Slate, Slate] | undefined;

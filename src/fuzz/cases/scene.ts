@@ -62,7 +62,7 @@ export const Keys = {
   /** The only one of type 1. */
   sharedWindow: free('sharedWindow', 'window'),
   freeKey: free('freeKey', 'indirect'),
-  /** Bound to the server on RC and UC, and to a third queue pair elsewhere. */
+  /** Bound to the server on RC and UC, and to no one queue pair elsewhere. */
   peerWindow: define({
     name: 'peerWindow',
     kind: 'window',

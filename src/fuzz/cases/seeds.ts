@@ -2,7 +2,7 @@
 import type { ConnectedRoute, ReliableRoute } from '../../wqe/build/route.js';
 import { type OpcodeName, opcodes } from '../../wqe/format/opcodes.js';
 import { type Sge, type Wqe, wqe } from '../../wqe/index.js';
-import { type FuzzTransport, fuzzTransports, hasConnectedPeer, type Step } from './case.js';
+import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';
 import {
   ALL_RIGHTS,
@@ -57,6 +57,7 @@ const SINKS = weighted([
 ]);
 const TARGETS = weighted([
   [8, Keys.remote],
+  [1, Keys.peerWindow],
   [1, Keys.listKey],
   [1, Keys.stripedKey],
 ]);
@@ -89,8 +90,8 @@ function lengthOf(pieces: readonly Piece[]): number {
   return pieces.reduce((sum, piece) => sum + ('inline' in piece ? piece.inline : piece).length, 0);
 }
 
-function target(transport: FuzzTransport, length: number, random: Random, alignment = 1): SceneBuffer {
-  const key = hasConnectedPeer(transport) && random.chance(0.1) ? Keys.peerWindow : random.pick(TARGETS);
+function target(length: number, random: Random, alignment = 1): SceneBuffer {
+  const key = random.pick(TARGETS);
   return somewhereIn(length <= key.length ? key : Keys.remote, length, random, alignment);
 }
 
@@ -116,14 +117,14 @@ function send(transport: FuzzTransport, random: Random, imm?: number, invalidate
 
 function write(transport: FuzzTransport, random: Random, imm?: number): Wqe {
   const data = gather(random);
-  const remote = target(transport, lengthOf(data), random);
+  const remote = target(lengthOf(data), random);
   const way = route(transport, random) as ConnectedRoute;
   return wqe.write({ qpn, signaled: signaled(random), fence: random.pick(FENCES), route: way, remote, data, imm });
 }
 
 function read(transport: FuzzTransport, random: Random): Wqe {
   const data = pointers(SINKS, random.pick(PIECE_COUNTS), random);
-  const remote = target(transport, lengthOf(data), random);
+  const remote = target(lengthOf(data), random);
   const way = route(transport, random) as ReliableRoute;
   return wqe.read({ qpn, signaled: signaled(random), fence: random.pick(FENCES), route: way, remote, data });
 }
@@ -134,7 +135,7 @@ function atomic(name: 'compareSwap' | 'fetchAdd' | 'maskedCompareSwap' | 'masked
   return (transport, random) => {
     const size = name.startsWith('masked') && random.chance(0.5) ? 4 : 8;
     const operand = (): bigint => (size === 4 ? BigInt(random.word()) : random.long());
-    const remote = target(transport, size, random, size);
+    const remote = target(size, random, size);
     // Half of the comparisons hold, or nothing would ever be swapped.
     const holds = remote.address >= ARENA_START && random.chance(0.5);
     const present = holds ? arena.getBigUint64(remote.address - ARENA_START, true) : operand();
@@ -163,7 +164,7 @@ function tso(_: FuzzTransport, random: Random): Wqe {
   return wqe.tso({ qpn, signaled: signaled(random), route: way, mss: random.pick([16, 64, 100, 1460]), data });
 }
 
-function memcpy(transport: FuzzTransport, random: Random): Wqe {
+export function memcpy(transport: FuzzTransport, random: Random): Wqe {
   const length = random.pick(LENGTHS);
   return wqe.memcpy({
     qpn,
@@ -233,6 +234,23 @@ export function useOf(key: SceneKey, transport: FuzzTransport, random: Random): 
   return wqe.write({ qpn, signaled: true, fence, route: routeOf(transport) as ConnectedRoute, remote, data });
 }
 
+/** A write of what a copy has just put in place. */
+export function useOfCopy(copy: Wqe, transport: FuzzTransport, random: Random): Wqe {
+  const [address, length, lkey] = ['address', 'byteCount', 'lkey'].map((name) =>
+    Number(copy.get(`data[1].${name}`)),
+  ) as [number, number, number];
+  const remote = somewhereIn(Keys.remote, length, random);
+  const way = routeOf(transport) as ConnectedRoute;
+  return wqe.write({
+    qpn,
+    signaled: true,
+    fence: random.chance(0.7),
+    route: way,
+    remote,
+    data: [{ address, length, lkey }],
+  });
+}
+
 type Seed = (transport: FuzzTransport, random: Random) => Wqe;
 
 const seeds = {
@@ -240,8 +258,7 @@ const seeds = {
     wqe.nop({ qpn, transport, signaled: signaled(random), ds: random.pick([1, 1, 2, 4, 5, 16]) }),
   SEND: send,
   SEND_IMM: (transport, random) => send(transport, random, random.word()),
-  SEND_INVAL: (transport, random) =>
-    send(transport, random, undefined, (hasConnectedPeer(transport) ? Keys.peerWindow : Keys.listKey).key),
+  SEND_INVAL: (transport, random) => send(transport, random, undefined, Keys.peerWindow.key),
   RDMA_WRITE: write,
   RDMA_WRITE_IMM: (transport, random) => write(transport, random, random.word()),
   RDMA_READ: read,

@@ -30,7 +30,6 @@ import type { Profile } from './profile.js';
 
 const OWN_PD = 1;
 const FOREIGN_PD = 2;
-const THIRD_QPN = SERVER_QPN + 1;
 const WINDOW_ENTRIES = 1;
 const CONTEXT = records.QueueContext.offsets;
 const ENTRY = records.KeyEntry.offsets;
@@ -47,7 +46,8 @@ function keysOn(transport: FuzzTransport): KeyInfo[] {
       pd: key === Keys.foreign ? FOREIGN_PD : OWN_PD,
       free: key.length === 0,
       maxEntries: { region: 0, window: WINDOW_ENTRIES, indirect: INDIRECT_ENTRIES }[key.kind],
-      ...(key === Keys.peerWindow && { qpn: hasConnectedPeer(transport) ? SERVER_QPN : THIRD_QPN }),
+      remoteInvalidate: key.kind === 'window' && key !== Keys.sharedWindow,
+      ...(key === Keys.peerWindow && hasConnectedPeer(transport) && { qpn: SERVER_QPN }),
     }));
 }
 

@@ -130,6 +130,14 @@ export function applySuccess(slate: Slate, fuzzCase: FuzzCase, memory: MemoryMod
   else if (shape === 'umr') memory.keys.apply(slate);
 }
 
+/** The peer gets to refuse a message only if the sender's own buffers are sound, beneath any indirect key too. */
+export function followLocalBuffers(slate: Slate, memory: MemoryModel): void {
+  const shape = opcodeInfo[slate.get(Fields.opcode)]?.shape;
+  forEachPointer(slate, (key, address, length) =>
+    memory.follow(key, address, length, shape !== 'send' && shape !== 'write'),
+  );
+}
+
 export function loosenReceive({ receive: kind }: FuzzCase, memory: MemoryModel): void {
   for (const { lkey, address, length } of receiveEntries[kind])
     if (kind !== 'readOnly') memory.loosen(lkey, address, length);

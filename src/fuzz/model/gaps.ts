@@ -1,6 +1,7 @@
 import { Opcode } from '../../wqe/format/opcodes.js';
-import { Fields, Kind } from '../cases/fields.js';
-import type { Slate } from '../cases/slate.js';
+import { Fields, Kind, named } from '../cases/fields.js';
+import { messageLength, type Slate } from '../cases/slate.js';
+import { umrMask } from './key-map.js';
 
 /** Why a case is not modelled. docs/fuzzing.md explains each. */
 export const Gap = {
@@ -10,6 +11,8 @@ export const Gap = {
   unfollowedKey: 'key-list-not-followed',
   race: 'unordered-memory-access',
   hugeMessage: 'message-over-64-kib',
+  oversizedFrame: 'frame-over-9216-bytes',
+  afterUnusualUmr: 'after-unusual-umr',
   afterPeerError: 'after-receive-error',
 } as const;
 export type Gap = (typeof Gap)[keyof typeof Gap];
@@ -17,6 +20,30 @@ export type Gap = (typeof Gap)[keyof typeof Gap];
 const PATH_WORD = 12;
 const PATH_BITS = 0xffff_0000;
 const EXTENSION_BYTES = 32;
+const JUMBO_FRAME_BYTES = 9216;
+const ENABLES_BSF = named('umr', 'mkey_mask', 'bsfEnable');
+const USUAL_MASK = [
+  'length',
+  'startAddress',
+  'keyByte',
+  'qpn',
+  'localWrite',
+  'remoteRead',
+  'remoteWrite',
+  'remoteAtomic',
+  'free',
+].reduce((mask, name) => mask | named('umr', 'mkey_mask', name), 0);
+
+/** Whether a UMR changes no more of its key than libmlx5's do, which is also all that the validator follows. */
+export function hasUsualMask(slate: Slate): boolean {
+  return slate.get(Fields.umrMask, slate.find(Kind.umr)) === 0 && (umrMask(slate) & ~USUAL_MASK) === 0;
+}
+
+/** How large a frame may be is a setting of the port, which the validator is not told. */
+export function isOversizedFrame(slate: Slate): boolean {
+  const ethernet = slate.find(Kind.eth);
+  return ethernet !== 0 && slate.get(Fields.headerSize, ethernet) + messageLength(slate) > JUMBO_FRAME_BYTES;
+}
 
 /** Whether an address vector has another rate, service level, path or global route: the fabric decides what follows. */
 export function changesPath(slate: Slate): boolean {
@@ -34,6 +61,11 @@ export function isBeyondSoftwareNic(slate: Slate): boolean {
   if (opcode === Opcode.DUMP || opcode === Opcode.ENHANCED_MPSW) return true;
   if (opcode === Opcode.TSO || opcode === Opcode.MMO) {
     if (slate.get(Fields.opmod) !== (opcode === Opcode.MMO ? 1 : 0)) return true;
+  }
+  if (opcode === Opcode.UMR) {
+    const hasOffsetOrBsf =
+      slate.get(Fields.umrOffset, slate.find(Kind.umr)) !== 0 || (umrMask(slate) & ENABLES_BSF) !== 0;
+    return hasOffsetOrBsf || slate.find(Kind.mtt) !== 0;
   }
   const ethernet = slate.find(Kind.eth);
   return slate.find(Kind.ethVlan) !== 0 || (ethernet !== 0 && slate.get(Fields.trailer, ethernet) !== 0);

@@ -91,6 +91,12 @@ export class MemoryModel {
     this.#position = 0;
   }
 
+  /** Only makes sure that a range leads somewhere. */
+  follow(key: number, address: number, length: number, writes: boolean): void {
+    if (!this.#hasRoom(length)) return;
+    if (this.keys.resolve(key, address, length, writes, []) === 'unknown') this.gap ??= Gap.unfollowedKey;
+  }
+
   /** Accepts any bytes in a range, if its key leads anywhere. */
   loosen(key: number, address: number, length: number): void {
     if (length > 0 && length <= MAX_MESSAGE_BYTES) this.keys.resolve(key, address, length, true, this.#loose);

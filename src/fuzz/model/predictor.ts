@@ -7,10 +7,17 @@ import type { ExpectedStatus, Finding } from '../../wqe/index.js';
 import { type FuzzCase, opcodeInfo, type Step, takesReceive } from '../cases/case.js';
 import { Fields, named } from '../cases/fields.js';
 import { GRH_BYTES } from '../cases/scene.js';
-import { Slate } from '../cases/slate.js';
+import { messageLength, Slate } from '../cases/slate.js';
 import { type CaseContext, Contexts } from './contexts.js';
-import { applySuccess, type ExpectedFrame, framesOf, loosenDestinations, loosenReceive } from './effects.js';
-import { changesPath, Gap, isBeyondSoftwareNic } from './gaps.js';
+import {
+  applySuccess,
+  type ExpectedFrame,
+  followLocalBuffers,
+  framesOf,
+  loosenDestinations,
+  loosenReceive,
+} from './effects.js';
+import { changesPath, Gap, hasUsualMask, isBeyondSoftwareNic, isOversizedFrame } from './gaps.js';
 import { MemoryModel } from './memory.js';
 import type { Profile } from './profile.js';
 
@@ -65,6 +72,7 @@ export class Predictor {
   readonly #box = sandbox();
   readonly #report = this.#box.exports.reportAddress();
   #peerFailed = false;
+  #keyIsUnfollowed = false;
 
   constructor(private readonly profile: Profile) {
     this.#contexts = new Contexts(profile);
@@ -75,7 +83,7 @@ export class Predictor {
     const prediction: Prediction = { steps: [], receives: [], frames: [], hasError: false, gap: undefined };
     const context = this.#contexts.for(fuzzCase);
     this.memory.restart();
-    this.#peerFailed = false;
+    this.#peerFailed = this.#keyIsUnfollowed = false;
     for (const step of fuzzCase.steps) {
       if (step.via === 'ring') context.checkIndex();
       onStep?.(step, context);
@@ -107,40 +115,50 @@ export class Predictor {
     prediction.gap = this.#gapOf(status, opcode);
     if (prediction.gap) return status;
 
-    const expectReceive = (receiveStatus: ExpectedReceive['status']): void => {
-      const byteLength = this.memory.length + (fuzzCase.transport === 'ud' ? GRH_BYTES : 0);
-      prediction.receives.push({
-        step: prediction.steps.length - 1,
-        status: receiveStatus,
-        opcode,
-        byteLength,
-        imm: slate.get(Fields.imm),
-      });
-    };
-    if (status === 'success' && !dropped) {
-      this.memory.beginStep(slate.get(Fields.fm) >= FIRST_FENCE);
-      applySuccess(slate, fuzzCase, this.memory, this.profile.simulated);
-      if (!takesReceive(step)) return status;
-      if (fuzzCase.transport === 'eth') prediction.frames.push(...framesOf(slate, this.memory));
-      else expectReceive('success');
-      if (opcode === Opcode.SEND_INVAL) context.invalidate(slate.get(Fields.imm));
-    } else if (status === 'loc_prot_err' || status === 'loc_len_err') loosenDestinations(slate, fuzzCase, this.memory);
-    else if (status !== 'loc_qp_op_err') {
-      const atPeer = rules.filter((rule) => ruleTable[rule]?.remote);
-      const receiveError = atPeer.map((rule) => receiveErrors[rule]).find(Boolean);
-      if (receiveError) loosenReceive(fuzzCase, this.memory);
-      if (receiveError && atPeer.length === 1) expectReceive(receiveError);
-      this.#peerFailed ||= receiveError !== undefined;
-      // UC hides the peer's answer from the sender, but not from the peer's memory and completions.
-      if (atPeer.some((rule) => ruleTable[rule]?.name === 'bad-invalidate-key')) prediction.gap = Gap.status;
-    }
+    this.memory.beginStep(slate.get(Fields.fm) >= FIRST_FENCE);
+    if (status === 'success' && !dropped) this.#succeed(step, fuzzCase, context, prediction);
+    else if (status === 'loc_prot_err' || status === 'loc_len_err') loosenDestinations(slate, fuzzCase, this.memory);
+    else if (status !== 'loc_qp_op_err' && status !== 'mw_bind_err') this.#failAtPeer(rules, fuzzCase, prediction);
     return status;
+  }
+
+  #succeed(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): void {
+    const slate = this.#slate;
+    const opcode = slate.get(Fields.opcode);
+    applySuccess(slate, fuzzCase, this.memory, this.profile.simulated);
+    this.#keyIsUnfollowed ||= opcode === Opcode.UMR && !hasUsualMask(slate);
+    if (!takesReceive(step)) return;
+    if (fuzzCase.transport === 'eth') prediction.frames.push(...framesOf(slate, this.memory));
+    else this.#expectReceive('success', fuzzCase, prediction);
+    if (opcode === Opcode.SEND_INVAL) context.invalidate(slate.get(Fields.imm));
+  }
+
+  #failAtPeer(rules: readonly number[], fuzzCase: FuzzCase, prediction: Prediction): void {
+    followLocalBuffers(this.#slate, this.memory);
+    const atPeer = rules.filter((rule) => ruleTable[rule]?.remote);
+    // UC hides the peer's answer from the sender, but not from the peer's memory and completions.
+    if (atPeer.some((rule) => ruleTable[rule]?.name === 'bad-invalidate-key')) prediction.gap = Gap.status;
+    const receiveError = atPeer.map((rule) => receiveErrors[rule]).find(Boolean);
+    if (!receiveError) return;
+    // An empty datagram has only the room of a GRH to fill, and without one a card need not touch it.
+    if (fuzzCase.transport === 'ud' && messageLength(this.#slate) === 0) prediction.gap = Gap.status;
+    loosenReceive(fuzzCase, this.memory);
+    if (atPeer.length === 1) this.#expectReceive(receiveError, fuzzCase, prediction);
+    this.#peerFailed = true;
+  }
+
+  #expectReceive(status: ExpectedReceive['status'], { transport }: FuzzCase, { steps, receives }: Prediction): void {
+    const byteLength = this.memory.length + (transport === 'ud' ? GRH_BYTES : 0);
+    const [opcode, imm] = [this.#slate.get(Fields.opcode), this.#slate.get(Fields.imm)];
+    receives.push({ step: steps.length - 1, status, opcode, byteLength, imm });
   }
 
   #gapOf(status: ExpectedStatus, opcode: number): Gap | undefined {
     if (status === 'unknown') return Gap.status;
     if (status === 'loc_qp_op_err') return undefined;
     if (this.profile.simulated && isBeyondSoftwareNic(this.#slate)) return Gap.notRun;
+    if (this.#keyIsUnfollowed) return Gap.afterUnusualUmr;
+    if (isOversizedFrame(this.#slate)) return Gap.oversizedFrame;
     if (changesPath(this.#slate)) return Gap.path;
     const shape = opcodeInfo[opcode]?.shape;
     return this.#peerFailed && (shape === 'send' || shape === 'write') ? Gap.afterPeerError : undefined;

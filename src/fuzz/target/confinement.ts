@@ -6,23 +6,11 @@ import { Fields, Kind, named } from '../cases/fields.js';
 import { routeOf } from '../cases/scene.js';
 import { seededOpcodes } from '../cases/seeds.js';
 import { Slate } from '../cases/slate.js';
-import { changesPath } from '../model/gaps.js';
-import { umrMask } from '../model/key-map.js';
+import { changesPath, hasUsualMask } from '../model/gaps.js';
 import type { Profile } from '../model/profile.js';
 
 const KNOWN_OPCODES: readonly number[] = seededOpcodes.map((name) => Opcode[name]);
 const LOCAL_SHAPES: readonly unknown[] = ['nop', 'umr', 'memoryToMemory'];
-const USUAL_MASK = [
-  'length',
-  'startAddress',
-  'keyByte',
-  'qpn',
-  'localWrite',
-  'remoteRead',
-  'remoteWrite',
-  'remoteAtomic',
-  'free',
-].reduce((mask, name) => mask | named('umr', 'mkey_mask', name), 0);
 const INLINE_LIST = named('umr', 'flags', 'inline');
 const MASKED_OPMODS: readonly number[] = [8, 9];
 
@@ -37,8 +25,7 @@ function isHarmlessUmr(slate: Slate): boolean {
   const control = slate.find(Kind.umr);
   if (control === 0 || slate.find(Kind.mkey) === 0 || slate.find(Kind.mtt) !== 0 || slate.find(Kind.bsf) !== 0)
     return false;
-  const usual = slate.get(Fields.umrMask, control) === 0 && (umrMask(slate) & ~USUAL_MASK) === 0;
-  return usual && (slate.get(Fields.umrFlags, control) & INLINE_LIST) !== 0;
+  return hasUsualMask(slate) && (slate.get(Fields.umrFlags, control) & INLINE_LIST) !== 0;
 }
 
 export class Confinement {

@@ -16,7 +16,7 @@ import {
   type Step,
   takesReceive,
 } from '../cases/case.js';
-import { Fields, fieldIn, Kind } from '../cases/fields.js';
+import { Fields, fieldIn, Kind, named } from '../cases/fields.js';
 import { MAX_INLINE, MAX_SGE } from '../cases/ordinary.js';
 import {
   firstConfiguration,
@@ -54,6 +54,7 @@ export interface Observation {
 }
 
 const UNCHECKED = { validate: false } as const;
+const UNBOUND = named('mkey', 'qpn', 'unbound');
 const movableKeys = sceneKeys.filter(({ kind }) => kind !== 'region');
 const configurations = sceneKeys.map((key) => firstConfiguration(key)?.bytes);
 const LOCAL_ERRORS: readonly string[] = [
@@ -254,7 +255,7 @@ export class Lane {
     const binder = key === Keys.peerWindow && hasConnectedPeer(this.transport) ? this.#server : helper;
     this.relocation.apply(slate.load(umr).walk('rc'));
     slate.set(Fields.qpn, 0, binder.endpoint.qp.number);
-    if (key === Keys.peerWindow) slate.set(Fields.keyQpn, slate.find(Kind.mkey), binder.endpoint.qp.number);
+    slate.set(Fields.keyQpn, slate.find(Kind.mkey), binder === helper ? UNBOUND : binder.endpoint.qp.number);
     binder.runChore(`configure ${key.name}`, [slate.copy()]);
   }
 }
