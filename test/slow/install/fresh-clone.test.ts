@@ -24,7 +24,7 @@ test('a fresh clone works with no rdma-core and no root', async () => {
   expect(started.stdout).toContain('mlx5_soft0');
 
   const wqekit = async (...args: string[]) => {
-    const result = await asUser('node', 'dist/cli/main.js', ...args, '--json');
+    const result = await asUser('node', 'dist/cli/launcher.cjs', ...args, '--json');
     expect(result).toMatchObject({ status: 0, stderr: '' });
     return jsonLines(result.stdout).at(-1);
   };

@@ -56,7 +56,7 @@ test('the tarball installs ready to use', async () => {
   const cwd = await install('tarball', tarball);
   expect(await expectTraffic(cwd)).toBe('');
   await expectTypes(cwd);
-  await mustRun(['npx', 'wqekit', 'page', '--out', 'page.html'], { cwd });
+  await mustRun(['npx', 'wqekit', 'page', 'page.html'], { cwd });
   expect(existsSync(join(cwd, 'page.html'))).toBe(true);
 });
 
