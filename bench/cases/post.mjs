@@ -82,7 +82,7 @@ function mixedRequests({ client }) {
 
 function singleWrites({ client, server }) {
   const { qp, mr } = client;
-  return postingSide('wqekit', client.cq, (start) => {
+  return postingSide(qp.settings.direct ? 'wqekit, direct' : 'wqekit', client.cq, (start) => {
     for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) {
       const remote = server.mr.range(offset, LENGTH);
       const data = [mr.range(offset, LENGTH)];
@@ -192,6 +192,7 @@ export const cases = [
     setup: withPeers(({ device, pyverbs }) => ({
       ours: singleWrites(connectPair(device, { maxInline: 0 })),
       peer: pyverbs('single'),
+      others: [singleWrites(connectPair(device, direct))],
     })),
   },
 ];

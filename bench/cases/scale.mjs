@@ -10,10 +10,8 @@ const MANY = 1000;
 const direct = { direct: true, maxInline: 0 };
 
 function fillWrites(batch, source, target, start) {
-  batch.clear();
-  for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) {
-    batch.write(target, offset, i).data(source, offset, LENGTH);
-  }
+  const writes = batch.clear().writes(target, source);
+  for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) writes.add(offset, offset, LENGTH, i);
   return batch.signaled();
 }
 

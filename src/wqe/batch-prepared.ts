@@ -62,9 +62,12 @@ export class PreparedBatch implements Postable {
 
   /** Points the WQE at `offset` and `remoteOffset` bytes past the addresses that it was prepared with. */
   move(position: number, offset: number, remoteOffset = 0): this {
-    if (!isSmall(offset)) wholeNumber('offset', offset, 0, MAX_31_BITS);
-    if (!isSmall(remoteOffset)) wholeNumber('remoteOffset', remoteOffset, 0, MAX_31_BITS);
-    const at = this.#entryAt(position);
+    // V8 drops the tests for integers once it has seen some, which leaves two comparisons.
+    const areIntegers = (position | 0) === position && (offset | 0) === offset && (remoteOffset | 0) === remoteOffset;
+    if (!areIntegers || (offset | remoteOffset) < 0 || position >>> 0 >= this.length) {
+      this.#refuseMove(position, offset, remoteOffset);
+    }
+    const at = (position & POSITION_MASK) * ENTRY;
     const words = this.#words;
     words[at + OFFSET] = offset;
     words[at + REMOTE_OFFSET] = remoteOffset;
@@ -110,6 +113,12 @@ export class PreparedBatch implements Postable {
     }
     this.#clearedContext = context;
     this.#clearedAt = contextChanges.count;
+  }
+
+  #refuseMove(position: number, offset: number, remoteOffset: number): void {
+    wholeNumber('position', position, 0, this.length - 1);
+    wholeNumber('offset', offset, 0, MAX_31_BITS);
+    wholeNumber('remoteOffset', remoteOffset, 0, MAX_31_BITS);
   }
 
   #addressOf(position: number): number {

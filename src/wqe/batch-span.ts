@@ -42,6 +42,11 @@ export class Span {
   }
 }
 
+export function requireSpan(span: Span): Span {
+  if (span instanceof Span) return span;
+  throw new TypeError('a batch takes spans: make one with `new Span(mr)`, and reuse it');
+}
+
 const { size: ENTRY_BYTES, offsets: Entry } = queueRecords.SpanEntry;
 const LONG_BYTES = BigUint64Array.BYTES_PER_ELEMENT;
 const FIRST_CAPACITY = 8;
@@ -76,35 +81,34 @@ export class SpanTable {
     return ++this.#stamp;
   }
 
-  /** For when no row refers to any slot. */
-  tidy(): void {
-    if (this.#count < SLOTS_WORTH_KEEPING) return;
-    this.#count = 0;
-    this.id = ++lastTableId;
-  }
-
-  /** The slot, shifted for a tag, of the span from `skip` bytes on. */
-  slotOf(span: Span, key: 'lkey' | 'rkey', skip: number): number {
-    if (!(span instanceof Span)) throw new TypeError('a batch takes spans: make one with `new Span(mr)`, and reuse it');
-    if (skip !== 0) return this.#append(span, key, wholeNumber('the offset', skip, 0, span.length));
-    if (key === 'lkey' && span.localTable !== this.id) {
-      span.localSlot = this.#append(span, key, 0);
-      span.localTable = this.id;
-    } else if (key === 'rkey' && span.remoteTable !== this.id) {
-      span.remoteSlot = this.#append(span, key, 0);
-      span.remoteTable = this.id;
+  /** For when no row refers to any slot. Gives the table's id from now on. */
+  tidy(): number {
+    if (this.#count >= SLOTS_WORTH_KEEPING) {
+      this.#count = 0;
+      this.id = ++lastTableId;
     }
-    return key === 'lkey' ? span.localSlot : span.remoteSlot;
+    return this.id;
   }
 
-  #append(span: Span, keyName: 'lkey' | 'rkey', skip: number): number {
-    const key = span[keyName];
+  enlistLocal(span: Span): void {
+    span.localSlot = this.#append(span, 'lkey');
+    span.localTable = this.id;
+  }
+
+  enlistRemote(span: Span): void {
+    span.remoteSlot = this.#append(span, 'rkey');
+    span.remoteTable = this.id;
+  }
+
+  /** Gives the new slot, shifted for a tag. */
+  #append(span: Span, keyName: 'lkey' | 'rkey'): number {
+    const key = requireSpan(span)[keyName];
     if (key === undefined) throw new TypeError(`this span has no ${keyName}`);
     if (this.#count === MAX_SLOTS) throw new RangeError(`a batch can refer to at most ${MAX_SLOTS} spans`);
     const at = this.#count * ENTRY_BYTES;
     if (at === this.#block.bytes.length) this.#block = this.#block.grownTo(2 * at);
-    this.#block.longs[(at + Entry.address) / LONG_BYTES] = span.address + BigInt(skip);
-    this.#block.longs[(at + Entry.length) / LONG_BYTES] = BigInt(span.length - skip);
+    this.#block.longs[(at + Entry.address) / LONG_BYTES] = span.address;
+    this.#block.longs[(at + Entry.length) / LONG_BYTES] = BigInt(span.length);
     this.#block.words[(at + Entry.key) / WORD_BYTES] = key;
     this.#unstamp(at);
     return this.#count++ << TAG_SLOT_SHIFT;

@@ -58,6 +58,7 @@ export class DirectQueuePair extends QueuePair {
   readonly doorbell: Handle;
   readonly #cqs: ReadonlySet<DirectCompletionQueue>;
   readonly #requests = new RequestEncoder(this);
+  readonly #ringSend = addon<DirectCalls>().ringSend;
   #maySend = false;
   #mayReceive = false;
 
@@ -157,7 +158,7 @@ export class DirectQueuePair extends QueuePair {
     if (batch.isEmpty) return;
     const status = batch.encodeInto(this.#sink, this.context.address, options);
     if (status !== PostStatus.posted) throw status === PostStatus.full ? this.#noRoom() : refusalOf(status);
-    addon<DirectCalls>().ringSend(this.doorbell);
+    this.#ringSend(this.doorbell);
   }
 
   protected override postList(requests: readonly Request[], options: PostOptions | undefined): void {
