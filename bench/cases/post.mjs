@@ -82,13 +82,16 @@ function mixedRequests({ client }) {
 
 function singleWrites({ client, server }) {
   const { qp, mr } = client;
-  return postingSide(qp.settings.direct ? 'wqekit, direct' : 'wqekit', client.cq, (start) => {
+  function post(start) {
     for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) {
       const remote = server.mr.range(offset, LENGTH);
       const data = [mr.range(offset, LENGTH)];
       qp.postRaw(wqe.write({ qpn: qp.number, remote, data, signaled: i === BATCH - 1 }), { id: i });
     }
-  });
+  }
+  // So that a sample lasts about as long as one of pyverbs', and is interrupted as often.
+  const rounds = 16;
+  return postingSide('wqekit', client.cq, post, rounds);
 }
 
 function polling({ client }) {
@@ -188,11 +191,9 @@ export const cases = [
     work: 'one write at a time with wqe.write() and postRaw()',
     unit,
     target: { atMost: 1 / 8 },
-    samples: 61,
     setup: withPeers(({ device, pyverbs }) => ({
       ours: singleWrites(connectPair(device, { maxInline: 0 })),
       peer: pyverbs('single'),
-      others: [singleWrites(connectPair(device, direct))],
     })),
   },
 ];

@@ -34,20 +34,20 @@ function expectLastOfBatch(completion) {
 }
 
 /** A side whose `post(offset)` fills in and posts 64 WQEs, with ids from 0 and only the last signalled. */
-export function postingSide(label, cq, post) {
+export function postingSide(label, cq, post, rounds = ROUNDS_PER_SAMPLE) {
   function postRound(round) {
     for (let i = 0; i < BATCHES_PER_ROUND; i++) post(offsetOfBatch(round * BATCHES_PER_ROUND + i));
   }
   function sample() {
     let elapsed = 0;
-    for (let round = 0; round < ROUNDS_PER_SAMPLE; round++) {
+    for (let round = 0; round < rounds; round++) {
       const start = performance.now();
       postRound(round);
       elapsed += performance.now() - start;
       completeUnexecuted();
       for (let i = 0; i < BATCHES_PER_ROUND; i++) expectLastOfBatch(cq.poll());
     }
-    return (elapsed * NANOSECONDS_PER_MS) / (ROUND * ROUNDS_PER_SAMPLE);
+    return (elapsed * NANOSECONDS_PER_MS) / (ROUND * rounds);
   }
   return { label, sample };
 }

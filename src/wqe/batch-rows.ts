@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noDuplicateEnumValues: different kinds of row have their members in the same places
 // Writing rows is the hottest JavaScript in the package, and is shaped for V8, which inlines only some 900 bytes of
 // bytecode into a caller's loop. So each hot method is one flat run of checks and stores, with literals and plain
 // properties, which take the least bytecode. When a check fails, a rare method puts things right and calls it again.
