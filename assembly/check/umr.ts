@@ -16,7 +16,9 @@ function checkKeyState(at: usize, context: QueueContext, entry: KeyEntry): void 
   const key = layout.ctrlImm(at);
   const flags = layout.umrFlags(at + CONTROL);
   const free = (entry.flags & KeyFlag.Free) !== 0;
-  if (entry.key !== key) report(Fault.UmrStaleKey, 0, key, entry.key);
+  // libmlx5's local invalidate zeroes the key's low byte, and its next bind still names the old one.
+  const invalidated = free && u8(entry.key) === 0;
+  if (entry.key !== key && !invalidated) report(Fault.UmrStaleKey, 0, key, entry.key);
   if ((flags & layout.UMR_FLAGS_FAIL_UNLESS_FREE) !== 0 && !free) report(Fault.UmrKeyInUse, CONTROL, key);
   if ((flags & layout.UMR_FLAGS_FAIL_IF_FREE) !== 0 && free) report(Fault.UmrKeyFree, CONTROL, key);
   if ((flags & layout.UMR_FLAGS_CHECK_QPN) !== 0 && knownToDiffer(entry.qpn, context.qpn)) {

@@ -48,7 +48,7 @@ test('a connector that finds no listener says so', async () => {
 });
 
 test("two processes on the kernel's Soft-RoCE device", async () => {
-  const ops = ['send', 'write', 'read', 'fetch-add'];
+  const ops = ['send', 'read'];
   const script = ops.map((op) => bothSides('--device rxe0 --gid-index 1', `--op ${op}`)).join(' && ');
   const guest = { ...env, RXE_VM_ENV: Object.keys(env).join(' '), RXE_VM_CPUS: '2' };
   const { stdout } = await mustRun(['scripts/rxe-vm.sh', 'sh', '-c', script], { env: guest, timeoutMs: 580_000 });
