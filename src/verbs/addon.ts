@@ -20,7 +20,8 @@ function load(): AddonCalls {
     onReadable: (handle) => readableListeners.get(handle)?.(),
     sandboxBytes: () => new Uint8Array(sandbox().memory.buffer),
   });
-  return calls;
+  // V8 keeps so many properties in a hash table. From a prototype it loads them as constants.
+  return Object.create(calls);
 }
 
 /** The native calls, loaded on first use. `More` types calls that are declared elsewhere. */

@@ -92,8 +92,17 @@ export class Wqe {
   copyTo(memory: Int32Array, address: number): void {
     const { words } = this;
     const count = (this.byteLength + 3) >> 2;
-    const at = address >> 2;
-    for (let word = 0; word < count; word++) memory[at + word] = words[word] as number;
+    const at = address >>> 2;
+    // An octoword at a time, and with `| 0`, without which V8 takes each word through a float.
+    let word = 0;
+    for (; word + 4 <= count; word += 4) {
+      const to = (at + word) | 0;
+      memory[to] = (words[word] as number) | 0;
+      memory[to + 1] = (words[word + 1] as number) | 0;
+      memory[to + 2] = (words[word + 2] as number) | 0;
+      memory[to + 3] = (words[word + 3] as number) | 0;
+    }
+    for (; word < count; word++) memory[at + word] = words[word] as number;
   }
 
   /** The WQE's own bytes: writing to them changes it. */
