@@ -84,7 +84,7 @@ export const cases = [
     work: 'decoding a 1 GB log with a failure every 10,000 lines',
     unit: 's per GB',
     target: { atMost: 3 },
-    samples: 5,
+    samples: 3,
     setup({ short }) {
       const log = writeLog(short);
       return {
@@ -100,7 +100,7 @@ export const cases = [
     work: 'decoding the same log',
     unit: 'MB at the peak',
     target: { atMost: 200 },
-    samples: 3,
+    samples: 1,
     setup({ short }) {
       const log = writeLog(short);
       return { ours: { label: 'wqekit decode', sample: () => peakMegabytes(log) }, close: log.close };

@@ -4,7 +4,7 @@ import { gunzipIfNeeded } from '../dump/input/gunzip.js';
 import { WholeLines } from '../dump/input/whole-lines.js';
 import { InputError } from '../errors.js';
 
-const READ_BYTES = 64 * 1024;
+const READ_BYTES = 256 * 1024;
 const MAX_TEXT_LENGTH = 64 * 1024 * 1024;
 
 const REASONS: Record<string, string> = {

@@ -1,5 +1,5 @@
 import { InputError } from '../errors.js';
-import { concatBytes, startsWithBytes } from './input/bytes.js';
+import { startsWithBytes } from './input/bytes.js';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
@@ -73,6 +73,8 @@ function isSingleByteText(bytes: Uint8Array): boolean {
 export class ChunkDecoder {
   readonly #decoder: TextDecoder;
   #unfinished: Uint8Array = new Uint8Array();
+  /** Reused, as allocating for every chunk costs as much as decoding it. */
+  #joined = new Uint8Array();
 
   constructor(encoding: Encoding) {
     this.#decoder = new TextDecoder(encoding);
@@ -80,11 +82,21 @@ export class ChunkDecoder {
 
   push(chunk: Uint8Array): string {
     if (this.#decoder.encoding !== 'utf-8') return this.#decoder.decode(chunk, { stream: true });
-    // Node's streaming mode is several times slower, so a character that the chunk cuts is held back by hand.
-    const bytes = this.#unfinished.length > 0 ? concatBytes([this.#unfinished, chunk]) : chunk;
-    const end = startOfLastCharacter(bytes);
+    // Node's streaming mode is several times slower, so what the chunk cuts is held back by hand. Holding back the
+    // whole of a cut line spares joining strings, which are then slower to read.
+    const bytes = this.#unfinished.length > 0 ? this.#afterUnfinished(chunk) : chunk;
+    const lineEnd = bytes.lastIndexOf(LINE_FEED) + 1;
+    const end = lineEnd > 0 ? lineEnd : startOfLastCharacter(bytes);
     this.#unfinished = new Uint8Array(bytes.subarray(end));
     return this.#decoder.decode(bytes.subarray(0, end));
+  }
+
+  #afterUnfinished(chunk: Uint8Array): Uint8Array {
+    const length = this.#unfinished.length + chunk.length;
+    if (this.#joined.length < length) this.#joined = new Uint8Array(2 * length);
+    this.#joined.set(this.#unfinished);
+    this.#joined.set(chunk, this.#unfinished.length);
+    return this.#joined.subarray(0, length);
   }
 
   end(): string {
@@ -92,6 +104,7 @@ export class ChunkDecoder {
   }
 }
 
+const LINE_FEED = 0x0a;
 const MAX_UTF_8_CHARACTER_BYTES = 4;
 
 /** Where a last multi-byte character starts, or the length if the bytes end in ASCII. */

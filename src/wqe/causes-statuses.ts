@@ -13,6 +13,8 @@ export interface SyndromeInfo extends Advice {
   readonly verbsStatus: number;
   readonly verbsName: string;
   readonly words: string;
+  /** Only a send queue can report it, so a log need not say which queue did. */
+  readonly isSendOnly?: true;
   /** Replaces the advice when the receive queue reported the error. */
   readonly onReceive?: Advice;
 }
@@ -82,6 +84,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x06,
     verbsStatus: 6,
     verbsName: 'IBV_WC_MW_BIND_ERR',
+    isSendOnly: true,
     words: 'memory bind error',
     meaning: 'The card refused to change a memory key (a UMR, a window bind or an invalidation).',
     suspect: 'local',
@@ -91,6 +94,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x10,
     verbsStatus: 7,
     verbsName: 'IBV_WC_BAD_RESP_ERR',
+    isSendOnly: true,
     words: 'bad response',
     meaning: 'The peer answered with a packet that does not fit the request.',
     suspect: 'peer',
@@ -122,6 +126,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x13,
     verbsStatus: 10,
     verbsName: 'IBV_WC_REM_ACCESS_ERR',
+    isSendOnly: true,
     words: 'remote access error',
     meaning: 'The peer refused access to its memory.',
     suspect: 'peer',
@@ -134,6 +139,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x14,
     verbsStatus: 11,
     verbsName: 'IBV_WC_REM_OP_ERR',
+    isSendOnly: true,
     words: 'remote operation error',
     meaning: 'The peer accepted the request and then failed to carry it out.',
     suspect: 'peer',
@@ -143,6 +149,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x15,
     verbsStatus: 12,
     verbsName: 'IBV_WC_RETRY_EXC_ERR',
+    isSendOnly: true,
     words: 'transport retries exceeded',
     meaning: 'The peer never acknowledged the request.',
     suspect: 'path',
@@ -156,6 +163,7 @@ export const syndromes: readonly SyndromeInfo[] = [
     syndrome: 0x16,
     verbsStatus: 13,
     verbsName: 'IBV_WC_RNR_RETRY_EXC_ERR',
+    isSendOnly: true,
     words: 'receiver-not-ready retries exceeded',
     meaning: 'The peer had no receive posted, for longer than the sender was set to wait.',
     suspect: 'peer',

@@ -45,9 +45,10 @@ const CERTAINTY_WORDS: Record<Certainty, string> = {
 };
 
 /** Says what a failed completion means, where to look and what public reports with the same codes found. */
-export function explainFailure(failure: Failure): Explanation {
+export function explainFailure(given: Failure): Explanation {
   const info: Omit<SyndromeInfo, 'syndrome'> =
-    syndromes.find(({ syndrome }) => syndrome === failure.syndrome) ?? generalError;
+    syndromes.find(({ syndrome }) => syndrome === given.syndrome) ?? generalError;
+  const failure = { ...given, side: given.side ?? (info.isSendOnly ? 'send' : undefined) };
   const advice: Advice = (failure.side === 'receive' && info.onReceive) || info;
   const rows = matchingRows(failure);
   const causes = rows.map((row) => toCause(row, failure));

@@ -312,6 +312,16 @@ describe('nothing is invented from', () => {
   });
 });
 
+test("NCCL's Recv does not mean the receive queue", () => {
+  const sideOf = (status: number) => {
+    const [entry] = read([
+      `${NCCL}: Got completion from peer a<1> with status=${status} opcode=0 len=0 vendor err 129 (Recv)`,
+    ]).entries;
+    return 'explanation' in entry && entry.explanation?.side;
+  };
+  expect([12, 4].map(sideOf)).toEqual(['send', undefined]);
+});
+
 test('a report that names no card says so', () => {
   const report = ' Failed status 12: wr_id 0 syndrom 0x81';
   expect(read([report]).entries[0].origin.notes).toEqual([expect.stringContaining('does not name the card')]);

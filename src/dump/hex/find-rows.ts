@@ -54,7 +54,7 @@ export function findRows(line: string, isWholeLine = true): Row[] {
 function mayBeShortRow(line: string, index: number): boolean {
   if (index >= LABEL_REACH) return false;
   const before = line.slice(0, index);
-  return ONLY_QUOTING.test(before) || /[\da-f]{4}(?: <.*>)?:\s+$/i.test(before);
+  return ONLY_QUOTING.test(before) || (before.trimEnd().endsWith(':') && /[\da-f]{4}(?: <.*>)?:\s+$/i.test(before));
 }
 
 /** Offsets have leading zeros and addresses are long, which tells both from a rank or a line number. */

@@ -141,7 +141,8 @@ export const REPORT_FORMATS: readonly ReportFormat[] = [
     whole: message`Got completion (?:from peer (?<peer>[^\s<]+)\S* )?with (?:error |status=(?:\w+\()?)${decimal('status')}.{1,200}?vendor[\s_]*err[\s=]+${decimal('vendor')}`,
     read: ({ peer, status, vendor }, text) => ({
       fields: { syndrome: byStatus(fromDecimal(status)), vendorSyndrome: fromDecimal(vendor) },
-      side: sideOf(find(/(?:\(|req_type=)(Send|Recv|Flush|IPut)\b/i, text)),
+      // A "Recv" request also posts to the send queue, to tell the peer that it is ready.
+      side: sideOf(find(/(?:\(|req_type=)(Send|Flush|IPut)\b/i, text)),
       origin: { peer, device: find(/\bhca\s+([\w.-]+)/i, text) },
       quotable: {
         text: find(/(Got\s+completion.*?err[\s=]+\d+)/i, text)?.replace(/\s/g, '') ?? '',

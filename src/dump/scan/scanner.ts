@@ -8,6 +8,8 @@ import { countLines, otherDeviceIn, Skimmer } from './skim.js';
 
 /** Lines that are read in full after one that held something, and at the start of the input. */
 const LINES_AWAKE = 5;
+/** Programs name their cards as they start. Further on, a name counts only near a report. */
+const LINES_SEARCHED_FOR_DEVICES = 10_000;
 
 /** The cards that the log names. */
 export interface Devices {
@@ -60,6 +62,7 @@ export class Scanner {
 
   #scan(lines: string): void {
     const text = stripTerminalCodes(lines);
+    if (this.#nextLine > LINES_SEARCHED_FOR_DEVICES) this.#skimmer.ignoreDeviceNames();
     this.#skimmer.start(text);
     for (let at = 0; at < text.length; ) {
       if (this.#linesAwake <= 0 && !this.#json.isReading) {

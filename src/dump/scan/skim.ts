@@ -1,66 +1,121 @@
-/** Words of which every header and report has one. The zeros are for rows too narrow to count as a run. */
-const KEYWORDS = '[cw]qe|synd|vendor|completion|polling|"hex"|000: ';
-
 /** Cards whose programs print the same reports as mlx5's, with codes that mean other things. */
-export const OTHER_DEVICES =
-  'mlx4|mthca|bnxt_re|irdma|hns_|hfi1|qedr|cxgb4|erdma|ionic_|rdmap\\d|efa_\\d|rxe_?\\d|siw_?\\d';
+export const OTHER_DEVICES: string = String.raw`mlx4|mthca|bnxt_re|irdma|hns_|hfi1|qedr|cxgb4|erdma|ionic_|rdmap\d|efa_\d|rxe_?\d|siw_?\d`;
 
 const OTHER_DEVICE = new RegExp(String.raw`\b(?:${OTHER_DEVICES})\w*`, 'i');
+const ANY_DEVICE = new RegExp(String.raw`\b(?:mlx5|${OTHER_DEVICES})`, 'gi');
 
 export function otherDeviceIn(text: string): string | undefined {
   return OTHER_DEVICE.exec(text)?.[0];
 }
 
-/** Eight bytes with a space between each. */
-const MIN_RUN = 23;
+/** The position of the next place of one kind at or after `from`, or -1. */
+type Finder = (text: string, from: number) => number;
 
-const IS_RUN_CHARACTER = new Uint8Array(0x10000);
-for (const character of '0123456789abcdefABCDEFxX,\\ \t\u00a0\ufffd') IS_RUN_CHARACTER[character.charCodeAt(0)] = 1;
+const byPattern =
+  (pattern: RegExp): Finder =>
+  (text, from) => {
+    pattern.lastIndex = from;
+    return pattern.exec(text)?.index ?? -1;
+  };
+
+/**
+ * Every header and report has one of these parts of words. Each starts with a rare letter, for which `indexOf` is
+ * many times quicker than one pattern for them all.
+ */
+const RARE_STEMS = ['qe', 'QE', 'q:', 'Q:', 'ynd', 'YND', 'vendor', 'Vendor', 'VENDOR', '"hex"', '"HEX"', '"Hex"'];
+
+const FINDERS: readonly Finder[] = [
+  ...RARE_STEMS.map(
+    (stem): Finder =>
+      (text, from) =>
+        text.indexOf(stem, from),
+  ),
+  byPattern(/completion|polling/gi),
+  findRow,
+];
+const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];
 
 /**
  * Finds the next place in a large piece of text that is worth reading line by line. Nearly all of a big log is not,
  * and this is what keeps reading it close to the cost of splitting it into lines.
  */
 export class Skimmer {
-  #keywords = new RegExp(`${KEYWORDS}|\\bmlx5|${OTHER_DEVICES}`, 'gi');
+  #finders: readonly Finder[] = FINDERS_WITH_DEVICES;
   #text = '';
-  #nextKeyword = -1;
-  #nextRun = -1;
+  /** What each finder found last. */
+  #next: number[] = [];
 
-  /** Once the log has named an mlx5 card, other cards' names decide nothing. */
   ignoreDeviceNames(): void {
-    this.#keywords = new RegExp(KEYWORDS, 'gi');
+    this.#finders = FINDERS;
   }
 
   start(text: string): void {
     this.#text = text;
-    this.#nextKeyword = -1;
-    this.#nextRun = -1;
+    this.#next = [];
   }
 
   /** The start of the first such line at or after the line start `from`, or the text's length. */
   nextLine(from: number): number {
     const text = this.#text;
-    if (this.#nextKeyword < from) {
-      this.#keywords.lastIndex = from;
-      this.#nextKeyword = this.#keywords.exec(text)?.index ?? text.length;
+    let nearest = text.length;
+    for (const [index, find] of this.#finders.entries()) {
+      let next = this.#next[index] ?? -1;
+      if (next < from) next = find(text, from);
+      if (next < 0) next = text.length;
+      this.#next[index] = next;
+      nearest = Math.min(nearest, next);
     }
-    if (this.#nextRun < from) this.#nextRun = findRun(text, from);
-    const found = Math.min(this.#nextKeyword, this.#nextRun);
-    return found === text.length ? found : text.lastIndexOf('\n', found) + 1;
+    return nearest === text.length ? nearest : text.lastIndexOf('\n', nearest) + 1;
   }
 }
 
-/** Looks backwards from where a run would have to end, so that it reads only a few characters in every 23. */
-function findRun(text: string, from: number): number {
+/** Eight bytes, each after a space. A pointer and the number of its stack frame stay below it. */
+const MIN_RUN = 24;
+const MIN_ROW_DIGITS = 16;
+const MIN_LONE_DIGITS = 32;
+const MIN_ARRAY_ELEMENTS = 8;
+
+const DIGIT = 1;
+const RADIX = 2;
+const SEPARATOR = 3;
+const CLASSES = new Uint8Array(0x10000);
+for (const character of '0123456789abcdefABCDEF') CLASSES[character.charCodeAt(0)] = DIGIT;
+for (const character of 'xX') CLASSES[character.charCodeAt(0)] = RADIX;
+for (const character of ',\\ \t\u00a0\ufffd') CLASSES[character.charCodeAt(0)] = SEPARATOR;
+
+/** Looks backwards from where a run of hex would have to end, so that it reads only a few characters in every 24. */
+function findRow(text: string, from: number): number {
   for (let last = from + MIN_RUN - 1; last < text.length; ) {
     const beforeRun = last - MIN_RUN;
     let at = last;
-    while (at > beforeRun && IS_RUN_CHARACTER[text.charCodeAt(at)] === 1) at--;
-    if (at === beforeRun) return last;
+    while (at > beforeRun && CLASSES[text.charCodeAt(at)] !== 0) at--;
+    if (at === beforeRun) at = endOfRunWithoutRow(text, beforeRun + 1);
+    if (at < 0) return last;
     last = at + MIN_RUN;
   }
-  return text.length;
+  return -1;
+}
+
+/** Padding and lone pointers make long runs too. A row has groups of one width, or many groups; it gives -1. */
+function endOfRunWithoutRow(text: string, start: number): number {
+  let width = 0;
+  let lastWidth = 0;
+  let equalDigits = 0;
+  let groups = 0;
+  for (let at = start; ; at++) {
+    const kind = at < text.length ? CLASSES[text.charCodeAt(at)] : 0;
+    if (kind === DIGIT) {
+      if (++width >= MIN_LONE_DIGITS) return -1;
+      continue;
+    }
+    if (width > 0 && kind !== RADIX) {
+      equalDigits = width === lastWidth ? equalDigits + width : width;
+      if ((width === lastWidth && equalDigits >= MIN_ROW_DIGITS) || ++groups >= MIN_ARRAY_ELEMENTS) return -1;
+      lastWidth = width;
+    }
+    width = 0;
+    if (kind === 0) return at;
+  }
 }
 
 export function countLines(text: string, from: number, to: number): number {

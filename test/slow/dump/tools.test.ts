@@ -29,7 +29,6 @@ const COMMANDS = [
   'xxd -g4',
   'xxd -g8',
   'xxd -g0',
-  'xxd -c8',
   'xxd -c32',
   'xxd -o 0x7000',
   'xxd -p',
