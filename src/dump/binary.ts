@@ -13,6 +13,7 @@ const SAMPLE_BLOCKS = 17;
 
 const ascii = (text: string): number[] => Array.from(text, (character) => character.charCodeAt(0));
 
+const TAR_MAGIC_OFFSET = 257;
 const KNOWN_FILES: readonly [magic: number[], what: string][] = [
   [ascii('\x7fELF'), 'a program or a core file; print the WQE or CQE from it with gdb'],
   [ascii('LPKSHHRH'), 'a systemd journal; print it with `journalctl --file`'],
@@ -112,6 +113,8 @@ function isSendRing(bytes: Uint8Array): boolean {
 }
 
 function refuseKnownFile(head: Uint8Array): void {
+  const isTar = startsWithBytes(head.subarray(TAR_MAGIC_OFFSET), ascii('ustar'));
+  if (isTar) throw new InputError('the input is binary, not a log: it is a tar archive; pipe it through `tar -xO`');
   const known = KNOWN_FILES.find(([magic]) => startsWithBytes(head, magic));
   if (known) throw new InputError(`the input is binary, not a log: it is ${known[1]}`);
 }

@@ -3,6 +3,7 @@ import type { DumpEntry, DumpWqe, EntryMaker } from './entries.js';
 import {
   distance,
   hasBytes,
+  isBareStatus,
   isRequestOf,
   isSummaryOf,
   likeliest,
@@ -30,6 +31,9 @@ export class Correlator {
   readonly #onProblem: (problem: Problem) => void;
   #queue: Queued[] = [];
   #sightings: Sighting[] = [];
+  /** Those with bytes. A flood of flushes in words has none, and is then not compared with itself. */
+  #fullSightings: Sighting[] = [];
+  readonly #sightingOf = new WeakMap<Found, Sighting>();
   #wqes: FoundWqe[] = [];
   readonly #decodedWqes = new WeakMap<FoundWqe, DumpWqe>();
   readonly #quotable = new Set<string>();
@@ -49,7 +53,10 @@ export class Correlator {
     this.#queue.push(found);
     if (found.type === 'wqe') this.#wqes.push(found);
     const sighting = sightingOf(found);
-    if (sighting) this.#sightings.push(sighting);
+    if (!sighting) return;
+    this.#sightingOf.set(found, sighting);
+    this.#sightings.push(sighting);
+    if (hasBytes(sighting)) this.#fullSightings.push(sighting);
   }
 
   /** The entries that nothing from `settledLine` on can change. */
@@ -68,6 +75,7 @@ export class Correlator {
   #forgetBefore(line: number): void {
     if ((this.#sightings[0]?.found.lastLine ?? line) < line - HOLD_LINES) {
       this.#sightings = this.#sightings.filter(({ found }) => found.lastLine >= line);
+      this.#fullSightings = this.#sightings.filter(hasBytes);
     }
     if ((this.#wqes[0]?.lastLine ?? line) < line - HOLD_LINES)
       this.#wqes = this.#wqes.filter(({ lastLine }) => lastLine >= line);
@@ -76,9 +84,10 @@ export class Correlator {
   #toEntry(found: Exclude<Queued, FoundRaw>): DumpEntry | undefined {
     if (found.type === 'json') return this.#maker.fromJson(found);
     if (found.type === 'wqe') return this.#decodeWqe(found);
-    const sighting = this.#sightings.find((known) => known.found === found);
+    const sighting = this.#sightingOf.get(found);
     if (!sighting) return this.#maker.cqe(found, found.origin);
-    if (this.#sightings.some((full) => isSummaryOf(sighting, full))) return undefined;
+    const fuller = isBareStatus(sighting) ? this.#sightings : this.#fullSightings;
+    if (!hasBytes(sighting) && fuller.some((full) => isSummaryOf(sighting, full))) return undefined;
     if (found.type === 'report' && found.isDeviceNeutral && !this.#isAboutMlx5(found)) return undefined;
     const wqe = this.#wqes.find(
       (candidate) => isRequestOf(candidate, sighting) && this.#failureOf(candidate) === sighting,
@@ -102,7 +111,7 @@ export class Correlator {
     const { found } = sighting;
     const summaries = hasBytes(sighting) ? this.#sightings.filter((other) => isSummaryOf(other, sighting)) : [];
     const ownSummaries = summaries.filter((summary) => {
-      const fulls = this.#sightings.filter((full) => isSummaryOf(summary, full));
+      const fulls = this.#fullSightings.filter((full) => isSummaryOf(summary, full));
       return likeliest(fulls, summary.found) === sighting;
     });
     const origin: Origin = Object.assign(

@@ -24,6 +24,10 @@ export function distance(one: Found, other: Found): number {
 
 export const hasBytes = ({ found }: Sighting): boolean => found.type === 'cqe' || found.isFromBytes === true;
 
+/** The kernel's "WC error" line gives only the status, and adds nothing to any fuller line of the kernel's. */
+export const isBareStatus = ({ fields }: Sighting): boolean =>
+  fields.vendorSyndrome === undefined && fields.qpn === undefined;
+
 const differ = <T>(one: T | undefined, other: T | undefined): boolean =>
   one !== undefined && other !== undefined && one !== other;
 const shortHost = ({ origin }: Found): string | undefined => origin.host?.split('.')[0]?.toLowerCase();
@@ -32,9 +36,8 @@ const shortHost = ({ origin }: Found): string | undefined => origin.host?.split(
 export function isSummaryOf(summary: Sighting, full: Sighting): boolean {
   if (summary.found === full.found || hasBytes(summary) || distance(summary.found, full.found) > REACH_LINES)
     return false;
-  // The kernel's "WC error" line gives only the status, and adds nothing to any fuller line of the kernel's.
-  const isBareStatus = Object.keys(summary.fields).length === 1 && Object.keys(full.fields).length > 1;
-  if (!hasBytes(full) && !(isBareStatus && summary.found.origin.program === full.found.origin.program)) return false;
+  const isSameProgram = summary.found.origin.program === full.found.origin.program;
+  if (!hasBytes(full) && !(isSameProgram && isBareStatus(summary) && !isBareStatus(full))) return false;
   const [said, held] = [summary.fields, full.fields];
   return !(
     differ(said.syndrome, held.syndrome) ||

@@ -102,6 +102,13 @@ export function endsErrorCqe(bytes: Uint8Array, tailAt = 0): boolean {
   return hasErrorOpcode(bytes, tailAt) && KNOWN_SYNDROMES.has(tail.syndrome(bytes, tailAt));
 }
 
+/** The last row of an error CQE, sure enough to count without the rows before it. */
+export function isLoneTail(bytes: Uint8Array, at = 0): boolean {
+  const startsEmpty = isAllZero(bytes.subarray(at, at + 2));
+  const hasCodes = tail.vendorSyndrome(bytes, at) !== 0 && opcodeName(tail.wqeOpcode(bytes, at)) !== undefined;
+  return endsErrorCqe(bytes, at) && startsEmpty && hasCodes && !startsWqe(bytes, at);
+}
+
 export function startsErrorCqe(bytes: Uint8Array, at = 0): boolean {
   return endsErrorCqe(bytes, at + CQE_TAIL) && !startsWqe(bytes, at);
 }
@@ -131,7 +138,6 @@ export function claimedLength(bytes: Uint8Array, at = 0): number {
 }
 
 /** What the last 16 bytes of an error CQE say. */
-export function tailFields(bytes: Uint8Array): ReportedFields {
-  const tailAt = bytes.length - OCTOWORD_BYTES;
+export function tailFields(bytes: Uint8Array, tailAt: number = bytes.length - OCTOWORD_BYTES): ReportedFields {
   return Object.fromEntries(Object.entries(tail).map(([name, read]) => [name, read(bytes, tailAt)]));
 }

@@ -1,10 +1,11 @@
 import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
 import { validate } from '../wqe/validate.js';
+import { isAllZero } from './input/bytes.js';
 import { type Mark, markIndexAt, type Stretch } from './scan/assemble.js';
 import type { Setting } from './scan/setting.js';
 import {
   claimedLength,
-  endsErrorCqe,
+  isLoneTail,
   isUnusedBlock,
   mayStartCqe,
   mayStartWqe,
@@ -58,8 +59,8 @@ function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances
   const { forced, rowEnd, lastKind } = circumstances;
   const { trust, hint } = setting;
   const left = bytes.length - at;
-  const isTail = left === OCTOWORD_BYTES && endsErrorCqe(bytes, at) && !startsWqe(bytes, at);
-  if (forced === 'cqe') return left >= CQE_BYTES ? 'cqe' : isTail ? 'cqe-tail' : 'short';
+  const isTail = left <= CQE_BYTES && loneTailIn(bytes.subarray(at)) !== undefined && !startsErrorCqe(bytes, at);
+  if (forced === 'cqe') return isTail ? 'cqe-tail' : left >= CQE_BYTES ? 'cqe' : 'short';
   if (left < OCTOWORD_BYTES) return trust === 'bare' || (forced && trust !== 'foreign') ? 'short' : 'unrecognised';
   if (forced) return forced;
   if (trust === 'foreign') return 'unrecognised';
@@ -69,8 +70,8 @@ function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances
   // One random block in a hundred ends like a CQE, but none has a CQE's many zeros.
   const mayBeCqe = trust === 'bare' || isSparse(bytes.subarray(cqeAt, cqeAt + CQE_BYTES));
   if (mayBeCqe && startsErrorCqe(bytes, cqeAt)) return 'cqe';
-  if (trust === 'log') return isSoundWqe(bytes, at) ? 'wqe' : 'unrecognised';
   if (isTail) return 'cqe-tail';
+  if (trust === 'log') return isSoundWqe(bytes, at) ? 'wqe' : 'unrecognised';
   if (
     mayBeCqe &&
     hint !== 'wqe' &&
@@ -82,7 +83,17 @@ function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances
   if (lastKind === 'cqe' && trust === 'bare' && rowEnd === undefined) return left >= CQE_BYTES ? 'cqe' : 'short';
   // A wrecked WQE counts among sound ones, or when it is all that the input holds.
   const isOneEntry = rowEnd !== undefined || bytes.length <= MAX_ENTRY_BYTES;
+  if (trust === 'bare' && isOneEntry && lastKind === undefined && left % OCTOWORD_BYTES !== 0) return 'short';
   return (lastKind === 'wqe' && left >= BLOCK_BYTES) || (trust === 'bare' && isOneEntry) ? 'wqe' : 'unrecognised';
+}
+
+/** Where the last row of an error CQE is among rows of zeros, some of which are lost or come after it. */
+export function loneTailIn(bytes: Uint8Array): number | undefined {
+  const firstUsed = bytes.findIndex((byte) => byte !== 0);
+  const at = firstUsed - (firstUsed % OCTOWORD_BYTES);
+  const isAlone =
+    at === 0 ? !mayStartWqe(bytes) || isAllZero(bytes.subarray(OCTOWORD_BYTES)) : at + OCTOWORD_BYTES === bytes.length;
+  return firstUsed >= 0 && isAlone && isLoneTail(bytes, at) ? at : undefined;
 }
 
 const MIN_ZEROS_IN_CQE = 16;

@@ -68,6 +68,15 @@ describe.each(Object.entries(CQE_FORMATS))('a CQE from %s', (_name, format) => {
     expectCqe(lines.map((log) => JSON.stringify({ log: `${log}\n`, stream: 'stderr' })));
   });
 
+  test('as quoted-printable mail', () => {
+    expectCqe([
+      ...NOISE,
+      ...prefixed(lines, PREFIXES.syslog).map((line) =>
+        line.replaceAll('=', '=3D').replace(/^.{71}[^=]{3}(?=.)/, '$&=\n'),
+      ),
+    ]);
+  });
+
   test('with other lines in between', () => expectCqe(lines.flatMap((line) => [...NOISE, line])));
 
   test('cut off, it is reported by line and no bytes are made up', () => {
@@ -126,6 +135,23 @@ describe('rows', () => {
       { hex: hexOf(CQE), origin: { host: 'a' } },
       { hex: hexOf(OTHER), origin: { host: 'b' } },
     ]);
+  });
+
+  test('glued to each other', () => expect(read(libmlx5(CQE).join('')).hex).toEqual([hexOf(CQE)]));
+
+  test('in reverse order, as from journalctl -r, still give the answers', () => {
+    for (const format of [CQE_FORMATS.libmlx5, CQE_FORMATS['kernel, bytes']]) {
+      const lines = [...NOISE, ...prefixed([...format(CQE), ...format(OTHER)].reverse(), PREFIXES.journal)];
+      expect(read(lines).entries).toMatchObject([{ qpn: 0x77, syndrome: 4 }, FAILED]);
+    }
+  });
+
+  test('of a stack do not complete a dump that was cut off', () => {
+    const stack = ['Stack:', ' c0123456 00000000 f1234567 c01234d0', ' c0123456 00000004 f1234567 c01234d0'];
+    expect(read([...libmlx5(CQE).slice(0, 3), ...stack])).toMatchObject({
+      entries: [],
+      problems: [{ kind: 'cut-off' }],
+    });
   });
 
   test('a byte too long are cut where the offsets say', () => {

@@ -48,6 +48,17 @@ const SHAPES: Record<string, (bytes: Uint8Array) => string[]> = {
       .map((byte) => `\\x${byte}`)
       .join('')}"`,
   ],
+  "Python's bytes": (bytes) => {
+    const spelled = (byte: number) =>
+      byte === 10
+        ? '\\n'
+        : byte === 92
+          ? '\\\\'
+          : byte >= 32 && byte < 127
+            ? String.fromCharCode(byte)
+            : `\\x${hexOf(Uint8Array.of(byte))}`;
+    return [`b'${Array.from(bytes, spelled).join('')}'`];
+  },
   'a byte array': (bytes) => [
     'static const uint8_t bytes[64] = {',
     ...inLines(
@@ -184,6 +195,21 @@ test.each([
     hex: [hexOf(WRITE)],
     problems: [{ kind: 'malformed', line: 2, message: expect.stringContaining(message) }],
   });
+});
+
+test("a program's own printing is read: a word to a line, or a name before each segment", () => {
+  const words = groups(SEND, 4).map((word, index) => `wqe[${index}] = 0x${word}`);
+  const named = wordRows(SEND).map((row, index) => `${['ctrl', 'data'][index]}: ${row}`);
+  for (const lines of [words, named]) expect(read([...NOISE, ...lines, ...NOISE]).hex).toEqual([hexOf(SEND)]);
+});
+
+test('bad hex is noise, not a fault, in a log', () => {
+  const { entries, problems } = read([
+    '00 11 22 33 44 55 66 77 8',
+    ...NOISE,
+    ' Failed status 12: wr_id 0 syndrom 0x81',
+  ]);
+  expect({ entries, problems }).toMatchObject({ entries: [{ syndrome: 0x15 }], problems: [{ kind: 'unrecognised' }] });
 });
 
 test('a star without offsets is not guessed at', () => {

@@ -82,6 +82,17 @@ describe('input without an end is refused early', () => {
   });
 });
 
+// A pattern that backtracks over such a line would take minutes.
+test.each([' ', '>', '0000: ', '<a', '{"a":', 'a.', '\x1b]', '0x1,'])(
+  'a line of a million %j is passed over',
+  (unit) => {
+    expect(
+      read([`cqe ${unit.repeat(1e6 / unit.length)}x`, `${unit.repeat(1e6 / unit.length)}x`, ...libmlx5(errorCqe())])
+        .hex,
+    ).toEqual([hexOf(errorCqe())]);
+  },
+);
+
 describe('binary input', () => {
   test.each([
     ['\x7fELF\x02\x01\x01', 'a program or a core file'],

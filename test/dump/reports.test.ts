@@ -183,6 +183,7 @@ describe.each(REPORTS)('%s', (name, lines, fields) => {
   test('gives the fields that it states, and no others', () => {
     expect(fieldsIn([...NOISE, ...lines, ...NOISE])).toEqual([fields]);
     expect(fieldsIn([...lines, ...lines])).toEqual([fields, fields]);
+    if (/NCCL|UCX on|Open MPI/.test(name)) expect(fieldsIn([[...lines, ...lines].join(' ')])).toEqual([fields, fields]);
   });
 
   test('reads the same with prefixes, in other case or spacing, or wrapped', () => {
@@ -256,6 +257,14 @@ describe('nothing is invented from', () => {
       ['[ 9.100000] Stack:', '[ 9.100001]  ffff88003fc03e48 ffffffff8108e3a5 0000000000000000 0000000a00000102'],
     ],
     ['a 32-bit stack', ['Stack:', ` ${words} ${words}`, ` ${words} ${words}`]],
+    [
+      'a stack without its title',
+      [' ffff88003fc03e48 ffffffff8108e3a5 0000000000000000 ffff88003fc03e58', 'Call Trace:'],
+    ],
+    [
+      "Arm's stack",
+      ['Exception stack(0xc0f01f20 to 0xc0f01f68)', `1f20: ${words} ${words}`, `1f40: ${words} ${words}`],
+    ],
     [
       "an oops's code",
       ['Code: 00 00 00 0a 00 01 a4 02 00 00 00 08 00 00 00 00 48 89 e5 41 57 41 56 41 55 41 54 53 48 83 ec 18 <0f> 0b'],

@@ -90,7 +90,7 @@ function takeLabel(candidate: Candidate): { label: string; hasColon: boolean } |
 function toRow(candidate: Candidate, mayBeAlone: boolean, firstInLine: Row | undefined): Row | undefined {
   const { label, hasColon } = takeLabel(candidate) ?? {};
   const hasRadix = candidate.tokens.some((token) => withoutRadix(token) !== token);
-  const digits = hasRadix ? candidate.tokens.map(withoutRadix) : candidate.tokens;
+  const digits = withWordsApart(hasRadix ? candidate.tokens.map(withoutRadix) : candidate.tokens);
   const startsLine = mayBeAlone && ONLY_QUOTING.test(candidate.before) && (firstInLine?.isAlone ?? true);
   const fillsLine = startsLine && ONLY_REMARK.test(candidate.after);
 
@@ -114,6 +114,14 @@ function toRow(candidate: Candidate, mayBeAlone: boolean, firstInLine: Row | und
   if (!label || width === BYTE_WIDTH || !GROUP_WIDTHS.has(width)) return row;
   const isHostOrder = hasColon ? hasRadix : OD_LABEL_WIDTHS.has(label.length);
   return { ...row, order: isHostOrder ? 'little' : 'unknown', provenOrder: orderByTextColumn(groups, width, after) };
+}
+
+/** Rows of words that lost the line end between them have two words in one group. */
+function withWordsApart(digits: string[]): string[] {
+  const widths = new Set(digits.map(({ length }) => length));
+  if (widths.size !== 2 || !widths.has(WORD_WIDTH) || !widths.has(2 * WORD_WIDTH)) return digits;
+  const words = digits.join('').match(/.{8}/g) ?? [];
+  return words.length % WORDS_IN_ROW === 0 ? words : digits;
 }
 
 /** Whole bytes in groups of several sizes, such as words followed by a 64-bit address. */

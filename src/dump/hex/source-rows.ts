@@ -4,8 +4,11 @@ const COMMENT = /\/\*.*?\*\/|\/\/.*|#.*/g;
 const TO_BIG_ENDIAN = /\b(?:htobe(?:16|32|64)|hton[ls]|(?:rte_)?cpu_to_be_?(?:16|32|64)) ?\((\w+)\)/g;
 const GDB_REPEAT = /(0x[\da-f]+) <repeats (\d{1,4}) times>/gi;
 const ELEMENT = /^(?:0x([\da-f]{1,16})|(\d{1,3}))(?:u?l{0,2}|_?u8|n)$/i;
-const BYTE_ESCAPE = /\\x([\da-f]{2})/gi;
-const ONLY_BYTE_ESCAPES = /^(?:[^"'\\]*["'])?(?:\\x[\da-f]{2})+["']?[\s;,)]*$/i;
+const STRING_OF_BYTES = /^(?:[^"'\\]*(["']))?((?:\\.|[^\\])*?)\1[\s;,)]*$/;
+const STRING_CHARACTER = /\\x([\da-f]{2})|\\?./gi;
+const ESCAPES: Partial<Record<string, number>> = { '\\t': 0x09, '\\n': 0x0a, '\\r': 0x0d };
+/** `wqe[3] = 0x00000008`, as a loop in a program prints it. */
+const ONE_ELEMENT = /^(.*[cw]qe\w*) ?\[ *\w{1,4}\] *[=:] *(?:0x)?([\da-f]{2}|[\da-f]{8}|[\da-f]{16})$/i;
 const PUNCTUATED_BYTES = /^[\da-f]{2}([:-])(?:[\da-f]{2}\1){14,}[\da-f]{2}$/i;
 /** Plain `od` prints 16-bit words in octal, and `od -b` bytes. */
 const OCTAL_ROW = /^([\da-f]{7})((?: +[01][0-7]{5}){1,16}|(?: +[0-3][0-7]{2}){1,32})$/;
@@ -16,12 +19,23 @@ function aloneRow(groups: string[], width: number, order: ByteOrder, label?: str
 
 /** The row in a line of source code, or in another whole-line form that is not groups of hex digits between spaces. */
 export function findSourceRow(line: string): Row | undefined {
-  if (line.includes('\\') && ONLY_BYTE_ESCAPES.test(line)) {
-    const groups = Array.from(line.matchAll(BYTE_ESCAPE), ([, digits = '']) => digits);
-    return aloneRow(groups, BYTE_WIDTH, 'big');
-  }
+  const string = line.includes('\\x00') ? STRING_OF_BYTES.exec(line) : null;
+  if (string?.[2] && (string[1] || line.startsWith('\\x')))
+    return aloneRow(bytesOfString(string[2]), BYTE_WIDTH, 'big');
+  const [, name, element] = (line.includes(']') && ONE_ELEMENT.exec(line)) || [];
+  if (name && element) return { ...aloneRow([element], element.length, 'unknown'), prefix: `${name} `, isAlone: false };
   if (PUNCTUATED_BYTES.test(line)) return aloneRow(line.split(/[:-]/), BYTE_WIDTH, 'big');
   return findOctalRow(line) ?? findArrayRow(line);
+}
+
+/** C's strings, and Python's, which spell printable bytes as themselves. */
+function bytesOfString(text: string): string[] {
+  return Array.from(text.matchAll(STRING_CHARACTER), ([character, digits]) => {
+    return (
+      digits ??
+      ((ESCAPES[character] ?? character.charCodeAt(character.length - 1)) & 0xff).toString(16).padStart(BYTE_WIDTH, '0')
+    );
+  });
 }
 
 function findOctalRow(line: string): Row | undefined {

@@ -1,7 +1,7 @@
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import type { Origin, Sink } from '../found.js';
 import { MEBIBYTE } from '../input/bytes.js';
-import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, tailFields } from '../shapes.js';
+import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail, tailFields } from '../shapes.js';
 import { assemble, lineAt, type Stretch } from './assemble.js';
 import { type Block, MAX_BLOCK_BYTES } from './block.js';
 import type { Content, Header } from './headers.js';
@@ -37,6 +37,16 @@ export function readAnnounced(block: Block, header: Header, sink: Sink): void {
       const last = stretches.at(-1)?.bytes.slice(-OCTOWORD_BYTES);
       if (isWhole && (header.content === 'cqe' || hasErrorOpcode(bytes, bytes.length - OCTOWORD_BYTES))) {
         sink.found({ type: 'cqe', ...at, bytes });
+      } else if (isWhole && isLoneTail(bytes)) {
+        // `journalctl -r` and log viewers put the newest line first.
+        const notes = ['the rows are in reverse order, so this belongs to the next header'];
+        sink.found({
+          type: 'report',
+          ...at,
+          origin: { line: header.line + 1, notes },
+          fields: tailFields(bytes, 0),
+          isFromBytes: true,
+        });
       } else if (isWhole) {
         sink.problem({
           kind: 'cut-off',

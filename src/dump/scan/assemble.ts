@@ -127,9 +127,17 @@ function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): Stretch
 
     const mark = { line: row.line, setting: row.setting, isBreak: row.isAfterText, isWide: false };
     const copies = next?.isAfterStar && room % bytes.length === 0 && room <= MAX_BLOCK_BYTES ? room / bytes.length : 1;
-    builder.add(copies === 1 ? bytes : new Uint8Array(room).map((_, at) => bytes[at % bytes.length] ?? 0), mark);
+    builder.add(repeated(bytes, copies), mark);
   }
   return [...stretches, builder.finish()].filter(({ bytes }) => bytes.length > 0);
+}
+
+function repeated(bytes: Uint8Array, copies: number): Uint8Array {
+  if (copies === 1) return bytes;
+  const all = new Uint8Array(bytes.length * copies);
+  all.set(bytes);
+  for (let filled = bytes.length; filled < all.length; filled *= 2) all.copyWithin(filled, 0, filled);
+  return all;
 }
 
 /** The mark of the row that holds this byte. */

@@ -113,7 +113,10 @@ export class Block {
     if (this.#isSpeakerSteady) return false;
     if (this.header || row.label !== undefined) return true;
     const shape = (speaker = ''): string => speaker.replace(/[\da-f]*\d[\da-f]*/g, '#');
-    return shape(row.speaker) === shape(this.rows[0]?.speaker) && !startsWqe(bytesOf(row));
+    const [first = row] = this.rows;
+    // A program may put each segment's name before it.
+    const isWqeUnfinished = !row.isAfterText && startsWqe(bytesOf(first)) && this.#size < claimedLength(bytesOf(first));
+    return (isWqeUnfinished || shape(row.speaker) === shape(first.speaker)) && !startsWqe(bytesOf(row));
   }
 
   #placeFit(row: PlacedRow): number {
@@ -124,6 +127,8 @@ export class Block {
       return isContinuation ? Fit.possible + Fit.rightPlace : Fit.none;
     }
     if (first && !this.isLabelled && row.label !== undefined) return Fit.none;
+    if (this.header && first && row.setting.isIntroduced && row.setting !== first.setting && !this.isLabelled)
+      return Fit.none;
     if (!this.#suitsWidth(row) || this.#isLongEnoughBefore(row)) return Fit.none;
     if (row.label === undefined) return Fit.possible + (this.#suitsPosition(row) ? Fit.rightPlace : 0);
 

@@ -1,10 +1,25 @@
 import { BYTE_WIDTH, WORD_WIDTH } from '../hex/row.js';
 
 const MIN_TERMINAL_COLUMNS = 40;
+const MAX_REJOINED = 1000;
 const REACH = 24;
 
+/** The line as it was before a terminal or a mail's quoted-printable encoding cut it in two, if one did. */
+export function rejoined(line: string, next: string): string | undefined {
+  if (line.length > MAX_REJOINED) return undefined;
+  if (
+    line.length >= MIN_TERMINAL_COLUMNS &&
+    line.endsWith('=') &&
+    !/^\s*(?:[{[(=]|$)/.test(next) &&
+    !line.endsWith('==')
+  ) {
+    return line.slice(0, -1) + next;
+  }
+  return isSplitInGroup(line, next) ? line + next : undefined;
+}
+
 /** Whether a terminal wrapped a row in the middle of a group of digits, so that `next` continues `line` directly. */
-export function isSplitInGroup(line: string, next: string): boolean {
+function isSplitInGroup(line: string, next: string): boolean {
   if (line.length < MIN_TERMINAL_COLUMNS) return false;
   const [, before, head] = /(?:\b([\da-f]+) +)?(?<![\w.,=-])([\da-f]+)$/i.exec(line.slice(-REACH)) ?? [];
   const [, rest, after] = /^([\da-f]+)(?::| +([\da-f]+)\b|$)/i.exec(next.slice(0, REACH)) ?? [];

@@ -1,10 +1,12 @@
 import { InputError } from '../../errors.js';
 import type { Sink } from '../found.js';
 
-const OBJECT_START = /^\s*[[,]?\s*\{\s*(?:"|$)/;
+const OBJECT_START = /^\s*(?:[[,]\s*)?\{\s*(?:"|$)/;
 const HEX_KEY = /"hex"\s*:/i;
 const ARRAY_PUNCTUATION = /^[\s[\],]*$/;
-const STRING_OR_BRACE = /"(?:[^"\\]|\\.)*"|[{}]/g;
+const STRING_OR_BRACE = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}]/g;
+const LONG_HEX = /"hex"\s*:\s*"[^"]{32}/i;
+const MAX_TITLE_LINES = 5;
 const MAX_OBJECT_LINES = 5000;
 
 interface Line {
@@ -43,7 +45,7 @@ export class JsonFinder {
       else if (!this.#hasSeenEntry || !ARRAY_PUNCTUATION.test(text)) this.#asText(text, line);
       return;
     }
-    if (this.#lines.length === 0 && !this.#hasSeenEntry && text.trimEnd().endsWith('}') && !mayBeEntry(text)) {
+    if (this.#lines.length === 0 && !this.#hasSeenEntry && text.trimEnd().endsWith('}') && !mayBeEntry(text, line)) {
       this.#asText(text, line);
       return;
     }
@@ -68,7 +70,8 @@ export class JsonFinder {
     this.#depth = 0;
     if (!first) return;
     const text = lines.map((part) => part.text).join('\n');
-    if (this.#hasSeenEntry || mayBeEntry(text)) this.#parse(text, first.line, lines.at(-1)?.line ?? first.line);
+    if (this.#hasSeenEntry || mayBeEntry(text, first.line))
+      this.#parse(text, first.line, lines.at(-1)?.line ?? first.line);
     else for (const part of lines) this.#asText(part.text, part.line);
   }
 
@@ -84,7 +87,7 @@ export class JsonFinder {
   }
 }
 
-/** An entry that a log reported in words has no `hex`. */
-function mayBeEntry(text: string): boolean {
-  return HEX_KEY.test(text) || /"kind"\s*:\s*"[cw]qe"/.test(text);
+/** Deep in a log, a short `hex` is some other program's. An entry that a log reported in words has none. */
+function mayBeEntry(text: string, line: number): boolean {
+  return (line <= MAX_TITLE_LINES ? HEX_KEY : LONG_HEX).test(text) || /"kind"\s*:\s*"[cw]qe"/.test(text);
 }

@@ -1,4 +1,4 @@
-import type { ForcedKind, Sink } from '../found.js';
+import type { ForcedKind, Problem, Sink } from '../found.js';
 import { findRows } from '../hex/find-rows.js';
 import { ROW_BYTES, type Row, rowLength } from '../hex/row.js';
 import { findSourceRow } from '../hex/source-rows.js';
@@ -15,8 +15,9 @@ const STAR = /(?:^|\s)\*$/;
 const LAST_OFFSET = /(?:^|\s)([\da-f]{6,16}):?$/i;
 /** syslog folds identical lines, such as a CQE's rows of zeros, in one of two ways. */
 const REPEATED = /(last )?message repeated (\d{1,3}) times?(: \[)?/i;
+const MAX_MALFORMED = 100;
 const MAX_HEADER_LINES = 3;
-const MAX_SOURCE_LINE = 100_000;
+const MAX_SOURCE_LINE = 500_000;
 
 /** Reads clean lines one at a time: headers, rows of hex and reports in words. */
 export class LineReader {
@@ -25,6 +26,8 @@ export class LineReader {
   readonly #reports: ReportFinder;
   readonly #surroundings = new Surroundings();
   #wrappedHeader: { text: string; lines: number; complete(text: string): boolean } | undefined;
+  readonly #malformed: Problem[] = [];
+  #hasSeenProgram = false;
   #earlier = '';
   #lastRow: Row | undefined;
   #isAfterText = false;
@@ -34,13 +37,16 @@ export class LineReader {
   constructor(sink: Sink, forced: ForcedKind | undefined) {
     this.#sink = sink;
     this.#reports = new ReportFinder(sink);
+    const doubtingSink: Sink = { found: sink.found, problem: (problem) => this.#report(problem) };
     this.blocks = new OpenBlocks((block) =>
-      block.header ? readAnnounced(block, block.header, sink) : readUnannounced(block, forced, sink),
+      block.header ? readAnnounced(block, block.header, sink) : readUnannounced(block, forced, doubtingSink),
     );
   }
 
   /** Lines of no interest went by unread, and `last` was the last of them. */
-  skipped(count: number, last: string): void {
+  skipped(count: number, last: string, line: number): void {
+    // A wrapped report may begin a line before its first rare word.
+    this.#reports.read(last, line, '');
     this.#surroundings.skipped(count - 1);
     this.#text(last);
   }
@@ -48,6 +54,14 @@ export class LineReader {
   end(): void {
     this.#reports.giveUp();
     this.blocks.expire(Number.POSITIVE_INFINITY);
+    const kind = this.#surroundings.isHexFile && !this.#hasSeenProgram ? 'malformed' : 'unrecognised';
+    for (const problem of this.#malformed.splice(0)) this.#sink.problem({ ...problem, kind });
+  }
+
+  /** Bad hex is a fault in a file of hex and mere noise in a log, and only the end shows which this is. */
+  #report(problem: Problem): void {
+    if (problem.kind !== 'malformed') this.#sink.problem(problem);
+    else if (this.#malformed.length < MAX_MALFORMED) this.#malformed.push(problem);
   }
 
   /** Returns whether the line held anything, in which case the next lines may continue it. */
@@ -59,6 +73,7 @@ export class LineReader {
     }
     this.#continueHeader(text);
     const isReport = this.#reports.read(text, line, this.#earlier);
+    this.#hasSeenProgram ||= isReport;
     const hasRows = this.#readHeadersAndRows(text, line);
     if (!hasRows) this.#text(text);
     this.#earlier = text;
@@ -77,7 +92,7 @@ export class LineReader {
     const last = this.#lastRow;
     if (!last || this.#isAfterText) return false;
     if (last.label === undefined && last.isAlone && text === '*' && !this.blocks.isExpecting) {
-      this.#sink.problem({
+      this.#report({
         kind: 'malformed',
         line,
         message: 'without offsets, "*" does not say how many rows it stands for; run od with -v',
@@ -119,6 +134,7 @@ export class LineReader {
   #readHeadersAndRows(text: string, line: number): boolean {
     let found = findHeader(text, line);
     if (!found) return this.#readRows(text, line);
+    this.#hasSeenProgram = true;
     let rest = text;
     while (found) {
       for (const row of findRows(rest.slice(0, found.start))) this.#place(row, line);
@@ -136,15 +152,17 @@ export class LineReader {
   #readRows(text: string, line: number): boolean {
     const sourceRow = text.length <= MAX_SOURCE_LINE ? findSourceRow(text.replace(/^[\s>]+/, '')) : undefined;
     const rows = sourceRow ? [sourceRow] : findRows(text);
-    const isSound = rows.some((row) => row.isAlone || row.label !== undefined || rowLength(row) % ROW_BYTES === 0);
+    const isSound =
+      sourceRow !== undefined ||
+      rows.some((row) => row.isAlone || row.label !== undefined || rowLength(row) % ROW_BYTES === 0);
     const reason =
       !isSound && this.#surroundings.isMostlyHex && !this.blocks.isExpecting ? whyMalformed(unquoted(text)) : undefined;
     if (reason) {
-      this.#sink.problem({ kind: 'malformed', line, message: reason });
+      this.#report({ kind: 'malformed', line, message: reason });
       this.blocks.closeUnannounced();
       return false;
     }
-    if (sourceRow && /[{[]/.test(text)) this.#isAfterText = true;
+    if (sourceRow?.isAlone && /[{[]/.test(text)) this.#isAfterText = true;
     for (const row of rows) this.#place(row, line);
     if (sourceRow && /[}\]]\)?;/.test(text)) this.blocks.closeUnannounced();
     return rows.length > 0;

@@ -7,7 +7,7 @@ export function message(text: TemplateStringsArray, ...parts: string[]): RegExp 
 }
 
 export const hex = (name: string): string => String.raw`(?:0x)?(?<${name}>[\da-f]{1,8})\b`;
-export const decimal = (name: string): string => String.raw`(?<${name}>\d{1,10})\b`;
+export const decimal = (name: string): string => String.raw`(?<${name}>\d{1,10})(?!\d)`;
 
 export type Groups = Partial<Record<string, string>>;
 

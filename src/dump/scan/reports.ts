@@ -60,7 +60,9 @@ export class ReportFinder {
   giveUp(): void {
     const unfinished = this.#unfinished;
     this.#unfinished = undefined;
-    if (unfinished) this.#finish(unfinished, `${unfinished.parts[0]} unnamed`, unfinished.line);
+    if (!unfinished || this.#finish(unfinished, `${unfinished.parts[0]} unnamed`, unfinished.line)) return;
+    const message = `this looks like the start of a report from ${unfinished.format.program}, but its codes are missing`;
+    this.#sink.problem({ kind: 'unrecognised', line: unfinished.line, message });
   }
 
   #continueUnfinished(text: string, line: number, starting: ReportFormat | undefined): boolean {
@@ -115,7 +117,7 @@ export class ReportFinder {
   }
 
   #recentHalves(line: number) {
-    return this.#firstHalves.filter(({ report }) => line - report.line <= HALVES_REACH);
+    return this.#firstHalves.filter(({ report }) => line - report.line <= HALVES_REACH).slice(-HALVES_REACH);
   }
 
   #addSecondHalf(speaker: string, fields: ReportedFields, origin: Origin, lastLine: number): void {
@@ -134,24 +136,20 @@ function formatStartingIn(text: string): ReportFormat | undefined {
 }
 
 const UCX_PROCESS = /\[[\w.-]+:\d+\s*:\d+(?::\d+)?\]/;
-/** Where a new line of UCX or NCCL starts inside another. */
-const PROCESS_PREFIX = /(?=\[[a-z][\w.-]*:\d+ *:\d+(?::\d+)?\])|(?<![\w.-])(?=[a-z][\w.-]*:\d+:\d+ \[\d+\] )/i;
-const AFTER_UCX_CODES = /(?<=hw_synd \d{1,2}\/\d{1,3}\))(?=\s*(?:RC|DCI|UD|SRQ) QP)/i;
+/** Where one message ends, or the next begins, in lines that were glued together. */
+const BETWEEN_MESSAGES = new RegExp(
+  [
+    String.raw`(?=\[[a-z][\w.-]{0,80}:\d+ *:\d+(?::\d+)?\])`,
+    String.raw`(?<![\w.-])(?=[a-z][\w.-]{0,80}:\d+:\d+ \[\d+\] )`,
+    String.raw`(?<=hw_synd \d{1,2}/\d{1,3}\))(?= *(?:RC|DCI|UD|SRQ) QP)`,
+    String.raw`(?<=vendor err \d{1,3})(?=[a-z])`,
+    String.raw`(?<=(?:qp_idx \d{1,3}|syndrom 0x\w\w|vendor syndrome:? 0x\w\w))(?!\d)`,
+  ].join('|'),
+  'i',
+);
 
 /** A line, cut into the messages that were glued into it. The first keeps the line's prefix. */
 function splitMessages(text: string): string[] {
-  const [prefix = '', ...messages] = text.split(PROCESS_PREFIX);
-  const isOnlyPrefix = !formatStartingIn(prefix);
-  const parts = isOnlyPrefix
-    ? messages.map((part, index) => (index === 0 ? prefix + part : part))
-    : [prefix, ...messages];
-  return parts.flatMap((part) => part.split(AFTER_UCX_CODES)).map(aroundReport);
-}
-
-/** The part of a very long line that matters, so that no pattern runs over megabytes. */
-function aroundReport(text: string): string {
-  if (text.length <= MAX_MESSAGE_LENGTH) return text;
-  const starts = REPORT_FORMATS.map(({ start }) => text.search(start)).filter((index) => index >= 0);
-  const from = Math.max(0, Math.min(...starts) - MAX_MESSAGE_LENGTH / 4);
-  return text.slice(from, from + MAX_MESSAGE_LENGTH);
+  const [prefix = '', first = '', ...others] = text.slice(0, MAX_MESSAGE_LENGTH).split(BETWEEN_MESSAGES);
+  return formatStartingIn(prefix) ? [prefix, first, ...others] : [prefix + first, ...others];
 }

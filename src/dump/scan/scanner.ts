@@ -1,13 +1,14 @@
 import type { ForcedKind, Sink } from '../found.js';
 import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../input/whole-lines.js';
 import { cleanLine, stripTerminalCodes } from './clean.js';
-import { isSplitInGroup } from './damage.js';
+import { rejoined } from './damage.js';
 import { JsonFinder } from './json.js';
 import { LineReader } from './line-reader.js';
 import { countLines, otherDeviceIn, Skimmer } from './skim.js';
 
 /** Lines that are read in full after one that held something, and at the start of the input. */
 const LINES_AWAKE = 5;
+const TITLE_REACH = 1000;
 /** Programs name their cards as they start. Further on, a name counts only near a report. */
 const LINES_SEARCHED_FOR_DEVICES = 10_000;
 
@@ -67,9 +68,12 @@ export class Scanner {
     for (let at = 0; at < text.length; ) {
       if (this.#linesAwake <= 0 && !this.#json.isReading) {
         const start = this.#skimmer.nextLine(at);
-        if (start > at) this.#readHeld();
+        if (this.#held?.text.endsWith('=')) this.#linesAwake = 1;
+        else if (start > at) this.#readHeld();
         if (this.#linesAwake <= 0) at = this.#skip(text, at, start);
         if (at === text.length) break;
+        // The line that was found may be the start of a wrapped report.
+        this.#linesAwake = Math.max(this.#linesAwake, 1);
       }
       const end = text.indexOf('\n', at);
       if (end - at > MAX_LINE_LENGTH) throw lineTooLong(this.#nextLine);
@@ -92,12 +96,18 @@ export class Scanner {
   }
 
   #readText(rawText: string, line: number): void {
-    if (this.#lastSkipped) this.#reader.skipped(this.#lastSkipped.count, cleanLine(this.#lastSkipped.text).join(' '));
+    if (this.#lastSkipped)
+      this.#reader.skipped(
+        this.#lastSkipped.count,
+        cleanLine(this.#lastSkipped.text.slice(-TITLE_REACH)).join(' '),
+        line - 1,
+      );
     this.#lastSkipped = undefined;
     for (const text of cleanLine(rawText)) {
       this.#noteDevices(text, line);
-      if (this.#held && isSplitInGroup(this.#held.text, text)) {
-        this.#held.text += text;
+      const whole = this.#held && rejoined(this.#held.text, text);
+      if (this.#held && whole) {
+        this.#held.text = whole;
         continue;
       }
       this.#readHeld();

@@ -14,6 +14,8 @@ export type Trust = 'bare' | 'titled' | 'log' | 'foreign';
 export interface Setting {
   readonly trust: Trust;
   readonly hint?: 'wqe' | 'cqe' | undefined;
+  /** The line above introduces this hex, which therefore does not continue an earlier dump. */
+  readonly isIntroduced?: boolean;
 }
 
 const SOMETHING_ELSE = new RegExp(
@@ -27,6 +29,8 @@ const SOMETHING_ELSE = new RegExp(
 );
 const REMARK = /^[\s>]*(?:#|\/\/|\/\*|\*|```|~~~|\$ |\(gdb\)|\(lldb\)|[^\w]*$)/;
 const DECLARATION = /[=(]\s*[{[(]?\s*$/;
+const INTRODUCTION = /\b(?:stack|wqe)\b[^:]{0,40}:$/i;
+const KERNEL_POINTER = /^ffff[89a-f]/i;
 const MAX_TITLE_LINES = 3;
 const TITLE_REACH = 300;
 const POINTER_WIDTH = 16;
@@ -34,7 +38,8 @@ const POINTER_WIDTH = 16;
 /** Follows the text between rows of hex. */
 export class Surroundings {
   #linesSinceRow = 0;
-  #hasSeenText = false;
+  #textCount = 0;
+  #rowCount = 0;
   #isAfterRow = false;
   #title = '';
   #last: { setting: Setting; speaker: string; width: number } | undefined;
@@ -42,6 +47,11 @@ export class Surroundings {
   /** So far the input has been hex, with at most a title. */
   get isMostlyHex(): boolean {
     return this.#linesSinceRow <= MAX_TITLE_LINES && (this.#last?.setting.trust ?? 'bare') !== 'log';
+  }
+
+  /** The whole input has been hex, with titles at most. */
+  get isHexFile(): boolean {
+    return this.#textCount <= Math.max(MAX_TITLE_LINES, this.#rowCount);
   }
 
   text(line: string): void {
@@ -52,15 +62,20 @@ export class Surroundings {
 
   skipped(count: number): void {
     this.#linesSinceRow += count;
-    this.#hasSeenText = true;
+    this.#textCount += count;
     this.#isAfterRow = false;
   }
 
   settingOf(row: Row): Setting {
     const speaker = speakerOf(row.prefix);
     const last = this.#last;
-    const goesOn = this.#isAfterRow && last?.speaker === speaker && (row.isAlone || last.width === row.width);
-    const setting = goesOn ? last.setting : this.#judge(row);
+    // A stack dump has another address before each row.
+    const isSameSource =
+      last?.speaker === speaker ||
+      (last?.setting.trust === 'foreign' && speaker !== '' && /[\da-f]{3}:$/.test(speaker));
+    const goesOn = last && this.#isAfterRow && isSameSource && (row.isAlone || last.width === row.width);
+    const setting = goesOn ? last.setting : { ...this.#judge(row), isIntroduced: INTRODUCTION.test(this.#title) };
+    this.#rowCount++;
     this.#last = { setting, speaker, width: row.width };
     this.#linesSinceRow = 0;
     this.#isAfterRow = true;
@@ -73,7 +88,10 @@ export class Surroundings {
     const [isWqe, isCqe] = [/(?<![a-z])wqes?(?![a-z])/i.test(context), /(?<![a-z])cqes?(?![a-z])/i.test(context)];
     const hint = isWqe === isCqe ? undefined : isWqe ? 'wqe' : 'cqe';
     if (SOMETHING_ELSE.test(context)) return { trust: 'foreign' };
-    if (row.isAlone && !this.#hasSeenText) return { trust: 'bare', hint };
+    const isKernelStack =
+      row.width === POINTER_WIDTH && row.label === undefined && KERNEL_POINTER.test(row.groups[0] ?? '');
+    if (isKernelStack && !hint) return { trust: 'foreign' };
+    if (row.isAlone && this.#textCount === 0) return { trust: 'bare', hint };
     const isPointers = row.width === POINTER_WIDTH && row.label === undefined && !row.isAlone;
     if (isPointers && !hint) return { trust: 'foreign' };
     const followsTitle = this.#linesSinceRow <= MAX_TITLE_LINES && this.#last?.setting.trust !== 'foreign';

@@ -2,7 +2,7 @@ import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { defined, type ForcedKind, type FoundRaw, isRawKind, type Origin, type Sink } from '../found.js';
 import { BYTE_WIDTH, type ByteOrder } from '../hex/row.js';
 import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from '../shapes.js';
-import { type Piece, split } from '../split.js';
+import { loneTailIn, type Piece, split } from '../split.js';
 import { assemble, lineAt, type Mark, markIndexAt, type Stretch } from './assemble.js';
 import type { Block } from './block.js';
 
@@ -105,15 +105,18 @@ function emit(piece: Piece, stretch: Stretch, about: { notes: string[]; isFromRi
       sink.found({ type: 'cqe', line, lastLine, origin, bytes });
       break;
     case 'cqe-tail':
-      origin.notes = [...notes, "only the CQE's last 16 bytes are given"];
-      sink.found({ type: 'report', line, lastLine, origin, fields: tailFields(bytes), isFromBytes: true });
+      origin.notes = [...notes, "read from the CQE's last row alone, as the others are missing or out of order"];
+      sink.found({
+        type: 'report',
+        line,
+        lastLine,
+        origin,
+        fields: tailFields(bytes, loneTailIn(bytes)),
+        isFromBytes: true,
+      });
       break;
     case 'short':
-      sink.problem({
-        kind: 'cut-off',
-        line,
-        message: `the hex is cut off: ${bytes.length} bytes are too few for an entry`,
-      });
+      sink.problem({ kind: 'malformed', line, message: `${bytes.length} bytes of hex are not a whole WQE or CQE` });
       break;
     case 'unrecognised': {
       const trust = stretch.marks[markIndexAt(stretch.marks, piece.start)]?.setting.trust;
