@@ -64,7 +64,7 @@ export class Session {
     this.profile = target.profile;
     this.#seed = options.seed;
     this.#trial = new Trial(target);
-    this.#explorer = new Explorer(this.profile.transports, options.inherited.map(caseFromJson));
+    this.#explorer = new Explorer(options.seed, this.profile.transports, options.inherited.map(caseFromJson));
     this.#confinement = options.confined ? new Confinement(this.profile) : undefined;
   }
 

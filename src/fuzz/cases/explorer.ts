@@ -3,6 +3,7 @@ import {
   blocksOf,
   type FuzzCase,
   type FuzzTransport,
+  fuzzTransports,
   hasConnectedPeer,
   MAX_STEPS,
   MAX_WQE_BLOCKS,
@@ -14,11 +15,10 @@ import {
 } from './case.js';
 import { Fields } from './fields.js';
 import { mutate } from './mutations.js';
-import { isOrdinary } from './ordinary.js';
 import { type Random, weighted } from './random.js';
-import { Keys } from './scene.js';
-import { invalidation, keyChange, memcpy, type Pair, pairs, rawStep, seedStep, useOf, useOfCopy } from './seeds.js';
+import { pairs } from './seeds.js';
 import { Slate } from './slate.js';
+import { Stock } from './stock.js';
 
 const KEPT_SHARE = 0.3;
 const SEQUENCE_SHARE = 0.15;
@@ -29,23 +29,26 @@ const MUTATION_COUNTS = weighted([
   [1, 4],
 ]);
 
+function pairsOn(transports: readonly FuzzTransport[]): number[] {
+  return pairs.flatMap(({ transport }, position) => (transports.includes(transport) ? [position] : []));
+}
+
 /** Draws cases: fresh ones from the seeds, and variations of those that reached something new. */
 export class Explorer {
-  readonly #pairs: readonly Pair[];
-  readonly #pairsOn = new Map<FuzzTransport, Pair[]>();
+  /** Positions in `pairs`. */
+  readonly #pairs: readonly number[];
+  readonly #pairsOn: readonly number[][];
+  readonly #stock: Stock;
   readonly #inherited: readonly FuzzCase[];
   readonly #slate = new Slate();
   readonly #reached = new Set<number>();
   #kept: FuzzCase[] = [];
 
   /** `inherited` are the kept cases of an earlier campaign. */
-  constructor(transports: readonly FuzzTransport[], inherited: readonly FuzzCase[] = []) {
-    this.#pairs = pairs.filter(({ transport }) => transports.includes(transport));
-    for (const transport of transports)
-      this.#pairsOn.set(
-        transport,
-        pairs.filter((pair) => pair.transport === transport),
-      );
+  constructor(seed: number, transports: readonly FuzzTransport[], inherited: readonly FuzzCase[] = []) {
+    this.#stock = new Stock(seed);
+    this.#pairs = pairsOn(transports);
+    this.#pairsOn = fuzzTransports.map((transport) => pairsOn([transport]));
     this.#inherited = inherited.filter(({ transport }) => transports.includes(transport));
   }
 
@@ -72,41 +75,18 @@ export class Explorer {
   }
 
   #fresh(random: Random): FuzzCase {
-    const pair = random.pick(this.#pairs);
-    const { transport } = pair;
-    const steps = this.#opening(pair, random);
+    let { transport, steps } = this.#stock.take(random.pick(this.#pairs), random);
     while (steps.length < MAX_STEPS && random.chance(steps.length > 1 ? 2 * SEQUENCE_SHARE : SEQUENCE_SHARE)) {
-      steps.splice(random.below(2) * steps.length, 0, this.#companion(transport, random));
+      const companion = this.#companion(transport, random);
+      steps = random.chance(0.5) ? [companion, ...steps] : [...steps, companion];
     }
     const blocksToRingEnd = random.chance(0.03) ? this.#ringPlace(steps, random) : 0;
     return { transport, steps, receive: random.chance(0.9) ? 'whole' : 'split', peer: 'ready', blocksToRingEnd };
   }
 
-  /** What a local operation did shows only when something uses it. */
-  #opening(pair: Pair, random: Random): Step[] {
-    const { opcode, transport } = pair;
-    if (opcode === 'UMR' && transport !== 'eth' && random.chance(0.6)) return this.#keySequence(transport, random);
-    if (opcode === 'SEND_INVAL' && random.chance(0.2))
-      return [seedStep(pair, random), rawStep(useOf(Keys.peerWindow, transport, random))];
-    if (opcode !== 'MMO' || random.chance(0.85)) return [seedStep(pair, random)];
-    const copy = memcpy(transport, random);
-    return [copy, useOfCopy(copy, transport, random)].map(rawStep);
-  }
-
-  /** A key is changed and used, and perhaps invalidated and used again. */
-  #keySequence(transport: FuzzTransport, random: Random): Step[] {
-    const { umr, key } = keyChange(transport, random);
-    const invalidated = random.chance(0.25) ? [invalidation(transport, key.key, random)] : [];
-    return [umr, ...invalidated, useOf(key, transport, random)].map(rawStep);
-  }
-
-  #anyStep(transport: FuzzTransport, random: Random): Step {
-    return seedStep(random.pick(this.#pairsOn.get(transport) as Pair[]), random);
-  }
-
   #companion(transport: FuzzTransport, random: Random): Step {
-    const step = this.#anyStep(transport, random);
-    return isOrdinary(this.#slate.load(step.bytes).walk(transport)) ? { bytes: step.bytes, via: 'ordinary' } : step;
+    return this.#stock.take(random.pick(this.#pairsOn[fuzzTransports.indexOf(transport)] as number[]), random)
+      .companion;
   }
 
   #ringPlace(steps: readonly Step[], random: Random): number {
@@ -122,7 +102,7 @@ export class Explorer {
       const changed = this.#changeSetting(fuzzCase, position, random);
       if (changed) return changed;
     }
-    const bytes = mutate(step.bytes, transport, random, () => this.#anyStep(transport, random).bytes);
+    const bytes = mutate(step.bytes, transport, random, () => this.#companion(transport, random).bytes);
     return withStep(fuzzCase, position, { bytes, via: step.via === 'ring' ? 'ring' : 'raw' });
   }
 

@@ -22,7 +22,7 @@ const PATH_BITS = 0xffff_0000;
 const EXTENSION_BYTES = 32;
 const JUMBO_FRAME_BYTES = 9216;
 const ENABLES_BSF = named('umr', 'mkey_mask', 'bsfEnable');
-const USUAL_MASK = [
+export const USUAL_MASK = [
   'length',
   'startAddress',
   'keyByte',

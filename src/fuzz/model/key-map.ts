@@ -22,7 +22,8 @@ export type Resolution = 'found' | 'refused' | 'unknown';
 
 const EMPTY: Layout = { start: 0, cycles: 0, entries: [] };
 const SETS_START = named('umr', 'mkey_mask', 'startAddress');
-const LOW_WORD = 4;
+/** The offset of a 64-bit field's second word. */
+export const LOW_WORD = 4;
 
 export function umrMask(slate: Slate): number {
   return slate.get(Fields.umrMask, slate.find(Kind.umr) + LOW_WORD);

@@ -3,8 +3,15 @@ import { readExpectation } from '../../wqe/findings.js';
 import { Opcode } from '../../wqe/format/opcodes.js';
 import { records } from '../../wqe/format/records.js';
 import { faults, ruleTable } from '../../wqe/format/rules.js';
-import type { ExpectedStatus, Finding } from '../../wqe/index.js';
-import { type FuzzCase, opcodeInfo, type Step, takesReceive } from '../cases/case.js';
+import type { Expectation, ExpectedStatus, Finding } from '../../wqe/index.js';
+import {
+  type FuzzCase,
+  type FuzzTransport,
+  fuzzTransports,
+  opcodeInfo,
+  type Step,
+  takesReceive,
+} from '../cases/case.js';
 import { Fields, named } from '../cases/fields.js';
 import { GRH_BYTES } from '../cases/scene.js';
 import { messageLength, Slate } from '../cases/slate.js';
@@ -53,6 +60,7 @@ export interface Prediction {
 const REPORT = records.Report.offsets;
 const NO_RULES: readonly number[] = [];
 const FIRST_FENCE = named('ctrl', 'fm', 'fence');
+const REMEMBERED_RULES = 2;
 const MAX_WARNINGS_VERDICT = 0xffff;
 
 const ruleOfFault = faults.map(({ rule }) => ruleTable.indexOf(rule));
@@ -71,6 +79,7 @@ export class Predictor {
   readonly #slate = new Slate();
   readonly #box = sandbox();
   readonly #report = this.#box.exports.reportAddress();
+  readonly #expectations = new Map<number, Expectation>();
   #peerFailed = false;
   #keyIsUnfollowed = false;
 
@@ -101,11 +110,7 @@ export class Predictor {
     const slate = this.#slate.load(step.bytes);
     const verdict = this.#box.exports.checkWqe(slate.address, slate.length, context.queue.address);
     const rules = verdict === 0 ? NO_RULES : this.#brokenRules();
-    const { status, dropped } = readExpectation(
-      rules.map((rule) => unworded[rule] as Finding),
-      fuzzCase.transport,
-      true,
-    );
+    const { status, dropped } = this.#expectation(rules, fuzzCase.transport);
     slate.readSegments();
     let layout = 0;
     for (let position = 1; position < slate.count; position++) layout |= 1 << slate.kindAt(position);
@@ -164,6 +169,24 @@ export class Predictor {
     return this.#peerFailed && (shape === 'send' || shape === 'write') ? Gap.afterPeerError : undefined;
   }
 
+  /** The validator's expectation for its last check. With up to two rules there are few enough to remember. */
+  #expectation(rules: readonly number[], transport: FuzzTransport): Expectation {
+    const unpredictable = this.#box.view.getUint32(this.#report + REPORT.unpredictable, true);
+    let key = 2 * fuzzTransports.indexOf(transport) + unpredictable;
+    for (let position = 0; position < REMEMBERED_RULES; position++)
+      key = key * (ruleTable.length + 1) + (rules[position] ?? ruleTable.length);
+    const isRemembered = rules.length <= REMEMBERED_RULES;
+    const known = isRemembered ? this.#expectations.get(key) : undefined;
+    if (known) return known;
+    const expectation = readExpectation(
+      rules.map((rule) => unworded[rule] as Finding),
+      transport,
+      true,
+    );
+    if (isRemembered) this.#expectations.set(key, expectation);
+    return expectation;
+  }
+
   #brokenRules(): number[] {
     const { view } = this.#box;
     const { size, offsets } = records.FindingRecord;
@@ -171,8 +194,11 @@ export class Predictor {
     let at = view.getUint32(this.#report + REPORT.findings, true) + offsets.fault;
     for (let left = view.getUint32(this.#report + REPORT.findingCount, true); left > 0; left--, at += size) {
       const rule = ruleOfFault[view.getUint16(at, true)] as number;
-      if (!rules.includes(rule)) rules.push(rule);
+      if (rules.includes(rule)) continue;
+      let place = rules.length;
+      for (; place > 0 && (rules[place - 1] as number) > rule; place--) rules[place] = rules[place - 1] as number;
+      rules[place] = rule;
     }
-    return rules.length > 1 ? rules.sort((first, second) => first - second) : rules;
+    return rules;
   }
 }

@@ -16,32 +16,15 @@ import {
   type Step,
   takesReceive,
 } from '../cases/case.js';
-import { Fields, fieldIn, Kind, named } from '../cases/fields.js';
+import { Fields, fieldIn } from '../cases/fields.js';
 import { MAX_INLINE, MAX_SGE } from '../cases/ordinary.js';
-import {
-  firstConfiguration,
-  INDIRECT_ENTRIES,
-  Keys,
-  positionOfKey,
-  receiveEntries,
-  type SceneKey,
-  sceneKeys,
-} from '../cases/scene.js';
-import type { Slate } from '../cases/slate.js';
-import type { Arena } from './arena.js';
+import { positionOfKey, receiveEntries } from '../cases/scene.js';
+import { hasUsualMask } from '../model/gaps.js';
+import { MovableKeys } from './movable-keys.js';
 import { ordinaryRequest } from './ordinary-request.js';
 import { Relocation } from './relocation.js';
 import { SendQueue } from './send-queue.js';
-
-/** What all the lanes of a device share. */
-export interface Site {
-  readonly device: Device;
-  readonly arena: Arena;
-  readonly confined: boolean;
-  /** An RC queue that only configures keys. */
-  readonly helper: SendQueue;
-  readonly slate: Slate;
-}
+import type { Site } from './site.js';
 
 export interface Observation {
   /** A WQE's id is its position plus 1. */
@@ -54,9 +37,6 @@ export interface Observation {
 }
 
 const UNCHECKED = { validate: false } as const;
-const UNBOUND = named('mkey', 'qpn', 'unbound');
-const movableKeys = sceneKeys.filter(({ kind }) => kind !== 'region');
-const configurations = sceneKeys.map((key) => firstConfiguration(key)?.bytes);
 const LOCAL_ERRORS: readonly string[] = [
   'success',
   'wr_flush_err',
@@ -100,10 +80,11 @@ export class Lane {
   readonly #pair: Loopback;
   readonly #client: SendQueue;
   readonly #server: SendQueue;
-  readonly #movable = new Map<SceneKey, { close(): void }>();
+  readonly #keys: MovableKeys;
   readonly #entries: Partial<Record<ReceiveKind, readonly Sge[]>> = {};
   #receiveKind: ReceiveKind = 'whole';
   #receivesPosted = 0;
+  #hasUnusualUmr = false;
 
   constructor(
     private readonly site: Site,
@@ -114,7 +95,7 @@ export class Lane {
     this.#client = new SendQueue(this.#pair.client, !site.confined);
     this.#server = new SendQueue(this.#pair.server, !site.confined);
     this.relocation = new Relocation(site.arena, transport, this.#pair, site.confined);
-    for (const key of movableKeys) this.#renew(key);
+    this.#keys = new MovableKeys(site, this.relocation, hasConnectedPeer(transport) ? this.#server : undefined);
     for (const kind of receiveKinds) {
       this.#entries[kind] = receiveEntries[kind].map(({ address, length, lkey }) => ({
         address: BigInt(this.relocation.address(address)),
@@ -154,13 +135,12 @@ export class Lane {
     for (let position = 0; position < (failed ? failed.id - 1 : steps.length); position++) {
       const step = steps[position] as Step;
       if (opcodeOf(step) !== Opcode.UMR && opcodeOf(step) !== Opcode.SEND_INVAL) continue;
-      const key = sceneKeys[positionOfKey(fieldIn(step.bytes, Fields.imm))];
-      if (key && key.kind !== 'region') this.#renew(key);
+      this.#keys.restore(positionOfKey(fieldIn(step.bytes, Fields.imm)), !this.#hasUnusualUmr);
     }
   }
 
   close(): void {
-    for (const key of this.#movable.values()) key.close();
+    this.#keys.close();
     this.#pair.close();
   }
 
@@ -169,8 +149,10 @@ export class Lane {
     const { qp, route } = this.#pair.client;
     const requests: Request[] = [];
     let id = 0;
+    this.#hasUnusualUmr = false;
     for (const step of steps) {
       this.relocation.apply(slate.load(step.bytes).walk(this.transport));
+      this.#hasUnusualUmr ||= opcodeOf(step) === Opcode.UMR && !hasUsualMask(slate);
       id++;
       if (this.options.direct) {
         const keepIndex = step.via === 'ring';
@@ -234,28 +216,5 @@ export class Lane {
     for (let completion = cq.poll(); completion; completion = cq.poll()) receives.push(completion);
     this.#receivesPosted = Math.max(this.#receivesPosted - receives.length, 0);
     return receives;
-  }
-
-  /** A UMR can change more of a key than another can change back, so the key is made anew. */
-  #renew(key: SceneKey): void {
-    const { arena, helper, slate } = this.site;
-    const position = sceneKeys.indexOf(key);
-    const old = this.#movable.get(key);
-    old?.close();
-    if (old) arena.staleKey = this.relocation.keys[position] as number;
-    const made =
-      key.kind === 'window'
-        ? arena.pd.allocWindow(key === Keys.sharedWindow ? 1 : 2)
-        : arena.pd.createIndirectKey({ maxEntries: INDIRECT_ENTRIES });
-    this.#movable.set(key, made);
-    this.relocation.keys[position] = made.rkey;
-
-    const umr = configurations[position];
-    if (!umr) return;
-    const binder = key === Keys.peerWindow && hasConnectedPeer(this.transport) ? this.#server : helper;
-    this.relocation.apply(slate.load(umr).walk('rc'));
-    slate.set(Fields.qpn, 0, binder.endpoint.qp.number);
-    slate.set(Fields.keyQpn, slate.find(Kind.mkey), binder === helper ? UNBOUND : binder.endpoint.qp.number);
-    binder.runChore(`configure ${key.name}`, [slate.copy()]);
   }
 }

@@ -5,8 +5,9 @@ import { SLOT_BYTES } from '../cases/ordinary.js';
 import { Slate } from '../cases/slate.js';
 import type { Profile } from '../model/profile.js';
 import { Arena } from './arena.js';
-import { Lane, laneOptions, type Site } from './lane.js';
+import { Lane, laneOptions } from './lane.js';
 import { SendQueue } from './send-queue.js';
+import type { Site } from './site.js';
 
 export interface TargetOptions {
   readonly device: string;

@@ -1,0 +1,60 @@
+import type { FuzzTransport, Step } from './case.js';
+import { isOrdinary } from './ordinary.js';
+import { Random } from './random.js';
+import { Keys } from './scene.js';
+import { invalidation, keyChange, memcpy, type Pair, pairs, rawStep, seedStep, useOf, useOfCopy } from './seeds.js';
+import { Slate } from './slate.js';
+
+/** Valid WQEs that a case can start from. */
+export interface Opening {
+  readonly transport: FuzzTransport;
+  readonly steps: readonly Step[];
+  /** The first WQE, as an ordinary request if libmlx5 has one of its shape. */
+  readonly companion: Step;
+}
+
+const SLOTS_PER_PAIR = 32;
+const FRESH_SHARE = 0.1;
+
+/** A key is changed and used, perhaps after it has been invalidated again. */
+function keySequence(transport: FuzzTransport, random: Random): Step[] {
+  const { umr, key } = keyChange(transport, random);
+  const invalidated = random.chance(0.25) ? [invalidation(transport, key.key, random)] : [];
+  return [umr, ...invalidated, useOf(key, transport, random)].map(rawStep);
+}
+
+/** What a local operation or an invalidation did shows only when something uses it. */
+function stepsFor(pair: Pair, random: Random): Step[] {
+  const { opcode, transport } = pair;
+  if (opcode === 'UMR' && transport !== 'eth' && random.chance(0.6)) return keySequence(transport, random);
+  if (opcode === 'SEND_INVAL' && random.chance(0.2))
+    return [seedStep(pair, random), rawStep(useOf(Keys.peerWindow, transport, random))];
+  if (opcode !== 'MMO' || random.chance(0.85)) return [seedStep(pair, random)];
+  const copy = memcpy(transport, random);
+  return [copy, useOfCopy(copy, transport, random)].map(rawStep);
+}
+
+/** Building valid WQEs costs as much as running them, so most cases take theirs from a stock that the seed decides. */
+export class Stock {
+  readonly #slots: (Opening | undefined)[] = Array(pairs.length * SLOTS_PER_PAIR).fill(undefined);
+  readonly #slate = new Slate();
+
+  constructor(private readonly seed: number) {}
+
+  /** `pair` is a position in `pairs`. */
+  take(pair: number, random: Random): Opening {
+    if (random.chance(FRESH_SHARE)) return this.#build(pair, random);
+    const slot = pair * SLOTS_PER_PAIR + random.below(SLOTS_PER_PAIR);
+    // No case has a negative number. The copies keep the stock from holding on to slabs.
+    this.#slots[slot] ??= this.#build(pair, new Random(this.seed, -1 - slot), (bytes) => bytes.slice());
+    return this.#slots[slot];
+  }
+
+  #build(position: number, random: Random, keep = (bytes: Uint8Array): Uint8Array => bytes): Opening {
+    const pair = pairs[position] as Pair;
+    const steps = stepsFor(pair, random).map(({ bytes, via }) => ({ bytes: keep(bytes), via }));
+    const { bytes } = steps[0] as Step;
+    const via = isOrdinary(this.#slate.load(bytes).walk(pair.transport)) ? 'ordinary' : 'raw';
+    return { transport: pair.transport, steps, companion: { bytes, via } };
+  }
+}
