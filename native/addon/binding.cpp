@@ -24,8 +24,13 @@ struct Module {
 
 Napi::Value wrap(Value value) { return {value.env(), value.handle()}; }
 
+// Out of line, or every reader of an argument would set up the frame that this needs.
+[[noreturn, gnu::noinline]] void refuseType(const char* expected) {
+  throw UsageError{std::string("the addon expected ") + expected};
+}
+
 void expectType(napi_status status, const char* expected) {
-  if (status != napi_ok) throw UsageError{std::string("the addon expected ") + expected};
+  if (status != napi_ok) refuseType(expected);
 }
 
 // Uses the C calls, which do not throw: a worker that is being terminated can run no JavaScript.

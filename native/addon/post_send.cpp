@@ -1,6 +1,8 @@
 // Posts a batch of raw and ordinary requests, whole or not at all.
 #include <infiniband/mlx5dv.h>
 
+#include <cstring>
+
 #include "addon/request.h"
 
 namespace wqekit::addon {
@@ -147,12 +149,10 @@ bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor rec
   return true;
 }
 
-Value postSend(const Call& call) {
-  const uint32_t offset = call[1].u32();
-  const uint32_t length = call[2].u32();
+Value postRecords(const Call& call, uint32_t handle, uint32_t offset, uint32_t length) {
   if ((offset | length) % kRecordAlignment != 0) throw UsageError{"batch records must be aligned to 16 bytes"};
   const RecordCursor records(call.sandbox().at(offset, length), length);
-  QueuePair& qp = call.resource<QueuePair>(0);
+  QueuePair& qp = call.registry().get<QueuePair>(handle);
   qp.requireLibraryOwned();
   if (qp.caps.max_send_wr == 0) throw UsageError{"this queue pair has no send queue"};
   if (!qp.hasReachedRts)
@@ -166,7 +166,22 @@ Value postSend(const Call& call) {
   return {};
 }
 
-const Exports exported{{"postSend", postSend}};
+Value postSend(const Call& call) { return postRecords(call, call[0].u32(), call[1].u32(), call[2].u32()); }
+
+// The arguments of postSend, left in the sandbox's memory. For one small WQE, passing them costs more than copying it.
+struct PostOrder {
+  uint32_t handle;
+  uint32_t offset;
+  uint32_t length;
+};
+
+Value postOrdered(const Call& call) {
+  PostOrder order;
+  std::memcpy(&order, call.sandbox().at(call[0].u32(), sizeof order), sizeof order);
+  return postRecords(call, order.handle, order.offset, order.length);
+}
+
+const Exports exported{{"postSend", postSend}, {"postOrdered", postOrdered}};
 
 }  // namespace
 }  // namespace wqekit::addon

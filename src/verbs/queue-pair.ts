@@ -62,12 +62,9 @@ export class QueuePair extends QueuePairBase {
   /** Validates a WQE against this queue pair, and posts it with `mlx5dv_wr_raw_wqe`, which fills in only its index. */
   postRaw(wqe: RawWqe, options?: RawPostOptions): void {
     const handle = this.handle;
-    const id = options?.id ?? 0;
     const validates = options?.validate !== false;
-    if (this.#takesRaw && LoneRecord.takes(wqe, id)) {
-      this.#loneRecord.post(handle, wqe, id, validates ? this.context.address : 0);
-      return;
-    }
+    const context = validates ? this.context.address : 0;
+    if (this.#takesRaw && this.#loneRecord.post(handle, wqe, options?.id ?? 0, context)) return;
     staging.clear();
     this.#stageRaw(wqe, options?.id, validates, 0);
     addon().postSend(handle, staging.offset, staging.length);

@@ -22,6 +22,7 @@ import { RequestEncoder } from './requests.js';
 
 const COUNTER_MASK = 0xffff;
 const ID_BYTES = 8;
+const LAST_COUNT = SinkWord.lastCount;
 
 export interface DirectRawOptions extends RawPostOptions {
   /** Leaves `wqe_index` as it is given. */
@@ -158,7 +159,8 @@ export class DirectQueuePair extends QueuePair {
     if (batch.isEmpty) return;
     const status = batch.encodeInto(this.#sink, this.context.address, options);
     if (status !== PostStatus.posted) throw status === PostStatus.full ? this.#noRoom() : refusalOf(status);
-    this.#ringSend(this.doorbell);
+    // A batch may hold only a series that nothing was added to.
+    if (this.#record[LAST_COUNT] !== 0) this.#ringSend(this.doorbell);
   }
 
   protected override postList(requests: readonly Request[], options: PostOptions | undefined): void {
