@@ -76,5 +76,5 @@ function extent({ offset, size, width }: FieldValue): string {
 }
 
 function describe({ meaning, note }: FieldValue): string {
-  return note ? `${meaning}: ${note}` : meaning;
+  return note ? `${meaning} (here: ${note})` : meaning;
 }

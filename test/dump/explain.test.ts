@@ -40,7 +40,7 @@ describe('a cause', () => {
     const manual = readFileSync(new URL('../../docs/logs.md', import.meta.url), 'utf8');
     for (const { text, source } of knownCauses)
       expect(
-        manual.split('\n').find((line) => line.includes(text)),
+        manual.split('\n').find((line) => line.includes(`| ${text} |`)),
         text,
       ).toContain(source);
   });

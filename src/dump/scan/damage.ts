@@ -2,19 +2,15 @@ import { BYTE_WIDTH, WORD_WIDTH } from '../hex/row.js';
 
 const MIN_TERMINAL_COLUMNS = 40;
 const MAX_REJOINED = 1000;
+/** A line may also end in `=` after a name, or as part of a rule. */
+const ASSIGNMENT = /(?:[g-z\]] |=)=$/i;
 const REACH = 24;
 
 /** The line as it was before a terminal or a mail's quoted-printable encoding cut it in two, if one did. */
 export function rejoined(line: string, next: string): string | undefined {
   if (line.length > MAX_REJOINED) return undefined;
-  if (
-    line.length >= MIN_TERMINAL_COLUMNS &&
-    line.endsWith('=') &&
-    !/^\s*(?:[{[(=]|$)/.test(next) &&
-    !line.endsWith('==')
-  ) {
-    return line.slice(0, -1) + next;
-  }
+  const mayBeSoftBreak = line.length >= MIN_TERMINAL_COLUMNS && line.endsWith('=') && !ASSIGNMENT.test(line);
+  if (mayBeSoftBreak && !/^\s*(?:[{[(]|$)/.test(next)) return line.slice(0, -1) + next;
   return isSplitInGroup(line, next) ? line + next : undefined;
 }
 

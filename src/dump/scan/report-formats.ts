@@ -192,7 +192,7 @@ export const REPORT_FORMATS: readonly ReportFormat[] = [
     // The first line of DPDK's dump files.
     program: 'DPDK',
     start: message`Unexpected CQE error`,
-    whole: message`Unexpected CQE error syndrome ${hex('syndrome')} CQN =? \d+ (?<queue>[SR])QN =? ${decimal('qpn')} wqe_counter =? ${decimal('counter')}`,
+    whole: message`Unexpected CQE error syndrome ${hex('syndrome')} CQN = \d+ (?<queue>[SR])QN = ${decimal('qpn')} wqe_counter = ${decimal('counter')}`,
     read: ({ syndrome, queue, qpn, counter }) => ({
       fields: {
         opcode: queue?.toUpperCase() === 'S' ? REQUESTER_ERROR : RESPONDER_ERROR,
