@@ -1,6 +1,7 @@
 // Whether the direct path's cost or memory grows with the number of queue pairs, keys or WQEs.
 import { getHeapStatistics } from 'node:v8';
 import { Batch, CompletionList, Span } from 'wqekit';
+import { startProgram } from '../support/peers.mjs';
 import * as workload from '../support/workload.mjs';
 
 const { BATCH, BATCHES_PER_ROUND, BUFFER_BYTES, LENGTH, ROUND, ROUNDS_PER_SAMPLE } = workload;
@@ -95,7 +96,17 @@ export const cases = [
     work: `direct writes spread over ${MANY} queue pairs`,
     unit: 'ns per WQE',
     samples: 41,
-    setup: fewAgainstMany(acrossQueuePairs),
+    // C's growth shows what the caches alone cost.
+    async setup() {
+      const sides = fewAgainstMany(acrossQueuePairs)();
+      const c = await startProgram(['bench/peers/post.cpp']);
+      const others = [MANY, FEW].map((count) => c.side(`C ibv_wr_*, ${count} queue pairs`, `${count} queue pairs`));
+      const close = () => {
+        c.close();
+        sides.close();
+      };
+      return { ...sides, others, close };
+    },
   },
   {
     name: 'scale-keys',
@@ -124,7 +135,7 @@ export const cases = [
     setup: afterWarmUp((run) => {
       // Short enough that no collection can fall inside it and hide what was allocated.
       const wqes = 16 * ROUND;
-      globalThis.gc();
+      globalThis.gc({ type: 'minor' });
       const before = getHeapStatistics().used_heap_size;
       run(wqes);
       return (getHeapStatistics().used_heap_size - before) / wqes;

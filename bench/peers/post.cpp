@@ -1,6 +1,8 @@
 // libmlx5's cost for each WQE, from C. bench/support/workload.mjs does the same work from JavaScript.
 #include <endian.h>
 
+#include <vector>
+
 #include "addon/direct/barriers.h"
 #include "peer.h"
 
@@ -186,6 +188,34 @@ double timePosting(const Loopback& loop, Post post) {
   return static_cast<double>(elapsed) / (kRound * kRoundsPerSample);
 }
 
+// Each batch goes to the next of `count` queue pairs.
+class ManyQueuePairs {
+ public:
+  ManyQueuePairs(ibv_context* context, uint32_t count) : context_(context), count_(count) {}
+
+  double time() {
+    while (loops_.size() < count_) loops_.emplace_back(context_, ibv_qp_cap{kBatch, 1, 1, 1, 0}, kBufferBytes);
+    uint64_t elapsed = 0;
+    uint64_t idSum = 0;
+    for (uint32_t round = 0; round < kRoundsPerSample; round++, turn_ += kBatchesPerRound) {
+      const uint64_t start = peer::now();
+      for (uint32_t i = 0; i < kBatchesPerRound; i++) postWithWr(loopAt(i), offsetOfBatch(turn_ + i), 0);
+      elapsed += peer::now() - start;
+      completeUnexecuted();
+      for (uint32_t i = 0; i < kBatchesPerRound; i++) must(pollBatch(loopAt(i).cq, idSum) == 1, "polling");
+    }
+    return static_cast<double>(elapsed) / (kRound * kRoundsPerSample);
+  }
+
+ private:
+  const Loopback& loopAt(uint32_t batch) const { return loops_[(turn_ + batch) % count_]; }
+
+  ibv_context* const context_;
+  const uint32_t count_;
+  std::vector<Loopback> loops_;
+  uint32_t turn_ = 0;
+};
+
 double timePolling(const Loopback& loop) {
   uint64_t elapsed = 0;
   for (uint32_t round = 0; round < kRoundsPerSample; round++) {
@@ -211,7 +241,11 @@ int main() {
   const Loopback mixed(context, {kRound, 1, 2, 1, kInlineLength}, kBufferBytes);
   const Loopback unchecked(context, oneSge, kBufferBytes);
   UncheckedRing ring(unchecked);
+  ManyQueuePairs few(context, 10);
+  ManyQueuePairs many(context, 1000);
   return peer::serve({
+      {"10 queue pairs", [&] { return few.time(); }},
+      {"1000 queue pairs", [&] { return many.time(); }},
       {"wr", [&] { return timePosting(loop, [&](uint32_t offset) { postWithWr(loop, offset, 0); }); }},
       {"post-send", [&] { return timePosting(loop, [&](uint32_t offset) { postWithPostSend(loop, offset); }); }},
       {"raw", [&] { return timePosting(loop, [&](uint32_t offset) { postRaw(loop, offset); }); }},

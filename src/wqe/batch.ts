@@ -22,6 +22,8 @@ const MAX_RAW_BYTES = MAX_WQE_BLOCKS * BLOCK_BYTES;
  * Nothing is allocated for a request. Posting leaves the batch as it was, so `clear()` it to use it again.
  */
 export class Batch extends Rows implements Postable {
+  #series: Series | undefined;
+
   get isEmpty(): boolean {
     return this.end === 0;
   }
@@ -51,12 +53,12 @@ export class Batch extends Rows implements Postable {
 
   /** The quickest way to add many writes of one buffer each: `writes.add(remoteOffset, offset, length, id)`. */
   writes(remote: Span, local: Span): Series {
-    return this.openSeries(new Series(this, RDMA_WRITE, remote, local));
+    return this.#seriesOf(RDMA_WRITE, remote, local);
   }
 
   /** Like `writes()`. */
   reads(remote: Span, local: Span): Series {
-    return this.openSeries(new Series(this, RDMA_READ, remote, local));
+    return this.#seriesOf(RDMA_READ, remote, local);
   }
 
   /** Asks for a completion. Only a completion gives room back: its request's, and that of all before it. */
@@ -121,5 +123,13 @@ export class Batch extends Rows implements Postable {
     const rows = this.block.address;
     const end = rows + this.end * WORD_BYTES;
     return queueExports().encodeBatch(rows, end, spans.address, spans.stampFor(context), sink, context, options);
+  }
+
+  /** A loop that asks for the same series each time gets the same object, and so allocates nothing. */
+  #seriesOf(opcode: number, remote: Span, local: Span): Series {
+    const last = this.#series;
+    if (last?.opcode === opcode && last.remote === remote && last.local === local) return this.openSeries(last);
+    this.#series = new Series(this, opcode, remote, local);
+    return this.openSeries(this.#series);
   }
 }
