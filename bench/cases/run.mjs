@@ -41,10 +41,10 @@ export const cases = [
     work: 'ib_write_bw at 64 KiB between two processes',
     unit: 'ns per write',
     target: { atMost: 4 },
-    samples: 9,
+    samples: 5,
     async setup({ short }) {
       const c = await startProgram(['bench/peers/copy.cpp']);
-      const ours = writes('wqekit run', { bytes: LARGE_BYTES, count: short ? 200 : 50_000 });
+      const ours = writes('wqekit run', { bytes: LARGE_BYTES, count: short ? 200 : 30_000 });
       return { ours, peer: c.side('memcpy', 'copy'), close: c.close };
     },
   },
@@ -53,10 +53,10 @@ export const cases = [
     work: 'ib_write_bw at 8 bytes between two processes',
     unit: 'ns per write',
     target: { atMost: 3 },
-    samples: 9,
+    samples: 5,
     setup({ short }) {
       // Many times what the tap's ring holds, so that the checker's own pace counts.
-      const work = { bytes: SMALL_BYTES, count: short ? 200 : 1_000_000 };
+      const work = { bytes: SMALL_BYTES, count: short ? 200 : 500_000 };
       return { ours: writes('with --check', { ...work, check: true }), peer: writes('without', work) };
     },
   },

@@ -2,13 +2,13 @@
 export const TRACE_FORMAT = 'wqekit-trace';
 export const TRACE_VERSION = 1;
 
-const HEADER_START = new RegExp(`\\{\\s*"format"\\s*:\\s*"${TRACE_FORMAT}"`);
+const HEADER_MARK = new RegExp(`"format"\\s*:\\s*"${TRACE_FORMAT}"`);
 /** Room for a title above the header. */
 const HEAD_BYTES = 4096;
 const LINE_FEED = 0x0a;
 
 export function isTraceHeader(text: string): boolean {
-  return HEADER_START.test(text);
+  return HEADER_MARK.test(text);
 }
 
 /** Looks at the start of the input, and gives all of it back. */

@@ -48,6 +48,7 @@ test.concurrent.for([
   ['as saved', saved],
   ['in UTF-16 with CRLF', Buffer.from(`\ufeff${saved.replaceAll('\n', '\r\n')}`, 'utf16le')],
   ['gzipped, under a title', gzipSync(`Our nightly run\n\n${saved}`)],
+  ['with its members in another order', saved.replace(/\{("format":".*"),("version":1)/, '{$2,$1')],
   ['with a kind of line from the future', `${saved}{"kind":"weather"}\n`],
 ] as const)('version 1 is read %s', async ([, input]) => {
   const { status, stdout } = await runCli(['decode', '--json'], { input });
