@@ -12,3 +12,7 @@ test('traffic --path direct counts its requests as raw', async () => {
     { path: 'direct', raw: 200, regular: 0, mismatches: 0 },
   ]);
 });
+
+test('queues that are closed from above, collected or left open, with work in their rings, do no harm', async () => {
+  expect(await runNode(['--expose-gc', 'test/direct/abandon.mjs'])).toMatchObject({ status: 0, stdout: 'done\n' });
+});
