@@ -13,6 +13,13 @@ test('the correct ring writer is silent, and every WQE is counted', async () => 
   });
 });
 
+test('no WQE is missed while the checker is held up', async () => {
+  // The records of these WQEs take more room than the tap has.
+  const script = 'kill -STOP $PPID; "$0" & sleep 1; kill -CONT $PPID; wait $!';
+  const { status, stderr } = await runCli(['run', '--check', 'sh', '-c', script, await buildOwnRing()]);
+  expect([status, totalsOf(stderr).wqes]).toEqual([0, 50_000]);
+});
+
 test.concurrent.for([
   [['inline-rounding'], 2, /error inline-past-ds .*align\(4 \+ n, 16\)/],
   [['limit-in-blocks'], 2, /error ds-too-small .*overflowed its 6 bits/],

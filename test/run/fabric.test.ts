@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { uniqueName } from '../../src/run/environment.js';
+import { faultsSetting, parseFaults } from '../../src/run/faults.js';
 import { runCli } from '../support/process.js';
 import { buildCases, connectedPair, Host } from './support.js';
 
@@ -86,6 +87,19 @@ test('processes on different fabrics do not reach each other', async () => {
   await client.call('post', { op: 'write' });
   expect(await client.call('next')).toBe('retry_exc_err');
   expect(await server.call('distinctBytes')).toEqual([0]);
+});
+
+test('a process whose link is cut is out of reach both ways', async () => {
+  const fabric = uniqueName();
+  const cutOff = new Host(fabric, { WQEKIT_NIC_FAULTS: faultsSetting(parseFaults(['cut:at=2']), 1) });
+  const { client, server } = await connectedPair(cutOff, new Host(fabric), IMPATIENT);
+  const inbound = await connectedPair(new Host(fabric), cutOff, IMPATIENT);
+  const statuses = [];
+  for (const sender of [client, server, inbound.client, client, inbound.client]) {
+    await sender.call('post', { op: 'write' });
+    statuses.push(await sender.call('next'));
+  }
+  expect(statuses).toEqual(['success', 'success', 'success', 'retry_exc_err', 'retry_exc_err']);
 });
 
 test('each run has a fabric of its own, unless it names one', async () => {

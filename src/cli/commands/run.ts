@@ -27,7 +27,7 @@ Any action takes at=, every= and chance=.
 Examples:
   $ wqekit run -- ibv_devinfo
   $ wqekit run --check -- ./my-rdma-test --size 4096
-  $ wqekit run --trace run.jsonl -- mpirun -n 2 ./my-mpi-test
+  $ wqekit run --trace run.jsonl -- sh -c './server & ./client; wait'
   $ wqekit run --fault fail:at=100,status=retry_exc_err -- ./my-rdma-test
   $ wqekit run --fabric lab -- ./server     # and in another terminal:
   $ wqekit run --fabric lab -- ./client`;

@@ -13,7 +13,7 @@ const calls = {
     for (let made = 0; made < count; made++) siblings.push(pd.createQp({ sendCq: cq }));
     for (const qp of siblings) qp.connect(peer);
   },
-  stoppedSiblings: () => siblings.filter((qp) => qp.query().state === 'err').length,
+  stoppedSiblings: () => siblings.filter((qp) => qp.query().state === 'error').length,
   details: (at) => endpoints[at].details,
   connect: (at, peer) => endpoints[at].connect(peer),
   fill: (at, value) => void endpoints[at].mr.bytes.fill(value),
