@@ -52,6 +52,8 @@ void OnFault(int signal, siginfo_t* info, void* context) {
   Frame* frame = active_frame;
   if (frame == nullptr || info->si_code <= 0) return PassOn(signal, info, context);
   frame->fault_address = info->si_addr;
+  // A handler installed after ours may have passed the signal on with it blocked, and the next fault would be fatal.
+  if (context != nullptr) pthread_sigmask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
   siglongjmp(frame->resume, 1);
 }
 

@@ -137,6 +137,25 @@ SCENARIO(fails_when_a_mapped_file_has_shrunk) {
   CHECK_EQ(Next(pair.client.cq).status, IBV_WC_LOC_PROT_ERR);
 }
 
+// Crash reporters do this. Theirs blocks the signal while it runs, and the device's handler never returns to it.
+SCENARIO(survives_faults_under_a_later_handler_that_passes_them_on) {
+  Pair pairs[2];
+  static struct sigaction earlier;
+  struct sigaction later {};
+  later.sa_flags = SA_SIGINFO;
+  later.sa_sigaction = [](int signal, siginfo_t* info, void* context) { earlier.sa_sigaction(signal, info, context); };
+  CHECK_EQ(sigaction(SIGSEGV, &later, &earlier), 0);
+  for (Pair& pair : pairs) {
+    void* page = mmap(nullptr, kPage, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ibv_mr* region = ibv_reg_mr(pair.client.pd, page, kPage, 0);
+    TakeAway(page);
+    const ibv_sge source{reinterpret_cast<uintptr_t>(page), 8, region->lkey};
+    pair.client.Post(IBV_WR_RDMA_WRITE, {source}, pair.server.Address(), pair.server.mr->rkey);
+    CHECK_EQ(Next(pair.client.cq).status, IBV_WC_LOC_PROT_ERR);
+    CHECK_EQ(ibv_dereg_mr(region), 0);
+  }
+}
+
 SCENARIO(refuses_to_register_memory_that_is_not_mapped) {
   const Pair pair;
   void* page = mmap(nullptr, kPage, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
