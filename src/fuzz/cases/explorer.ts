@@ -81,7 +81,7 @@ export class Explorer {
       steps = random.chance(0.5) ? [companion, ...steps] : [...steps, companion];
     }
     const blocksToRingEnd = random.chance(0.03) ? this.#ringPlace(steps, random) : 0;
-    return { transport, steps, receive: random.chance(0.9) ? 'whole' : 'split', peer: 'ready', blocksToRingEnd };
+    return { transport, steps, receive: random.chance(0.95) ? 'whole' : 'split', peer: 'ready', blocksToRingEnd };
   }
 
   #companion(transport: FuzzTransport, random: Random): Step {

@@ -14,7 +14,7 @@ export interface Opening {
 }
 
 const SLOTS_PER_PAIR = 32;
-const FRESH_SHARE = 0.1;
+const FRESH_SHARE = 0.04;
 
 /** A key is changed and used, perhaps after it has been invalidated again. */
 function keySequence(transport: FuzzTransport, random: Random): Step[] {

@@ -2,6 +2,7 @@ import { readBits } from '../../wqe/bits.js';
 import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { type FuzzCase, type Step, withStep } from '../cases/case.js';
 import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
+import { Keys, positionOfKey, sceneKeys } from '../cases/scene.js';
 import { Slate } from '../cases/slate.js';
 
 /** What a WQE is, where it goes and which memory it names. Zero is no simpler a value for these. */
@@ -19,6 +20,9 @@ const IDENTITY: readonly string[] = [
 ];
 const NOTHING = new Uint8Array(0);
 const LONG_BITS = 64;
+const STAND_INS = [...sceneKeys, { ...Keys.remote, key: Keys.remote.key + 1 }];
+/** Past the first cycle of the interleaved key, and aligned for an atomic. */
+const STAND_IN_OFFSET = 96;
 
 let shared: Slate | undefined;
 
@@ -57,10 +61,34 @@ function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
   return simpler;
 }
 
+/** The WQE with a key that needs no earlier WQE in place of one that a UMR or an invalidation has changed. */
+function withReadyKeys(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
+  shared ??= new Slate();
+  const slate = shared.load(bytes).walk(transport);
+  const variants: Uint8Array[] = [];
+  for (let position = 1; position < slate.count; position++) {
+    const isRemote = slate.kindAt(position) === Kind.raddr;
+    const at = slate.offsetAt(position);
+    const field = isRemote ? Fields.rkey : Fields.lkey;
+    const isBuffer = isRemote || slate.kindAt(position) === Kind.data;
+    if (!isBuffer || sceneKeys[positionOfKey(slate.get(field, at))]?.kind === 'region') continue;
+    for (const { key, address } of STAND_INS) {
+      slate.set(field, at, key);
+      slate.setAddress(isRemote ? Fields.remoteAddress : Fields.address, at, address + STAND_IN_OFFSET);
+      variants.push(slate.copy());
+      slate.load(bytes);
+    }
+  }
+  return variants;
+}
+
 function* simplerCases(fuzzCase: FuzzCase): Generator<FuzzCase> {
   const { steps } = fuzzCase;
   if (steps.length > 2) for (const step of steps) yield { ...fuzzCase, steps: [step] };
   if (steps.length > 1) for (const position of steps.keys()) yield { ...fuzzCase, steps: steps.toSpliced(position, 1) };
+  for (const step of steps.length > 1 ? steps : []) {
+    for (const bytes of withReadyKeys(step.bytes, fuzzCase)) yield { ...fuzzCase, steps: [{ bytes, via: 'raw' }] };
+  }
   if (fuzzCase.blocksToRingEnd !== 0) yield { ...fuzzCase, blocksToRingEnd: 0 };
   if (fuzzCase.receive !== 'whole') yield { ...fuzzCase, receive: 'whole' };
   if (fuzzCase.peer !== 'ready') yield { ...fuzzCase, peer: 'ready' };
