@@ -1,8 +1,31 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { buildNative } from '../../../src/setup/build.js';
+import { artifactNames, nativeFolderIn, type Sanitizer } from '../../../src/setup/artifacts.js';
+import { isUpToDate, runStep, runSteps } from '../../../src/setup/compiler.js';
+import { withLock } from '../../../src/setup/lock.js';
+import { writableBuildRoot } from '../../../src/setup/paths.js';
+import { locateRdmaCore } from '../../../src/setup/rdma-core.js';
+import { nativeTargets } from '../../../src/setup/targets.js';
 import { buildScenarios, scenarios } from '../../nic/scenarios.js';
 import { rdmaCore65Env } from '../../support/native.js';
 import { runProgram } from '../../support/process.js';
+
+const ignore = () => {};
+
+/** Leaves out the addon, which is slow to compile and which the scenarios do not load. */
+async function buildNic(sanitizer: Sanitizer) {
+  const root = writableBuildRoot();
+  const folder = nativeFolderIn(root, sanitizer);
+  const targets = nativeTargets(folder, await locateRdmaCore(root, ignore), sanitizer).filter(({ link }) =>
+    [artifactNames.nic, artifactNames.preload].some((name) => link.output.endsWith(name)),
+  );
+  await withLock(`${folder}.lock`, async () => {
+    await runSteps(
+      targets.flatMap(({ objects }) => objects).filter((step) => !isUpToDate(step)),
+      ignore,
+    );
+    for (const { link } of targets) if (!isUpToDate(link)) await runStep(link);
+  });
+}
 
 async function expectClean(command: string[], env = {}) {
   const { status, signal, stderr } = await runProgram(command, { env, timeoutMs: 300_000 });
@@ -14,7 +37,7 @@ async function expectClean(command: string[], env = {}) {
 describe.each(['address', 'thread'] as const)('under the %s sanitizer', (sanitizer) => {
   let program: string;
   beforeAll(async () => {
-    await buildNative({ sanitizer });
+    await buildNic(sanitizer);
     program = await buildScenarios(sanitizer);
   });
 
