@@ -18,18 +18,23 @@ inline uint64_t AtomicResult(const Request& request, uint64_t old) {
   return ((old & ~boundaries) + (operands.swap_or_add & ~boundaries)) ^ ((old ^ operands.swap_or_add) & boundaries);
 }
 
+// Returns the old value. ThreadSanitizer's own atomic would hold a lock, and a fault would never give it back.
+template <typename Word>
+__attribute__((no_sanitize("thread"))) Word UpdateWord(const Request& request, Word* word) {
+  Word old = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(word, &old, static_cast<Word>(AtomicResult(request, old)), false,
+                                      __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+  }
+  return old;
+}
+
 template <typename Word>
 bool ApplyAtomicToWord(const Request& request, Payload target, uint64_t& result) {
   Word old = 0;
   const Span& first = *target.begin();
   bool done;
   if (first.size == sizeof(Word) && reinterpret_cast<uintptr_t>(first.data) % sizeof(Word) == 0) {
-    done = Guarded([&] {
-      Word* word = reinterpret_cast<Word*>(first.data);
-      while (!__atomic_compare_exchange_n(word, &old, static_cast<Word>(AtomicResult(request, old)), false,
-                                          __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-      }
-    });
+    done = Guarded([&] { old = UpdateWord(request, reinterpret_cast<Word*>(first.data)); });
   } else {
     // An indirect or zero-based key can put an aligned address anywhere. The device lock still makes this atomic
     // among queue pairs, which is all that IBV_ATOMIC_HCA promises.

@@ -63,7 +63,8 @@ bool Contains(Payload payload, const void* address) {
   });
 }
 
-void CopyInOrder(uint8_t* target, const uint8_t* source, size_t bytes) {
+// ThreadSanitizer's own atomic store would hold a lock, and a fault would never give it back.
+__attribute__((no_sanitize("thread"))) void CopyInOrder(uint8_t* target, const uint8_t* source, size_t bytes) {
   const uint8_t last = source[bytes - 1];
   std::memmove(target, source, bytes - 1);
   __atomic_store_n(target + bytes - 1, last, __ATOMIC_RELEASE);

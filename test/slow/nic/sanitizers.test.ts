@@ -27,8 +27,8 @@ async function buildNic(sanitizer: Sanitizer) {
   });
 }
 
-async function expectClean(command: string[], env = {}) {
-  const { status, signal, stderr } = await runProgram(command, { env, timeoutMs: 300_000 });
+async function expectClean(command: string[], env = {}, timeoutMs = 60_000) {
+  const { status, signal, stderr } = await runProgram(command, { env, timeoutMs });
   expect({ status, signal }, stderr).toEqual({ status: 0, signal: null });
   expect(stderr).not.toMatch(/Sanitizer|runtime error/);
 }
@@ -53,5 +53,5 @@ describe('with no sanitizer', () => {
   test.each(scenarios)('%s on rdma-core 65', (name) => expectClean([program, name], rdmaCore65Env()));
 
   test('ten thousand rounds of every kind of object leak nothing', () =>
-    expectClean([program, 'slow_leaks_nothing_in_10000_rounds']));
+    expectClean([program, 'slow_leaks_nothing_in_10000_rounds'], {}, 300_000));
 });
