@@ -30,5 +30,6 @@ export async function startProgram(sources, { args = [], env } = {}) {
 /** Starts a script on the software NIC. It needs the Python that has pyverbs: Debian's, or WQEKIT_PYTHON. */
 export function startPython(script, { args = [], env } = {}) {
   const python = process.env.WQEKIT_PYTHON ?? '/usr/bin/python3';
-  return start(python, ['-B', join(packageRoot, script), ...args], { LD_PRELOAD: nativeFile('preload'), ...env });
+  // pyverbs loads only with the release that it was built for, whichever the other sides are pointed at.
+  return start(python, ['-B', join(packageRoot, script), ...args], { LD_PRELOAD: nativeFile('preload'), LD_LIBRARY_PATH: undefined, ...env });
 }
