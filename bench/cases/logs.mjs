@@ -1,5 +1,6 @@
 // `wqekit decode` on a large log, against Node doing nothing but splitting the same file into lines.
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -18,6 +19,7 @@ const ORDINARY_LINES = [
   (n) => `Jan  5 10:11:12 node17 systemd[1]: Started Session ${n} of User deploy.`,
   (n) => `[81234.${String(n).padStart(6, '0')}] mlx5_core 0000:5e:00.0 eth3: Link up`,
   (n) => ` ${n % 20} 0x000000000003ea00 uct_rc_mlx5_iface_progress()  rc_mlx5_iface.c:${n % 900}`,
+  (n) => `INFO trace=${createHash('md5').update(String(n)).digest('hex')} served ${n} completion tokens`,
   () => 'RAX: 0000000000000000 RBX: ffff88810a3c5000 RCX: 00007f3a5c400000',
 ];
 const FAILURE = [
@@ -84,7 +86,7 @@ export const cases = [
     work: 'decoding a 1 GB log with a failure every 10,000 lines',
     unit: 's per GB',
     target: { atMost: 3 },
-    samples: 3,
+    samples: 5,
     setup({ short }) {
       const log = writeLog(short);
       return {

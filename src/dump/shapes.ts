@@ -128,7 +128,7 @@ export function mayStartCqe(bytes: Uint8Array, at = 0): boolean {
 
 /** A block of a ring that was never used: all zero, or a CQE that has only been marked invalid. */
 export function isUnusedBlock(bytes: Uint8Array, at: number): boolean {
-  if (!holds(bytes, at, CQE_BYTES) || !isAllZero(bytes.subarray(at, at + CQE_BYTES - 1))) return false;
+  if (!holds(bytes, at, CQE_BYTES) || !isAllZero(bytes, at, at + CQE_BYTES - 1)) return false;
   return bytes[at + CQE_BYTES - 1] === 0 || tail.opcode(bytes, at + CQE_TAIL) === CqeOpcode.INVALID;
 }
 

@@ -269,6 +269,7 @@ describe('nothing is invented from', () => {
       "an oops's code",
       ['Code: 00 00 00 0a 00 01 a4 02 00 00 00 08 00 00 00 00 48 89 e5 41 57 41 56 41 55 41 54 53 48 83 ec 18 <0f> 0b'],
     ],
+    ['ids', ['trace=4bf92f3577b34da6a3ce929d0e0e4736 span=00f067aa0ba902b7', 'id 0a0001a40200000008000000000000ff']],
     ['a page dump', ['raw: 0017ffffc0000000 0000000000000000 dead000000000122 0000000000000000']],
     [
       'checksums',

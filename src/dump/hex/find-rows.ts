@@ -1,4 +1,4 @@
-import { BYTE_WIDTH, type ByteOrder, groupBytes, ROW_BYTES, type Row, WORD_WIDTH } from './row.js';
+import { BYTE_WIDTH, type ByteOrder, groupBytes, MAX_HASH_DIGITS, ROW_BYTES, type Row, WORD_WIDTH } from './row.js';
 
 /** Hex numbers with only blanks or commas between them. The seconds of a time are not one, and nor is a label. */
 const RUN = /(?<![\w.]|\d\d:\d\d:)(?:0x)?[\da-f]+(?:[ \t,]+(?:0x)?[\da-f]+)*(?![\w:])/gi;
@@ -107,13 +107,18 @@ function toRow(candidate: Candidate, mayBeAlone: boolean, firstInLine: Row | und
 
   if (!GROUP_WIDTHS.has(width) && (width < 16 || width % 2 !== 0)) return undefined;
   const length = (groups.length * width) / 2;
-  const isLoneNumber = groups.length === 1 && length % ROW_BYTES !== 0;
+  const isLoneNumber = groups.length === 1 && (length % ROW_BYTES !== 0 || isLikelyHash(groups.join(), prefix));
   if (!isAlone && !label && (length < MIN_PREFIXED_BYTES || isLoneNumber)) return undefined;
 
   const row: Row = { groups, width, order: 'big', label, prefix: firstInLine?.prefix ?? prefix, isAlone };
   if (!label || width === BYTE_WIDTH || !GROUP_WIDTHS.has(width)) return row;
   const isHostOrder = hasColon ? hasRadix : OD_LABEL_WIDTHS.has(label.length);
   return { ...row, order: isHostOrder ? 'little' : 'unknown', provenOrder: orderByTextColumn(groups, width, after) };
+}
+
+/** Logs are full of hashes and ids, which start with a WQE's usual opmod only by chance. */
+function isLikelyHash(digits: string, prefix: string): boolean {
+  return digits.length <= MAX_HASH_DIGITS && !digits.startsWith('00') && !/[cw]qe/i.test(prefix);
 }
 
 /** Rows of words that lost the line end between them have two words in one group. */

@@ -25,6 +25,9 @@ export const WORD_WIDTH = 8;
 /** Every tool and driver prints 16 bytes to a row unless told otherwise. */
 export const ROW_BYTES = 16;
 
+/** SHA-256, the longest hash that logs commonly print. */
+export const MAX_HASH_DIGITS = 64;
+
 export function rowLength({ groups, width }: Row): number {
   return (groups.length * (width || BYTE_WIDTH)) / 2;
 }

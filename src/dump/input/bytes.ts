@@ -13,8 +13,8 @@ export function startsWithBytes(bytes: Uint8Array, prefix: readonly number[]): b
   return prefix.every((byte, index) => bytes[index] === byte);
 }
 
-export function isAllZero(bytes: Uint8Array): boolean {
-  for (let index = 0; index < bytes.length; index++) if (bytes[index] !== 0) return false;
+export function isAllZero(bytes: Uint8Array, from = 0, to: number = bytes.length): boolean {
+  for (let index = from; index < to; index++) if (bytes[index] !== 0) return false;
   return true;
 }
 

@@ -1,3 +1,5 @@
+import { MAX_HASH_DIGITS } from '../hex/row.js';
+
 /** Cards whose programs print the same reports as mlx5's, with codes that mean other things. */
 export const OTHER_DEVICES: string = String.raw`mlx4|mthca|bnxt_re|irdma|hns_|hfi1|qedr|cxgb4|erdma|ionic_|rdmap\d|efa_\d|rxe_?\d|siw_?\d`;
 
@@ -18,19 +20,22 @@ const byPattern =
     return pattern.exec(text)?.index ?? -1;
   };
 
-/**
- * Every header and report has one of these parts of words. Each starts with a rare letter, for which `indexOf` is
- * many times quicker than one pattern for them all.
- */
-const RARE_STEMS = ['qe', 'QE', 'q:', 'Q:', 'ynd', 'YND', 'vendor', 'Vendor', 'VENDOR', '"hex"', '"HEX"', '"Hex"'];
+/** `indexOf` on a rare letter is many times quicker than a pattern, so the letters before it are checked afterwards. */
+const byStem =
+  (stem: string, before = ''): Finder =>
+  (text, from) => {
+    let at = text.indexOf(stem, from);
+    while (at >= 0 && before && !before.includes(text.charAt(at - 1))) at = text.indexOf(stem, at + 1);
+    return at;
+  };
 
+/** Every header and report has one of these, or else a row follows it. */
 const FINDERS: readonly Finder[] = [
-  ...RARE_STEMS.map(
-    (stem): Finder =>
-      (text, from) =>
-        text.indexOf(stem, from),
-  ),
-  byPattern(/completion|polling/gi),
+  ...['qe', 'QE'].map((stem) => byStem(stem, 'cwCW')),
+  ...['q:', 'Q:'].map((stem) => byStem(stem, 'csrCSR')),
+  ...['ynd', 'YND'].map((stem) => byStem(stem, 'sS')),
+  ...['"hex"', '"HEX"', '"Hex"'].map((stem) => byStem(stem)),
+  byPattern(/(?:completion|polling)(?=\[|\s+(?:with|from|[HL]P)|\s*$)/gim),
   findRow,
 ];
 const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];
@@ -105,7 +110,8 @@ function endOfRunWithoutRow(text: string, start: number): number {
   for (let at = start; ; at++) {
     const kind = at < text.length ? CLASSES[text.charCodeAt(at)] : 0;
     if (kind === DIGIT) {
-      if (++width >= MIN_LONE_DIGITS) return -1;
+      // A number that may be a hash is no row, as in `isLikelyHash`.
+      if (++width > MAX_HASH_DIGITS || (width === MIN_LONE_DIGITS && text.startsWith('00', at + 1 - width))) return -1;
       continue;
     }
     if (width > 0 && kind !== RADIX) {
