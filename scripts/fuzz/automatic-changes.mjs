@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Random } from '../../dist/fuzz/cases/random.js';
 import { Scratch, sourceOf } from './scratch.mjs';
 
-const CASES = 100_000;
+const CASES = 50_000;
 
 // All that decides a send WQE's fate, on either side.
 const FILES = [

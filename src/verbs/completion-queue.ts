@@ -49,6 +49,8 @@ export class CompletionQueue extends Resource {
   readonly channel: CompletionChannel | undefined;
   /** @internal The queue pairs that send through this queue. */
   readonly senders = new Set<QueuePairBase>();
+  /** @internal The fuzzer fails most of its WQEs, and has them already. */
+  copiesFailedWqes = true;
   #size: number;
   #isArmedByCaller = false;
   readonly #waits: WaitQueue<Completion>;
@@ -80,7 +82,7 @@ export class CompletionQueue extends Resource {
   /** The oldest completion, whatever its status, or undefined if there is none. */
   poll(): Completion | undefined {
     const at = completionRecordAddress();
-    return addon().pollCq(this.handle, at) && readCompletion(at);
+    return addon().pollCq(this.handle, at) && readCompletion(at, this.copiesFailedWqes);
   }
 
   /** Replaces what `list` holds with as many completions as there are and fit, and gives their number. */

@@ -34,7 +34,7 @@ export function completionRecordAddress(): number {
   return address;
 }
 
-export function readCompletion(at: number): Completion {
+export function readCompletion(at: number, withWqe = true): Completion {
   const { view, bytes } = sandbox();
   const field = (offset: number): number => view.getUint32(at + offset, true);
   const statusCode = field(Offset.status);
@@ -49,7 +49,7 @@ export function readCompletion(at: number): Completion {
   };
   if (completion.status !== 'success') {
     const wqeLength = field(Offset.wqeLength);
-    if (wqeLength > 0) completion.wqe = bytes.slice(at + Offset.wqe, at + Offset.wqe + wqeLength);
+    if (withWqe && wqeLength > 0) completion.wqe = bytes.slice(at + Offset.wqe, at + Offset.wqe + wqeLength);
     return completion;
   }
   completion.opcode = opcodeName(field(Offset.opcode));

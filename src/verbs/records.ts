@@ -126,6 +126,7 @@ export function stageRaw(wqe: RawWqe, length: number, id: number | undefined): n
   const box = sandbox();
   writeHeader(box.words, at, size, 0, id);
   if (wqe instanceof Wqe && wqe.byteLength === length) wqe.copyTo(box.words, at + HEADER_BYTES);
+  else if (wqe instanceof Uint8Array && wqe.length === length) box.bytes.set(wqe, at + HEADER_BYTES);
   else box.bytes.set((wqe instanceof Wqe ? wqe.bytes : wqe).subarray(0, length), at + HEADER_BYTES);
   return at + HEADER_BYTES;
 }

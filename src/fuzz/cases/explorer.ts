@@ -20,12 +20,12 @@ import { pairs } from './seeds.js';
 import { Slate } from './slate.js';
 import { Stock } from './stock.js';
 
-const KEPT_SHARE = 0.3;
-const SEQUENCE_SHARE = 0.15;
+const KEPT_SHARE = 0.2;
+const SEQUENCE_SHARE = 0.1;
 const MUTATION_COUNTS = weighted([
-  [1, 0],
-  [14, 1],
-  [4, 2],
+  [2, 0],
+  [16, 1],
+  [3, 2],
   [1, 4],
 ]);
 
@@ -108,16 +108,22 @@ export class Explorer {
 
   /** Changes what surrounds a WQE, where that can matter. */
   #changeSetting(fuzzCase: FuzzCase, position: number, random: Random): FuzzCase | undefined {
-    const { transport, steps } = fuzzCase;
+    // Spreading would give cases several hidden classes, and slow down all that reads them.
+    const { transport, steps, receive, peer, blocksToRingEnd } = fuzzCase;
     const step = steps[position] as Step;
     const choice = random.below(10);
     if (choice === 0) {
       this.#slate.load(step.bytes).set(Fields.index, 0, random.pick([0, 0, 0, 1, -1]));
       return withStep(fuzzCase, position, { bytes: this.#slate.copy(), via: 'ring' });
     }
-    if (choice === 1) return { ...fuzzCase, blocksToRingEnd: this.#ringPlace(steps, random) };
+    if (choice === 1) return { transport, steps, receive, peer, blocksToRingEnd: this.#ringPlace(steps, random) };
     if (transport === 'eth' || opcodeOf(step) === Opcode.NOP || opcodeOf(step) === Opcode.UMR) return undefined;
-    if (choice > 3) return takesReceive(step) ? { ...fuzzCase, receive: random.pick(receiveKinds) } : undefined;
-    return hasConnectedPeer(transport) ? { ...fuzzCase, peer: choice === 2 ? 'down' : 'noRights' } : undefined;
+    if (choice > 3)
+      return takesReceive(step)
+        ? { transport, steps, receive: random.pick(receiveKinds), peer, blocksToRingEnd }
+        : undefined;
+    return hasConnectedPeer(transport)
+      ? { transport, steps, receive, peer: choice === 2 ? 'down' : 'noRights', blocksToRingEnd }
+      : undefined;
   }
 }

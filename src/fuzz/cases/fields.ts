@@ -14,7 +14,7 @@ function wordField(type: string, name: string): WordField {
   const field = fieldOf(type, name);
   const width = Math.min(field.width, WORD_BITS);
   const shift = WORD_BITS - (field.bitOffset % WORD_BITS) - width;
-  return { offset: Math.floor(field.bitOffset / WORD_BITS) * 4, shift, mask: (2 ** width - 1) | 0 };
+  return { offset: (field.bitOffset >> 5) * 4, shift, mask: (2 ** width - 1) | 0 };
 }
 
 /** A named value or bit of a field. */

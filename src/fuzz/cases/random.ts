@@ -36,9 +36,9 @@ export class Random {
     return (BigInt(this.word()) << 32n) | BigInt(this.word());
   }
 
-  /** From 0 to `limit` - 1. */
+  /** From 0 to `limit` - 1, which must be below 2^31. */
   below(limit: number): number {
-    return Math.floor((this.word() / WORD_RANGE) * limit);
+    return ((this.word() / WORD_RANGE) * limit) | 0;
   }
 
   between(least: number, most: number): number {

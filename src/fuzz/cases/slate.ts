@@ -9,6 +9,7 @@ import { Fields, Kind, type WordField } from './fields.js';
 
 const WORD_RANGE = 2 ** 32;
 const SLAB_BYTES = 1 << 16;
+const SHORT_COPY_BYTES = 128;
 const MAX_SEGMENTS = 256;
 const REPORT = records.Report.offsets;
 const SEGMENT = records.SegmentRecord;
@@ -45,11 +46,14 @@ export class Slate {
   count = 0;
   readonly #box = sandbox();
   readonly #report = this.#box.exports.reportAddress();
+  readonly #views: (Uint8Array | undefined)[] = Array(MAX_WQE_BYTES / OCTOWORD_BYTES + 1).fill(undefined);
   readonly #kinds = new Uint16Array(MAX_SEGMENTS);
   readonly #offsets = new Uint16Array(MAX_SEGMENTS + 1);
 
   load(bytes: Uint8Array): this {
-    this.bytes.set(bytes);
+    // Setting shared memory goes through V8's runtime, which pays only for long copies.
+    if (bytes.length > SHORT_COPY_BYTES) this.bytes.set(bytes);
+    else for (let at = 0, own = this.bytes; at < bytes.length; at++) own[at] = bytes[at] as number;
     this.length = bytes.length;
     return this;
   }
@@ -129,6 +133,15 @@ export class Slate {
   /** Makes ds say how long the slate is. */
   fixDs(): void {
     this.set(Fields.ds, 0, this.length / OCTOWORD_BYTES);
+  }
+
+  /** A view of what the card reads: ds octowords, or just the first. Those that the WQE lacks are zeros. */
+  asClaimed(): Uint8Array {
+    const octowords = Math.max(this.get(Fields.ds), 1);
+    const size = octowords * OCTOWORD_BYTES;
+    if (size > this.length) this.bytes.fill(0, this.length, size);
+    this.#views[octowords] ??= this.bytes.subarray(0, size);
+    return this.#views[octowords];
   }
 
   copy(start = 0, end: number = this.length): Uint8Array {

@@ -4,6 +4,7 @@ import { KeyMap } from './key-map.js';
 
 /** Longer ones take an indirect key that goes round and round the arena. */
 const MAX_MESSAGE_BYTES = 1 << 16;
+const PRISTINE = ARENA_BYTES + MAX_MESSAGE_BYTES;
 
 /** How a WQE touches memory. A responder works in the order of posting; the requester's own accesses need a fence. */
 export type Side = 'local' | 'remote';
@@ -21,8 +22,8 @@ const writable = sceneKeys.filter(({ kind, access }) => kind === 'region' && acc
 /** What the arena should hold after a case. Data moves through a message: `take` gathers it and `put` scatters it. */
 export class MemoryModel {
   readonly keys = new KeyMap();
-  /** The arena, and after it the message. */
-  readonly #bytes = new Uint8Array(ARENA_BYTES + MAX_MESSAGE_BYTES);
+  /** The arena, the message, and the arena as it starts. One array makes every copy a `copyWithin`. */
+  readonly #bytes = new Uint8Array(PRISTINE + ARENA_BYTES);
   readonly expected: Uint8Array = this.#bytes.subarray(0, ARENA_BYTES);
   /** The start of the message, for atomics. */
   readonly word = new DataView(this.#bytes.buffer, ARENA_BYTES);
@@ -37,12 +38,13 @@ export class MemoryModel {
   #isFenced = false;
 
   constructor() {
-    this.expected.set(pristine);
+    this.#bytes.set(pristine);
+    this.#bytes.set(pristine, PRISTINE);
   }
 
   restart(): void {
     for (const { start, end, writes } of this.#touches)
-      if (writes) this.expected.set(pristine.subarray(start, end), start);
+      if (writes) this.#bytes.copyWithin(start, PRISTINE + start, PRISTINE + end);
     this.keys.restart();
     this.#touches = [];
     this.#loose = [];

@@ -58,8 +58,8 @@ export interface Prediction {
 }
 
 const REPORT = records.Report.offsets;
-const NO_RULES: readonly number[] = [];
 const FIRST_FENCE = named('ctrl', 'fm', 'fence');
+const RULE_COUNT = ruleTable.length;
 const REMEMBERED_RULES = 2;
 const MAX_WARNINGS_VERDICT = 0xffff;
 
@@ -109,7 +109,7 @@ export class Predictor {
   #predictStep(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): ExpectedStatus {
     const slate = this.#slate.load(step.bytes);
     const verdict = this.#box.exports.checkWqe(slate.address, slate.length, context.queue.address);
-    const rules = verdict === 0 ? NO_RULES : this.#brokenRules();
+    const rules = this.#brokenRules();
     const { status, dropped } = this.#expectation(rules, fuzzCase.transport);
     slate.readSegments();
     let layout = 0;
@@ -174,7 +174,7 @@ export class Predictor {
     const unpredictable = this.#box.view.getUint32(this.#report + REPORT.unpredictable, true);
     let key = 2 * fuzzTransports.indexOf(transport) + unpredictable;
     for (let position = 0; position < REMEMBERED_RULES; position++)
-      key = key * (ruleTable.length + 1) + (rules[position] ?? ruleTable.length);
+      key = key * (RULE_COUNT + 1) + (position < rules.length ? (rules[position] as number) : RULE_COUNT);
     const isRemembered = rules.length <= REMEMBERED_RULES;
     const known = isRemembered ? this.#expectations.get(key) : undefined;
     if (known) return known;

@@ -4,7 +4,6 @@ import { Opcode } from '../../wqe/format/opcodes.js';
 import { type Sge, wqe } from '../../wqe/index.js';
 import {
   blocksOf,
-  claimedBytes,
   type FuzzCase,
   type FuzzTransport,
   hasConnectedPeer,
@@ -19,6 +18,7 @@ import {
 import { Fields, fieldIn } from '../cases/fields.js';
 import { MAX_INLINE, MAX_SGE } from '../cases/ordinary.js';
 import { positionOfKey, receiveEntries } from '../cases/scene.js';
+import type { Slate } from '../cases/slate.js';
 import { hasUsualMask } from '../model/gaps.js';
 import { MovableKeys } from './movable-keys.js';
 import { ordinaryRequest } from './ordinary-request.js';
@@ -145,36 +145,28 @@ export class Lane {
   }
 
   #post(steps: readonly Step[], hasMarker: boolean): void {
-    const { slate } = this.site;
     const { qp, route } = this.#pair.client;
     const requests: Request[] = [];
     let id = 0;
     this.#hasUnusualUmr = false;
     for (const step of steps) {
+      const slate = this.site.slates[id] as Slate;
       this.relocation.apply(slate.load(step.bytes).walk(this.transport));
       this.#hasUnusualUmr ||= opcodeOf(step) === Opcode.UMR && !hasUsualMask(slate);
       id++;
       if (this.options.direct) {
         const keepIndex = step.via === 'ring';
         if (keepIndex) slate.set(Fields.index, 0, slate.get(Fields.index) + this.#client.producer);
-        (qp as DirectQueuePair).postRaw(this.#asClaimed(step), { id, keepIndex, validate: false });
+        (qp as DirectQueuePair).postRaw(slate.asClaimed(), { id, keepIndex, validate: false });
       } else
         requests.push(
-          step.via === 'ordinary' ? ordinaryRequest(slate, id, route) : { op: 'raw', id, wqe: this.#asClaimed(step) },
+          step.via === 'ordinary' ? ordinaryRequest(slate, id, route) : { op: 'raw', id, wqe: slate.asClaimed() },
         );
       this.#client.producer += blocksOf(step);
     }
     if (hasMarker) requests.push({ op: 'raw', id: id + 1, wqe: this.#client.marker });
     this.#client.producer += Number(hasMarker);
     if (requests.length > 0) qp.post(requests, UNCHECKED);
-  }
-
-  /** The slate's bytes, with zeros for those that ds claims and the WQE lacks. */
-  #asClaimed(step: Step): Uint8Array {
-    const { slate } = this.site;
-    const claimed = claimedBytes(step);
-    if (claimed > slate.length) slate.bytes.fill(0, slate.length, claimed);
-    return slate.copy(0, claimed || slate.offsetAt(1));
   }
 
   #setPeer(peer: PeerState): void {
@@ -196,9 +188,10 @@ export class Lane {
   #useUpReceives(): void {
     const { client, server } = this.#pair;
     for (let tries = this.#receivesPosted; tries > 0 && server.srq; tries--) {
-      this.#client.runChore('send an empty message', [
+      this.#client.runChore(
+        'send an empty message',
         wqe.send({ qpn: client.qp.number, signaled: true, route: client.route }),
-      ]);
+      );
     }
     this.#takeReceives();
     if (!server.srq && this.#receivesPosted > 0) {

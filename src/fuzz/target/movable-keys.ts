@@ -1,6 +1,7 @@
 import { wqe } from '../../wqe/index.js';
 import { Fields, Kind, named } from '../cases/fields.js';
 import { CLIENT_QPN, firstConfiguration, INDIRECT_ENTRIES, Keys, type SceneKey, sceneKeys } from '../cases/scene.js';
+import type { Slate } from '../cases/slate.js';
 import { USUAL_MASK } from '../model/gaps.js';
 import { LOW_WORD } from '../model/key-map.js';
 import type { Relocation } from './relocation.js';
@@ -32,7 +33,7 @@ export class MovableKeys {
   /** Gives a key its first state again. An unusual UMR, or any on a card, may have changed more than one can put back. */
   restore(position: number, wasUsual: boolean): void {
     const live = this.#live[position];
-    if (live && wasUsual && !this.site.confined) this.site.helper.runChore('restore a key', [live.restoration]);
+    if (live && wasUsual && !this.site.confined) this.site.helper.runChore('restore a key', live.restoration);
     else if (live) this.#renew(position);
   }
 
@@ -41,7 +42,8 @@ export class MovableKeys {
   }
 
   #renew(position: number): void {
-    const { arena, helper, slate } = this.site;
+    const { arena, helper, slates } = this.site;
+    const slate = slates[0] as Slate;
     const key = sceneKeys[position] as SceneKey;
     this.#live[position]?.resource.close();
     if (this.#live[position]) arena.staleKey = this.relocation.keys[position] as number;
@@ -62,7 +64,7 @@ export class MovableKeys {
     slate.set(Fields.keyQpn, context, owner?.endpoint.qp.number ?? UNBOUND);
     slate.set(Fields.keyByte, context, resource.rkey);
     slate.set(Fields.qpn, 0, (owner ?? helper).endpoint.qp.number);
-    if (configuration) (owner ?? helper).runChore(`configure ${key.name}`, [slate.copy()]);
+    if (configuration) (owner ?? helper).runChore(`configure ${key.name}`, slate.copy());
 
     slate.set(Fields.qpn, 0, helper.endpoint.qp.number);
     slate.set(Fields.umrFlags, control, INLINE_LIST);

@@ -1,5 +1,5 @@
 import { EnvironmentError } from '../../errors.js';
-import { type Completion, type Endpoint, type Request, softwareNic } from '../../verbs/index.js';
+import { type Completion, type Endpoint, softwareNic } from '../../verbs/index.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { type Wqe, wqe } from '../../wqe/index.js';
 import { SLOT_BYTES } from '../cases/ordinary.js';
@@ -23,6 +23,7 @@ export class SendQueue {
     readonly endpoint: Endpoint,
     private readonly isStepped: boolean,
   ) {
+    endpoint.cq.copiesFailedWqes = false;
     this.marker = wqe.nop({ qpn: endpoint.qp.number, signaled: true });
   }
 
@@ -39,15 +40,10 @@ export class SendQueue {
     }
   }
 
-  /** Runs the fuzzer's own valid WQEs, of which only the last may be signalled. */
-  runChore(chore: string, wqes: readonly (Wqe | Uint8Array)[]): void {
-    const completions: Completion[] = [];
-    this.endpoint.qp.post(wqes as readonly Request[], UNCHECKED);
-    for (const { byteLength } of wqes) this.producer += Math.ceil(byteLength / BLOCK_BYTES);
-    this.finish(0, completions);
-    const status = completions[0]?.status ?? 'no completion';
-    if (status !== 'success')
-      throw new EnvironmentError(`${this.endpoint.qp.device.name} failed to ${chore}: ${status}`);
+  /** Runs a valid, signalled WQE of the fuzzer's own. It stays clear of the ring's end, where only cases may find bugs. */
+  runChore(chore: string, signaled: Wqe | Uint8Array): void {
+    this.makePlace(Math.ceil(signaled.byteLength / BLOCK_BYTES), 0);
+    this.#run(chore, [signaled]);
   }
 
   /** Pads the ring so that `blocks` more do not reach its end, or else so that they start `blocksToEnd` before it. */
@@ -69,7 +65,7 @@ export class SendQueue {
           }),
         );
       }
-      this.runChore('run NOPs', nops);
+      this.#run('run NOPs', nops);
     }
   }
 
@@ -79,5 +75,15 @@ export class SendQueue {
     while (cq.poll());
     qp.reconnect();
     this.producer = 0;
+  }
+
+  #run(chore: string, wqes: readonly (Wqe | Uint8Array)[]): void {
+    const completions: Completion[] = [];
+    this.endpoint.qp.post(wqes, UNCHECKED);
+    for (const { byteLength } of wqes) this.producer += Math.ceil(byteLength / BLOCK_BYTES);
+    this.finish(0, completions);
+    const status = completions[0]?.status ?? 'no completion';
+    if (status !== 'success')
+      throw new EnvironmentError(`${this.endpoint.qp.device.name} failed to ${chore}: ${status}`);
   }
 }

@@ -10,5 +10,6 @@ export interface Site {
   readonly confined: boolean;
   /** An RC queue that only configures keys. */
   readonly helper: SendQueue;
-  readonly slate: Slate;
+  /** One for each WQE of a case. */
+  readonly slates: readonly Slate[];
 }

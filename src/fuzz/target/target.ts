@@ -1,6 +1,13 @@
 import { EnvironmentError, InputError } from '../../errors.js';
 import { type Device, type LoopbackOptions, openDevice, softwareNic, VerbsError } from '../../verbs/index.js';
-import { claimedBytes, type FuzzCase, type FuzzTransport, fuzzTransports, type Step } from '../cases/case.js';
+import {
+  claimedBytes,
+  type FuzzCase,
+  type FuzzTransport,
+  fuzzTransports,
+  MAX_STEPS,
+  type Step,
+} from '../cases/case.js';
 import { SLOT_BYTES } from '../cases/ordinary.js';
 import { Slate } from '../cases/slate.js';
 import type { Profile } from '../model/profile.js';
@@ -48,7 +55,13 @@ export class Target {
     this.#path = { port, gidIndex };
     this.arena = new Arena(device);
     const { client } = device.loopback({ ...laneOptions('rc', false, device), ...this.#path, pd: this.arena.pd });
-    this.#site = { device, arena: this.arena, confined, helper: new SendQueue(client, !confined), slate: new Slate() };
+    this.#site = {
+      device,
+      arena: this.arena,
+      confined,
+      helper: new SendQueue(client, !confined),
+      slates: Array.from({ length: MAX_STEPS }, () => new Slate()),
+    };
     const { firmware, vendorId, partId, maxMemcpyLength } = device.attributes;
     this.profile = {
       device: name,

@@ -53,7 +53,9 @@ export class DirectCompletionQueue extends CompletionQueue {
 
   override poll(): Completion | undefined {
     if (this.closed) throw this.closedError();
-    return queueExports().pollCompletions(this.address, this.#polled, 1) === 0 ? undefined : readPolled(this.#polled);
+    return queueExports().pollCompletions(this.address, this.#polled, 1) === 0
+      ? undefined
+      : readPolled(this.#polled, this.copiesFailedWqes);
   }
 
   override pollMany(list: CompletionList): number {

@@ -58,13 +58,13 @@ function wqeInRing(sink: number, counter: number): Uint8Array {
   return wqe;
 }
 
-function describeFailure(completion: Draft, polled: number, details: number): void {
+function describeFailure(completion: Draft, polled: number, details: number, withWqe: boolean): void {
   const problem = wordAt(polled, Polled.problem);
   if (problem === CqeProblem.error) {
     completion.statusCode = STATUS_OF_SYNDROME.get(wordAt(details, Details.syndrome)) ?? GENERAL_ERROR;
     completion.vendorError = wordAt(details, Details.vendorSyndrome);
     const sink = wordAt(polled, Polled.sink);
-    if (completion.queue === 'send') completion.wqe = wqeInRing(sink, wordAt(details, Details.wqeCounter));
+    if (withWqe && completion.queue === 'send') completion.wqe = wqeInRing(sink, wordAt(details, Details.wqeCounter));
   } else {
     completion.statusCode = GENERAL_ERROR;
     completion.reason =
@@ -93,7 +93,7 @@ function describeReceive(completion: Draft, details: number, opcode: number): vo
 }
 
 /** A failed one must be read before the next post, which may overwrite its WQE. */
-export function readPolled(polled: number): Completion {
+export function readPolled(polled: number, withWqe = true): Completion {
   const details = queueExports().describeCompletion(polled);
   const opcode = wordAt(details, Details.cqeOpcode);
   const completion: Draft = {
@@ -105,7 +105,7 @@ export function readPolled(polled: number): Completion {
     byteLength: 0,
     vendorError: 0,
   };
-  if (hasProblem(polled)) describeFailure(completion, polled, details);
+  if (hasProblem(polled)) describeFailure(completion, polled, details, withWqe);
   else if (completion.queue === 'send') describeSend(completion, details);
   else describeReceive(completion, details, opcode);
   return completion;
