@@ -31,5 +31,9 @@ export async function startProgram(sources, { args = [], env } = {}) {
 export function startPython(script, { args = [], env } = {}) {
   const python = process.env.WQEKIT_PYTHON ?? '/usr/bin/python3';
   // pyverbs loads only with the release that it was built for, whichever the other sides are pointed at.
-  return start(python, ['-B', join(packageRoot, script), ...args], { LD_PRELOAD: nativeFile('preload'), LD_LIBRARY_PATH: undefined, ...env });
+  return start(python, ['-B', join(packageRoot, script), ...args], {
+    LD_PRELOAD: nativeFile('preload'),
+    LD_LIBRARY_PATH: undefined,
+    ...env,
+  });
 }

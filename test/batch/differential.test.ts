@@ -125,7 +125,7 @@ test('a changed prepared WQE gives the bytes of the builder and the verdict of t
   for (let round = 0; round < ROUNDS / 3; round++) {
     const queue = randomQueue(dice);
     context.update(queue.context);
-    const requests = randomRequests(dice, queue).filter((request) => validateIn(build(request, 0), context).ok);
+    const requests = randomRequests(dice, queue).filter((request) => validateIn(build(request, 77), context).ok);
     if (requests.length === 0) continue;
     const wqes = requests.map((request) => build(request, 77));
     const prepared = new PreparedBatch(wqes, context.address, () => new Error('a sound WQE was refused'));
