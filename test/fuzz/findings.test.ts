@@ -29,7 +29,7 @@ test('a case that is not modelled is not called agreed', async () => {
 
 test('a finding reads the same however it was saved', async () => {
   const text = readFileSync(savedFindingPath, 'utf8');
-  const input = Buffer.from(`\ufeffMy finding\n\n${text}`.replaceAll('\n', '\r\n'), 'utf16le');
+  const input = Buffer.from(`\ufeffMy finding\n\n~~~json\n${text}~~~\n`.replaceAll('\n', '\r\n'), 'utf16le');
   expect((await runCli(['fuzz', 'show'], { input })).stdout).toBe(`${explainFinding(parseFinding(text))}\n`);
 });
 

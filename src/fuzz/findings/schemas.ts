@@ -24,6 +24,7 @@ export const wholeNumber = (max = Number.MAX_SAFE_INTEGER) =>
 export const oneOf = <const Names extends readonly string[]>(names: Names) =>
   v.pipe(
     v.string(),
+    v.trim(),
     v.toLowerCase(),
     v.transform((given) => names.find((name) => name.toLowerCase() === given) ?? given),
     v.picklist(names),
@@ -81,12 +82,13 @@ export function checked<Schema extends v.GenericSchema>(
   );
 }
 
-/** The JSON object in a text, with any lines above it left out. */
+/** The JSON object in a text, without the title or code fence around it. */
 export function objectIn(content: string, name: string): unknown {
   try {
-    return JSON.parse(content.slice(Math.max(content.search(/^[\s\ufeff]*\{/m), 0)).trim());
-  } catch {
-    throw new InputError(`${name} is not JSON, or is cut short`);
+    const start = Math.max(content.search(/^[ \t\ufeff]*\{/m), 0);
+    return JSON.parse(content.slice(start, content.lastIndexOf('}') + 1).trim());
+  } catch (error) {
+    throw new InputError(`${name} is not JSON, or is cut short: ${printable((error as Error).message)}`);
   }
 }
 

@@ -54,7 +54,7 @@ function receive({ transport, receive: kind }: FuzzCase, memory: MemoryModel): v
   let header = transport === 'ud' ? GRH_BYTES : 0;
   for (const { lkey, address, length } of receiveEntries[kind]) {
     const skipped = Math.min(header, length);
-    memory.loosen(lkey, address, skipped);
+    memory.scribble(lkey, address, skipped);
     memory.put(lkey, address + skipped, length - skipped, 'remote');
     header -= skipped;
   }
@@ -98,9 +98,9 @@ function atomic(slate: Slate, memory: MemoryModel, simulated: boolean): void {
   });
 }
 
-function loosenStatus(slate: Slate, memory: MemoryModel): void {
+function writeStatus(slate: Slate, memory: MemoryModel): void {
   const metadata = slate.find(Kind.mmo);
-  memory.loosen(slate.get(Fields.lkey, metadata), slate.getAddress(Fields.address, metadata), STATUS_BYTES);
+  memory.scribble(slate.get(Fields.lkey, metadata), slate.getAddress(Fields.address, metadata), STATUS_BYTES);
 }
 
 function copy(slate: Slate, memory: MemoryModel): void {
@@ -110,7 +110,7 @@ function copy(slate: Slate, memory: MemoryModel): void {
     else memory.put(key, address, length, 'local');
     isSource = false;
   });
-  loosenStatus(slate, memory);
+  writeStatus(slate, memory);
 }
 
 /** Applies a WQE that succeeds and reaches its peer. Afterwards `memory` holds its message. */
@@ -147,7 +147,7 @@ export function loosenReceive({ receive: kind }: FuzzCase, memory: MemoryModel):
 export function loosenDestinations(slate: Slate, fuzzCase: FuzzCase, memory: MemoryModel): void {
   const shape = opcodeInfo[slate.get(Fields.opcode)]?.shape;
   if (shape === 'send') loosenReceive(fuzzCase, memory);
-  if (shape === 'memoryToMemory') loosenStatus(slate, memory);
+  if (shape === 'memoryToMemory') writeStatus(slate, memory);
   if (shape !== 'read' && slate.find(Kind.raddr) !== 0)
     memory.loosen(remoteKey(slate), remoteAddress(slate), messageLength(slate));
   if (shape !== 'write' && shape !== 'send')

@@ -7,7 +7,7 @@ const MAX_MESSAGE_BYTES = 1 << 16;
 const PRISTINE = ARENA_BYTES + MAX_MESSAGE_BYTES;
 
 /** How a WQE touches memory. A responder works in the order of posting; the requester's own accesses need a fence. */
-export type Side = 'local' | 'remote';
+export type Side = 'local' | 'remote' | 'scribble';
 
 interface Touch {
   readonly start: number;
@@ -93,6 +93,11 @@ export class MemoryModel {
     this.#position = 0;
   }
 
+  /** The card writes bytes of its own here, such as a GRH, so whatever reads them is not modelled. */
+  scribble(key: number, address: number, length: number): void {
+    this.#loose.push(...this.#reach(key, address, length, true, 'scribble'));
+  }
+
   /** Only makes sure that a range leads somewhere. */
   follow(key: number, address: number, length: number, writes: boolean): void {
     if (!this.#hasRoom(length)) return;
@@ -145,6 +150,7 @@ export class MemoryModel {
 
   #races(first: Touch, second: Touch): boolean {
     if (first.start >= second.end || second.start >= first.end || !(first.writes || second.writes)) return false;
+    if (first.side === 'scribble') return !second.writes;
     // One scatter list is written in order.
     if (first.step === second.step) return !first.writes;
     if (first.side === 'remote' && second.side === 'remote' && first.writes) return false;
