@@ -34,6 +34,8 @@ const MIN_HEX_SHARE = 0.85;
 export function whyMalformed(line: string): string | undefined {
   if (!/^[\w\s,]+$/.test(line)) return undefined;
   const tokens = line.split(/[\s,]+/).filter(Boolean);
+  // A word before the hex is a label, not a slip.
+  if (/^[a-z]*[g-wyz][a-z]*$/i.test(tokens[0] ?? '')) return undefined;
   const digits = tokens.map((token) => token.replace(/^0x/i, ''));
   const all = digits.join('');
   const hexDigits = all.replace(/[^\da-f]/gi, '').length;
