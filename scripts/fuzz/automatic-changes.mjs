@@ -58,6 +58,7 @@ async function fateOf({ file, text }, baseline) {
   } catch {
     return 'does not compile';
   }
+  if (file.startsWith('assembly/') && !scratch.passesSeedCheck()) return 'found by the check of the seeds';
   const { failure, finding, report } = await scratch.fuzz(CASES);
   if (failure) return 'found while setting up';
   if (finding) return `found at case ${finding.caseNumber}`;

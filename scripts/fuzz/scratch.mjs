@@ -1,5 +1,5 @@
 // A copy of the built package in which one source file is changed. The product itself has no switch for any bug.
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
@@ -10,6 +10,7 @@ import { nativeTargets } from '../../dist/setup/targets.js';
 import { root } from '../tools.mjs';
 
 const EMBEDDED_WASM = 'dist/sandbox/wasm.generated.js';
+const SEED_CHECK = 'scripts/fuzz/check-seeds.mjs';
 
 export const sourceOf = (file) => readFileSync(join(root, file), 'utf8');
 
@@ -19,7 +20,8 @@ export class Scratch {
   #native = join(this.folder, 'build', basename(this.#builtNative));
 
   constructor() {
-    for (const name of ['package.json', 'dist']) cpSync(join(root, name), join(this.folder, name), { recursive: true });
+    for (const name of ['package.json', 'dist', SEED_CHECK])
+      cpSync(join(root, name), join(this.folder, name), { recursive: true });
     symlinkSync(join(root, 'node_modules'), join(this.folder, 'node_modules'));
     mkdirSync(this.#native, { recursive: true });
     this.#restore();
@@ -66,6 +68,10 @@ export class Scratch {
     );
     if (status !== 0 && status !== 1) return { failure: stderr.trim() };
     return { finding: lines.length > 1 ? lines[0] : undefined, report: lines.at(-1) };
+  }
+
+  passesSeedCheck() {
+    return spawnSync(process.execPath, [SEED_CHECK], { cwd: this.folder }).status === 0;
   }
 
   remove() {

@@ -5,6 +5,7 @@ import { judgeSends } from '../../src/fuzz/judge.js';
 import { Predictor } from '../../src/fuzz/model/predictor.js';
 import { Confinement } from '../../src/fuzz/target/confinement.js';
 import { wqe } from '../../src/wqe/index.js';
+import { runNode } from '../support/process.js';
 import { caseOf, profile } from './support.js';
 
 const predictor = new Predictor(profile);
@@ -54,6 +55,10 @@ test('a masked add with every bit a boundary is an exclusive or, and returns the
   predictor.predict(caseOf([wqe.maskedFetchAdd({ qpn, size: 8, remote, result, add: ones, fieldBoundary: ones })]));
   expect(after(remote)).toEqual(before(remote).map((byte) => byte ^ 0xff));
   expect(after(result)).toEqual(before(remote));
+});
+
+test('the valid WQEs that cases start from draw no finding', async () => {
+  expect(await runNode(['scripts/fuzz/check-seeds.mjs'])).toMatchObject({ stdout: '', status: 0 });
 });
 
 test('what nobody knows is not modelled', () => {

@@ -5,8 +5,9 @@ import { Opcode, type Transport } from '../../wqe/format/opcodes.js';
 import { layouts } from '../../wqe/format/segments.js';
 import { opcodeInfo } from './case.js';
 import { Fields, holdsLocalKey, Kind } from './fields.js';
+import { MAX_INLINE } from './ordinary.js';
 import { type Random, weighted } from './random.js';
-import { positionOfKey, sceneKeys } from './scene.js';
+import { positionOfKey, pristine, sceneKeys } from './scene.js';
 import { messageLength, Slate } from './slate.js';
 
 /** Gives false when the WQE has nothing for it to change. `donor` supplies segments to splice in. */
@@ -18,6 +19,9 @@ const NOTHING = new Uint8Array(0);
 const OPCODES = Object.values(Opcode);
 /** A small receive, the MTUs, and drivers' largest message. */
 const LENGTH_LIMITS = [24, 64, 1024, 2048, 4096, 4096, 2 ** 30];
+
+/** Around an Ethernet header with and without a VLAN tag, the queue's limit, and as much as fits. */
+const INLINE_LENGTHS = [0, 2, 13, 14, 17, 18, MAX_INLINE, MAX_INLINE + 1, MAX_WQE_BYTES];
 
 const namedFields = layouts.map(({ fields }) => fields.filter((field) => !field.reserved));
 const reservedFields = layouts.map(({ fields }) => fields.filter((field) => field.reserved));
@@ -154,6 +158,22 @@ const stretchInline: Mutation = (slate, random) => {
   return true;
 };
 
+/** Gives inline data or an inline header another length, and the room for it. */
+const resizeInline: Mutation = (slate, random) => {
+  const position = someSegment(slate, random, hasInlineLength);
+  if (position < 0) return false;
+  const [start, end] = [slate.offsetAt(position), slate.offsetAt(position + 1)];
+  const fixedBytes = slate.layoutAt(position).size;
+  const most = MAX_WQE_BYTES - (slate.length - (end - start)) - fixedBytes;
+  const length = Math.min(random.pick(INLINE_LENGTHS), most);
+  const size = Math.ceil((fixedBytes + length) / OCTOWORD_BYTES) * OCTOWORD_BYTES;
+  const kept = Math.min(start + size, end);
+  slate.replace(kept, end, pristine.subarray(0, start + size - kept));
+  slate.set(slate.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize, start, length);
+  slate.fixDs();
+  return true;
+};
+
 const holdsKey = (kind: number): boolean => kind === Kind.raddr || holdsLocalKey(kind);
 
 const changeKey: Mutation = (slate, random) => {
@@ -238,6 +258,7 @@ const mutations = weighted<Mutation>([
   [3, swapSegments],
   [4, spliceSegment],
   [6, stretchInline],
+  [8, resizeInline],
   [16, changeKey],
   [14, moveToEdge],
   [6, stretchMessage],

@@ -1,7 +1,9 @@
 // Valid WQEs of every opcode and transport that the software NIC runs. All cases start from these.
 import type { ConnectedRoute, ReliableRoute } from '../../wqe/build/route.js';
+import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { type OpcodeName, opcodes } from '../../wqe/format/opcodes.js';
-import { type Sge, type Wqe, wqe } from '../../wqe/index.js';
+import { layoutOf } from '../../wqe/format/segments.js';
+import { type Sge, segment, Wqe, wqe } from '../../wqe/index.js';
 import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';
 import {
@@ -21,6 +23,8 @@ import { bytesOfWqe } from './slate.js';
 
 const MIN_INLINE_HEADER = 18;
 const STATUS_BYTES = 64;
+const LIST_ALIGNMENT = 2048;
+const UMR_HEAD_BYTES = ['ctrl', 'umr', 'mkey'].reduce((sum, type) => sum + layoutOf(type).size, 0);
 const SIGNALED_SHARE = 0.85;
 
 // Ethernet, IPv4 and TCP, between two addresses set aside for documentation.
@@ -212,6 +216,15 @@ function configure(transport: FuzzTransport, random: Random): KeyChange {
   return { umr: wqe.keyInterleaved({ ...options, entries, repeat }), key };
 }
 
+/** A UMR whose list lies in memory. That holds noise, which matters only to a later use of the key. */
+function listByPointer(transport: FuzzTransport, random: Random): Wqe {
+  const { umr } = configure(transport, random);
+  const address = ARENA_START + LIST_ALIGNMENT * random.between(1, 2);
+  const pointer = segment('listPointer', { mkey: Keys.source.key, address });
+  const joined = Wqe.fromSegments([umr.bytes.subarray(0, UMR_HEAD_BYTES), pointer], transport);
+  return joined.with({ 'ctrl.ds': joined.byteLength / OCTOWORD_BYTES, 'umr.flags': 0 });
+}
+
 export function invalidation(transport: FuzzTransport, key: number, random: Random): Wqe {
   return wqe.localInvalidate({ qpn, transport, signaled: signaled(random), fence: 'small', key });
 }
@@ -267,7 +280,8 @@ const seeds = {
   ATOMIC_MASKED_CS: atomic('maskedCompareSwap'),
   ATOMIC_MASKED_FA: atomic('maskedFetchAdd'),
   TSO: tso,
-  UMR: (transport, random) => keyChange(transport, random).umr,
+  UMR: (transport, random) =>
+    random.chance(0.2) ? listByPointer(transport, random) : keyChange(transport, random).umr,
   MMO: memcpy,
 } as const satisfies Partial<Record<OpcodeName, Seed>>;
 
