@@ -2,7 +2,7 @@
 import * as layout from '../layout.generated';
 import { Fault, Opcode, Transport } from '../layout.generated';
 import { ContextFlag, QueueContext } from '../records.generated';
-import { report } from '../report';
+import { markUnpredictable, report } from '../report';
 
 const L2_HEADER_BYTES: u32 = 14;
 
@@ -27,6 +27,8 @@ export function checkEthernet(at: usize, offset: u32, context: QueueContext): u3
     if (mss === 0) report(Fault.TsoWithoutMss, offset);
     const segments = layout.ctrlOpmod(at) === layout.OPMOD_TSO_SEGMENTATION;
     if (segments && header < L2_HEADER_BYTES) report(Fault.TsoHeaderShort, offset, header);
+    // libmlx5 lets any TSO header of 14 bytes through, and the device's minimum is reported only for a SEND.
+    else if (header < context.minInlineHeader) markUnpredictable();
   }
   return header;
 }

@@ -66,6 +66,8 @@ test('what nobody knows is not modelled', () => {
   const sendResult = (fence: boolean) => wqe.send({ qpn, fence, data: [result] });
   expect(predictor.predict(caseOf([read, sendResult(false)])).gap).toBe('unordered-memory-access');
   expect(predictor.predict(caseOf([read, sendResult(true)])).gap).toBeUndefined();
+  const shortTso = wqe.tso({ qpn, mss: 64, route: { transport: 'eth', header: new Uint8Array(17) } });
+  expect(predictor.predict(caseOf([shortTso])).gap).toBe('status-unknown');
   const overOwnGrh = wqe.send({ qpn, route: routeOf('ud'), data: [within(Keys.inbox, 0, 1)] });
   expect(predictor.predict(caseOf([overOwnGrh])).gap).toBe('unordered-memory-access');
   expect(predictor.predict(caseOf([write.with({ 'ctrl.fm': 7 })])).gap).toBe('status-unknown');
