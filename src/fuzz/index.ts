@@ -1,3 +1,4 @@
+/// <reference types="node" preserve="true" />
 // `wqekit/fuzz`: campaigns and their findings. docs/fuzzing.md describes them.
 export { type FuzzResult, fuzz } from './campaign/campaign.js';
 export { mergeCampaigns } from './campaign/merge.js';

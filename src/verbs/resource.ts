@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { constants } from 'node:os';
 import { sandbox } from '../sandbox/sandbox.js';
 import { addon } from './addon.js';
