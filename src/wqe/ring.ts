@@ -10,7 +10,7 @@ import { opcodeName } from './format/opcodes.js';
 import { fieldOf } from './format/segments.js';
 import { guessTransport } from './guess.js';
 import { scratchContext } from './queue-context.js';
-import { advancePast } from './validate.js';
+import { advancePast, validate } from './validate.js';
 import { byteArray, uint64 } from './values.js';
 
 export interface RingValidation {
@@ -74,7 +74,9 @@ class Ring {
       indexes.push(index);
       byQpn.set(this.control(slot, 'qpn'), indexes);
     }
-    return [...byQpn.values()].reduce((most, indexes) => (indexes.length > most.length ? indexes : most), []);
+    // A data segment at the start of a block can pass for a control segment, but seldom for a sound WQE.
+    const faults = ([index = 0]: number[]): number => validate(this.wqeAt(index), { staleBytes: true }).findings.length;
+    return [...byQpn.values()].sort((one, other) => other.length - one.length || faults(one) - faults(other))[0] ?? [];
   }
 }
 

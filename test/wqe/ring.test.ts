@@ -40,6 +40,15 @@ test('the WQEs still whole in a ring are read oldest first, with or without its 
   fc.assert(property, { seed: 3, numRuns: 100 });
 });
 
+test("a lone WQE that wraps is not taken to start at the pointer on the ring's first block", () => {
+  // Read as a control segment, a pointer of 8 bytes is an RDMA_WRITE with index 0.
+  const built = wqe.send({ qpn, index: 3, signaled: true, data: times(5, { ...buffer, length: 8, lkey: 0x1203 }) });
+  const ring = zeros(256);
+  ring.set(built.bytes.subarray(0, 64), 192);
+  ring.set(built.bytes.subarray(64));
+  expect(validateRing(ring).entries.map(({ hex }) => hex)).toEqual([built.hex]);
+});
+
 test('a slot in the middle that was overwritten is reported, not skipped', () => {
   const { ring } = post(8, 100, times(8, 1));
   ring.set(send.with({ 'ctrl.qpn': 9 }).bytes, 64 * (103 % 8));
