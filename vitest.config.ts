@@ -5,6 +5,8 @@ const oxc = { target: 'es2022' };
 
 export default defineConfig({
   test: {
+    // The default leaves a core idle, which on two cores doubles the time.
+    maxWorkers: '100%',
     projects: [
       {
         oxc,

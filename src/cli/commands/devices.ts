@@ -55,7 +55,7 @@ function summarize(info: DeviceInfo): DeviceSummary {
 
 function printSummary({ name, simulated, error, firmware, guid, rawWqe, maxDmSize, ports = [] }: DeviceSummary): void {
   printLine(`${colors.bold(name)}${simulated ? ' (simulated)' : ''}`);
-  const posting = rawWqe ? 'raw WQEs' : 'standard verbs only';
+  const posting = rawWqe ? 'raw WQEs' : 'no raw WQEs';
   printLine(`  ${error ?? `firmware ${firmware}, GUID ${guid}, ${posting}, ${maxDmSize} bytes of device memory`}`);
   for (const { port, state, linkLayer, lid, activeMtu, gids } of ports) {
     printLine(`  port ${port}: ${state}, ${linkLayer}, MTU ${activeMtu}${lid ? `, LID ${lid}` : ''}`);
