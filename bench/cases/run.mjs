@@ -3,11 +3,13 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { packageRoot } from '../../dist/setup/paths.js';
+import { summarize } from '../support/measure.mjs';
 import { startProgram } from '../support/peers.mjs';
 
 const LARGE_BYTES = 64 * 1024;
 const SMALL_BYTES = 8;
 const NANOSECONDS_PER_MICROSECOND = 1000;
+const COPY_SAMPLES = 101;
 const TIMEOUT_MS = 300_000;
 
 // ib_write_bw listens on every interface, so it gets a network namespace that has only loopback.
@@ -35,6 +37,16 @@ function writes(label, { bytes, count, check = false }) {
   return { label, sample };
 }
 
+/** After a long wait memcpy starts cold, at half its rate, which would flatter us. */
+function warmed({ label, sample }) {
+  async function warmSample() {
+    const costs = [];
+    while (costs.length < COPY_SAMPLES) costs.push(await sample());
+    return summarize(costs).median;
+  }
+  return { label, sample: warmSample };
+}
+
 export const cases = [
   {
     name: 'run-write',
@@ -45,7 +57,7 @@ export const cases = [
     async setup({ short }) {
       const c = await startProgram(['bench/peers/copy.cpp']);
       const ours = writes('wqekit run', { bytes: LARGE_BYTES, count: short ? 200 : 30_000 });
-      return { ours, peer: c.side('memcpy', 'copy'), close: c.close };
+      return { ours, peer: warmed(c.side('memcpy', 'copy')), close: c.close };
     },
   },
   {

@@ -81,6 +81,7 @@ void DeviceThread::Loop() {
   for (;;) {
     const Rest rest = Work();
     if (rest.duration != 0) Sleep(rest);
+    if (rest.yields) sched_yield();
     // The mutex is not fair, and this thread would always win it back.
     while (waiters.load(std::memory_order_relaxed) != 0) sched_yield();
   }
@@ -100,7 +101,11 @@ DeviceThread::Rest DeviceThread::Work() {
   const Nanoseconds duration = idle < kSpinTime ? 0 : std::min({idle / kIdleShare, kLongestSleep, until_timer});
   sleeping_long_ = duration >= kLongSleep;
   Link* link = engine_.link();
-  return {duration, duration != 0 && link != nullptr ? link->PrepareToSleep() : -1};
+  if (link == nullptr) return {duration};
+  // The peer's device may be waiting for this core. Yielding at other times would hand a whole time slice to a
+  // program that polls.
+  const bool yields = link->WasSaturated() && duration == 0;
+  return {duration, duration != 0 ? link->PrepareToSleep() : -1, yields};
 }
 
 void DeviceThread::Sleep(const Rest& rest) const {

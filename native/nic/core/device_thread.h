@@ -38,6 +38,7 @@ class DeviceThread {
   struct Rest {
     Nanoseconds duration = 0;
     int link_descriptor = -1;
+    bool yields = false;
   };
 
   [[noreturn]] void Loop();

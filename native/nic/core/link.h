@@ -36,6 +36,9 @@ class Link {
   // Delivers what has arrived, and says whether there was anything.
   virtual bool Poll() = 0;
 
+  // Whether, since the last call, data has come or gone faster than the other end could keep up.
+  virtual bool WasSaturated() = 0;
+
   // The device thread is about to sleep. Returns a descriptor that turns readable when it should wake, or -1.
   virtual int PrepareToSleep() = 0;
 };

@@ -199,7 +199,7 @@ bool Requester::SendFragment(Work& work) {
   work.all_sent = false;
   if (result == SendResult::kSourceFault) {
     work.status = IBV_WC_LOC_PROT_ERR;
-  } else if (result == SendResult::kBusy) {
+  } else if (result == SendResult::kBusy && in_flight() == 0) {
     Wait(kBusyLinkDelay, false);
   } else if (in_flight() == 0) {
     Refuse(work, Verdict::kDropped, 0);

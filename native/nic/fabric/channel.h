@@ -10,7 +10,7 @@ namespace wqekit::nic::fabric {
 
 constexpr uint32_t kChannelVersion = 1;
 constexpr uint32_t kChannelPayloadBytes = 64 << 10;
-constexpr size_t kChannelRingBytes = 512 << 10;
+constexpr size_t kChannelRingBytes = 1 << 20;
 constexpr size_t kChannelBytes = kMappingUnit + 2 * kChannelRingBytes;
 
 // The start of the shared memory. The requester's ring and the responder's follow it.
@@ -101,6 +101,7 @@ class Channel {
   void WakePeer(ChannelControl::Sleep reason);
   // Look at the rings again after announcing sleep, since the peer may have acted just before.
   void AnnounceSleep(ChannelControl::Sleep reason);
+  bool is_nearly_full() { return incoming_.Refresh() && incoming_.available() > kChannelRingBytes / 4 * 3; }
   bool has_unread() { return !incoming_.Refresh() || incoming_.available() != 0; }
 
  private:

@@ -100,6 +100,7 @@ SendResult Fabric::SendTo(uint32_t node, const Request& request, Payload payload
   Channel* channel = known != called_.end() ? known->second : Call(node);
   if (channel == nullptr) return errno == EAGAIN ? SendResult::kBusy : SendResult::kUnreachable;
   const SendResult result = channel->Write(request, payload);
+  saturated_ |= result == SendResult::kBusy;
   if (result == SendResult::kSent) channel->WakePeer(ChannelControl::kUntilMessage);
   return result;
 }
@@ -123,6 +124,7 @@ bool Fabric::Poll() {
     Channel& channel = *(next++)->second;
     if (!channel.is_open()) continue;
     if (just_woke) channel.AnnounceSleep(ChannelControl::kAwake);
+    saturated_ |= channel.is_nearly_full();
     active |= Read(channel, false);
     if (channel.is_broken()) Close(channel);
   }
@@ -166,7 +168,10 @@ bool Fabric::ReadRequests(Channel& channel, bool peer_is_gone) {
   const bool taken = channel.Read<Request>([&](const Request& request, Payload payload) {
     // A reply cannot be refused, so a request waits until there is room for it. Responses never wait, so this ends.
     const size_t reply_bytes = Fetches(request.operation) ? std::min(request.length, kChannelPayloadBytes) : 0;
-    if (!peer_is_gone && !channel.HasRoom<Response>(reply_bytes)) return false;
+    if (!peer_is_gone && !channel.HasRoom<Response>(reply_bytes)) {
+      saturated_ = true;
+      return false;
+    }
     if (NodeOf(request.source) == channel.peer_node()) engine_.Deliver(request, payload);
     return true;
   });

@@ -27,6 +27,7 @@ class Fabric final : public Link {
   void Reply(const Response& response, Payload payload) override;
   void Broadcast(const Request& request, Payload frame) override;
   bool Poll() override;
+  bool WasSaturated() override { return std::exchange(saturated_, false); }
   int PrepareToSleep() override;
 
  private:
@@ -62,6 +63,7 @@ class Fabric final : public Link {
   Nanoseconds members_expiry_ = 0;
   Nanoseconds next_socket_check_ = 0;
   bool callers_waiting_ = false;
+  bool saturated_ = false;
   bool slept_ = false;
 };
 
