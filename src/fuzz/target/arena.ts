@@ -2,6 +2,7 @@ import type { Device, MemoryRegion, ProtectionDomain } from '../../verbs/index.j
 import { ARENA_BYTES, ARENA_START, Keys, pristine, type SceneKey, sceneKeys } from '../cases/scene.js';
 
 const PAGE_BYTES = 4096;
+const KEY_BYTE_BITS = 8;
 
 /** The scene's memory and regions on a device. */
 export class Arena {
@@ -13,6 +14,8 @@ export class Arena {
   readonly regions: (MemoryRegion | undefined)[];
   /** The key that was destroyed last. Older ones' indexes are given out again. */
   staleKey: number;
+  readonly #firstIndex: number;
+  #lastIndex = 0;
 
   constructor(device: Device) {
     this.pd = device.allocPd();
@@ -20,6 +23,7 @@ export class Arena {
     const skipped = -Number(block.address) & (PAGE_BYTES - 1);
     this.shift = Number(block.address) + skipped - ARENA_START;
     this.bytes = Buffer.from(block.bytes.buffer, skipped, ARENA_BYTES);
+    this.#firstIndex = block.lkey >>> KEY_BYTE_BITS;
     block.close();
     this.restore();
 
@@ -30,6 +34,15 @@ export class Arena {
     const stale = this.regionOf(Keys.stale);
     this.staleKey = stale.lkey;
     stale.close();
+  }
+
+  noteKey(key: number): void {
+    this.#lastIndex = Math.max(this.#lastIndex, key >>> KEY_BYTE_BITS);
+  }
+
+  /** Whether the software NIC, which counts its indexes up, may have given this one to any lane or library of ours. */
+  mayBeLive(key: number): boolean {
+    return key >>> KEY_BYTE_BITS >= this.#firstIndex && key >>> KEY_BYTE_BITS <= this.#lastIndex;
   }
 
   regionOf(key: SceneKey): MemoryRegion {

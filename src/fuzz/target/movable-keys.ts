@@ -38,20 +38,26 @@ export class MovableKeys {
   }
 
   close(): void {
-    for (const live of this.#live) live?.resource.close();
+    for (const position of this.#live.keys()) this.#destroy(position);
+  }
+
+  #destroy(position: number): void {
+    const live = this.#live[position];
+    live?.resource.close();
+    if (live) this.site.arena.staleKey = this.relocation.keys[position] as number;
   }
 
   #renew(position: number): void {
     const { arena, helper, slates } = this.site;
     const slate = slates[0] as Slate;
     const key = sceneKeys[position] as SceneKey;
-    this.#live[position]?.resource.close();
-    if (this.#live[position]) arena.staleKey = this.relocation.keys[position] as number;
+    this.#destroy(position);
     const resource =
       key.kind === 'window'
         ? arena.pd.allocWindow(key === Keys.sharedWindow ? 1 : 2)
         : arena.pd.createIndirectKey({ maxEntries: INDIRECT_ENTRIES });
     this.relocation.keys[position] = resource.rkey;
+    arena.noteKey(resource.rkey);
 
     const configuration = firstConfiguration(key);
     const owner = key === Keys.peerWindow ? this.server : undefined;

@@ -48,8 +48,7 @@ export class Relocation {
     if (position >= 0 && position !== STALE) return ((this.keys[position] as number) ^ lowByteChange) >>> 0;
     // On a card any other number could be somebody's key, so one of ours with a wrong low byte stands in.
     if (this.confined) return ((this.keys[FOREIGN] as number) ^ 1) >>> 0;
-    const isLive = position !== STALE && this.keys.some((live) => live !== 0 && live >>> 8 === key >>> 8);
-    return position === STALE || isLive ? (this.arena.staleKey ^ lowByteChange) >>> 0 : key;
+    return position === STALE || this.arena.mayBeLive(key) ? (this.arena.staleKey ^ lowByteChange) >>> 0 : key;
   }
 
   address(address: number): number {
