@@ -52,15 +52,9 @@ export async function runStep(step: Step): Promise<void> {
   // Renaming leaves a library whole for the processes that have it loaded.
   const partial = `${step.output}.partial`;
   const listing = step.flags.includes('-c') ? ['-MMD', '-MT', 'object', '-MF', dependencyFile(step)] : [];
-  await runTool([
-    ...compilerCommand(),
-    ...(step.before ?? []),
-    ...step.inputs,
-    ...step.flags,
-    ...listing,
-    '-o',
-    partial,
-  ]);
+  const words = [...(step.before ?? []), ...step.inputs, ...step.flags, ...listing, '-o', partial];
+  // From the package's root, a compiler cache sees the same relative paths in every installation.
+  await runTool([...compilerCommand(), ...words], { cwd: packageRoot });
   renameSync(partial, step.output);
   writeFileSync(recipeFile(step), recipeOf(step));
 }
