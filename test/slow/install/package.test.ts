@@ -41,7 +41,7 @@ export * as arbitraries from 'wqekit/arbitraries';
 using device = openDevice();
 export const rules: string[] = validate(wqe.send({ qpn: 1 })).findings.map(({ rule }) => rule + device.name);
 // @ts-expect-error: this would pass unnoticed if the types were not found
-wqe.send({ qpn: 'one' });
+export const misuse = () => wqe.send({ qpn: 'one' });
 `;
 
 async function expectTypes(cwd: string) {
