@@ -1,5 +1,10 @@
-import { spawnSync } from 'node:child_process';
-import { fuzz } from 'wqekit/fuzz';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { Worker } from '../../dist/fuzz/campaign/worker.js';
 import { startProgram, startPython } from '../support/peers.mjs';
 
@@ -7,6 +12,8 @@ const SAMPLE_CASES = 2048;
 const ROUND_CASES = 16_384;
 const WARM_UP_CASES = 8 * ROUND_CASES;
 const HANG_TIMEOUT_MS = 60_000;
+const POLL_MS = 250;
+const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** A campaign's worker, asked for slices of its longest rounds as a campaign asks. */
 async function fuzzingSide(short) {
@@ -26,27 +33,38 @@ async function fuzzingSide(short) {
   return { label: 'wqekit fuzz', sample, close: () => worker.close() };
 }
 
-/** Of this process and its children, in KiB. */
-function residentMemory() {
-  const listing = spawnSync('ps', ['-o', 'rss=,comm=', '--pid', process.pid, '--ppid', process.pid], {
-    encoding: 'utf8',
-  });
-  const sizes = [...listing.stdout.matchAll(/^ *(\d+) (?!ps$)/gm)].map(([, size]) => Number(size));
-  if (sizes.length !== 2) throw new Error(`ps should list the campaign and its worker:\n${listing.stdout}`);
+/** Of a campaign's process and its worker, in KiB. */
+function residentMemory(pid) {
+  const { stdout } = spawnSync('ps', ['-o', 'rss=', '--pid', pid, '--ppid', pid], { encoding: 'utf8' });
+  const sizes = stdout.match(/\d+/g)?.map(Number);
+  if (sizes?.length !== 2) throw new Error(`ps should list the campaign and its worker:\n${stdout}`);
   return sizes[0] + sizes[1];
 }
 
-/** The resident memory of a campaign and its worker at the end, over what it was after a tenth of the cases. */
+/** The resident memory of `wqekit fuzz` after so many cases, over what it was after a tenth of them. */
 async function growth(cases) {
-  const sizes = [];
-  const marks = [cases / 10, cases];
-  const { report } = await fuzz({
-    cases,
-    onProgress: (done) => done.cases >= marks[sizes.length] && sizes.push(residentMemory()),
-  });
-  if (report.executed !== cases || report.disagreements !== 0)
-    throw new Error(`the campaign went wrong: ${report.findings}`);
-  return sizes[1] / sizes[0];
+  const out = mkdtempSync(join(tmpdir(), 'wqekit-bench-'));
+  const reportFile = join(out, 'report.json');
+  const campaign = spawn(process.execPath, [CLI, 'fuzz', '--time', '1h', '--out', out], { stdio: 'ignore' });
+  const ended = once(campaign, 'exit');
+
+  async function memoryAfter(count) {
+    for (; campaign.exitCode === null && campaign.signalCode === null; await sleep(POLL_MS)) {
+      const report = existsSync(reportFile) && JSON.parse(readFileSync(reportFile, 'utf8'));
+      if (report?.disagreements > 0) throw new Error(`the campaign disagreed: ${report.findings}`);
+      if (report?.executed >= count) return residentMemory(campaign.pid);
+    }
+    throw new Error(`the campaign ended before ${count} cases`);
+  }
+
+  try {
+    const early = await memoryAfter(cases / 10);
+    return (await memoryAfter(cases)) / early;
+  } finally {
+    campaign.kill('SIGINT');
+    await ended;
+    rmSync(out, { recursive: true });
+  }
 }
 
 export const cases = [

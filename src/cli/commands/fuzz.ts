@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CampaignFolder } from '../../fuzz/campaign/folder.js';
 import { MAX_CASES, MAX_JOBS, MAX_SECONDS, targetOf } from '../../fuzz/campaign/options.js';
@@ -89,6 +90,8 @@ async function runCampaign({ shard, time, transport, ...options }: CampaignOptio
   const part = shard === undefined ? shardFromEnvironment() : parseShard(shard, '--shard');
   targetOf(options);
   await ensureNative();
+  // This process only keeps count, yet over a long campaign V8 would grow its young generation by some 30 MiB.
+  setFlagsFromString('--semi-space-growth-factor=1');
   const interruption = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interruption.abort());
   const progress = progressBar('fuzzing');

@@ -54,7 +54,7 @@ export class Worker {
     this.#output = '';
     // A young generation of fixed size keeps memory flat, where V8 would let it creep up.
     this.#child = fork(WORKER_MAIN, {
-      execArgv: ['--max-semi-space-size=4'],
+      execArgv: ['--min-semi-space-size=16', '--max-semi-space-size=16'],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     this.#child.on('error', () => {});
