@@ -5,7 +5,7 @@ import { readdirSync } from 'node:fs';
 import { Command } from 'commander';
 import { describeMachine, textTable, updateDocs } from './support/report.mjs';
 
-const CASE_TIMEOUT_MS = 10 * 60 * 1000;
+const CASE_TIMEOUT_MS = 30 * 60 * 1000;
 
 const EXAMPLES = `
 Examples:

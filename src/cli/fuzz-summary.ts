@@ -24,7 +24,7 @@ function printCounts(report: FuzzReport): void {
 
 function printReach(kind: string, items: readonly { name: string; hits: number }[], total: number): void {
   const reached = items.filter(({ hits }) => hits > 0).sort((first, second) => first.hits - second.hits);
-  const rarest = reached[0] ? `; the rarest, ${reached[0].name}, ${number(reached[0].hits)} times` : '';
+  const rarest = reached[0] ? `; fewest hits: ${number(reached[0].hits)}, for ${reached[0].name}` : '';
   printLine(`${kind}: ${reached.length} of ${total} reached${rarest}.`);
   const missed = items.filter(({ hits }) => hits === 0).map(({ name }) => name);
   if (missed.length > 0) printLine(colors.yellow(`  Not reached: ${missed.join(', ')}`));
