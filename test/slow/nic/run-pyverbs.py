@@ -1,5 +1,6 @@
 """Runs the pyverbs tests in the current folder, and writes each one's outcome to outcomes.json."""
 import json
+import random
 import sys
 import unittest
 
@@ -12,6 +13,11 @@ outcomes = {}
 
 
 class Recorder(unittest.TestResult):
+    def startTest(self, test):
+        # The suite draws its QP attributes at random, and some draws make a test skip.
+        random.seed(test.id())
+        super().startTest(test)
+
     def record(self, test, outcome, detail=''):
         outcomes[test.id().removeprefix('tests.')] = {'outcome': outcome, 'detail': detail}
 
