@@ -1,14 +1,10 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { InputError } from '../errors.js';
+import { isMissingProgram } from '../setup/missing-program.js';
 import { launcher } from './native.js';
 
 const SHELL_SIGNAL_BASE = 128;
-
-const REASONS: Readonly<Record<string, string>> = {
-  ENOENT: 'there is no such program',
-  EACCES: 'it is not a file that you may execute',
-};
 
 export interface Ending {
   /** As a shell would report it. */
@@ -16,8 +12,9 @@ export interface Ending {
   readonly signal: NodeJS.Signals | null;
 }
 
-function cannotRun(program: string, { code = '', message }: NodeJS.ErrnoException): InputError {
-  return new InputError(`cannot run ${JSON.stringify(program)}: ${REASONS[code] ?? message}`);
+function whyNotStarted(program: string, env: NodeJS.ProcessEnv, { code, message }: NodeJS.ErrnoException): string {
+  if (isMissingProgram(program, code, env.PATH)) return 'there is no such program';
+  return code === 'EACCES' ? 'it is not a file that you may execute' : message;
 }
 
 /** Runs a program to its end. It shares our streams and gets the signals sent to us. */
@@ -35,7 +32,8 @@ export async function launch([program = '', ...args]: readonly string[], env: No
       });
     });
   } catch (error) {
-    throw cannotRun(program, error as NodeJS.ErrnoException);
+    const reason = whyNotStarted(program, env, error as NodeJS.ErrnoException);
+    throw new InputError(`cannot run ${JSON.stringify(program)}: ${reason}`);
   } finally {
     launcher().forwardSignalsTo(0);
   }

@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { EnvironmentError } from '../errors.js';
+import { isMissingProgram } from './missing-program.js';
 
 const TIMEOUT_MS = 600_000;
 const MAX_OUTPUT_BYTES = 16 << 20;
@@ -19,7 +20,7 @@ export function runTool(command: readonly string[], options: ToolOptions = {}): 
     const settings = { cwd: options.cwd, timeout, maxBuffer: MAX_OUTPUT_BYTES };
     execFile(program, args, settings, (error, stdout, stderr) => {
       if (!error) resolve();
-      else if (error.code === 'ENOENT') reject(new MissingToolError(`${program} was not found`));
+      else if (isMissingProgram(program, error.code)) reject(new MissingToolError(`${program} was not found`));
       else if (error.killed) reject(new EnvironmentError(`${program} did not finish in ${timeout / 1000} s`));
       else reject(new EnvironmentError(`${program} failed:\n${`${stdout}${stderr}`.trim() || error.message}`));
     }).stdin?.end();

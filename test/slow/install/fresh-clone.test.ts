@@ -32,6 +32,16 @@ test('a fresh clone works with no rdma-core and no root', async () => {
   expect(await wqekit('traffic')).toMatchObject({ raw: 500, regular: 500, mismatches: 0 });
   expect(await wqekit('traffic', '--device', 'efa_soft0', '--path', 'regular')).toMatchObject({ mismatches: 0 });
 
+  // Root enters every folder, so only here can a locked one on PATH be told from a program that may not be run.
+  mkdirSync(join(scratch, 'locked'), { mode: 0o700 });
+  writeFileSync(join(home, 'bin/plain-file'), '');
+  const node = ['env', `PATH=${scratch}/locked:${home}/bin:${process.env.PATH}`, 'node'];
+  const complaint = async (...args: string[]) => (await asUser(...node, ...args)).stderr;
+  expect(await complaint('dist/cli/launcher.cjs', 'run', 'absent')).toContain('there is no such program');
+  expect(await complaint('dist/cli/launcher.cjs', 'run', 'plain-file')).toContain('not a file that you may execute');
+  const runAbsentTool = "await (await import('./dist/setup/tool.js')).runTool(['absent'])";
+  expect(await complaint('--input-type=module', '-e', runAbsentTool)).toContain('absent was not found');
+
   // Back on the system that has rdma-core, a build against the private copy is not used.
   const probe = "console.log((await import('./dist/setup/artifacts.js')).findNativeFolder())";
   expect((await mustRun(['node', '--input-type=module', '-e', probe], { cwd })).stdout).toBe('undefined\n');
