@@ -12,7 +12,7 @@
 #include <cstring>
 #include <mutex>
 
-#include "nic/kernel/intercept.h"
+#include "nic/system/intercept.h"
 
 namespace wqekit::nic {
 namespace {

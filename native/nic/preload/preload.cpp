@@ -10,7 +10,7 @@
 #include <cstdarg>
 #include <cstdlib>
 
-#include "nic/kernel/intercept.h"
+#include "nic/system/intercept.h"
 
 namespace intercept = wqekit::nic::intercept;
 

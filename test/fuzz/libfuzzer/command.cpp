@@ -17,7 +17,7 @@
 #include <tuple>
 #include <vector>
 
-#include "nic/kernel/intercept.h"
+#include "nic/system/intercept.h"
 #include "nic/wqekit_nic.h"
 #include "sessions.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "nic/fabric/start.h"
-#include "nic/kernel/intercept.h"
+#include "nic/system/intercept.h"
 #include "nic/tap/tap.h"
 #include "nic/wqekit_nic.h"
 

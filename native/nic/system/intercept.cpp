@@ -1,4 +1,4 @@
-#include "nic/kernel/intercept.h"
+#include "nic/system/intercept.h"
 
 #include <linux/netlink.h>
 #include <sys/mman.h>
@@ -10,8 +10,8 @@
 #include <cstring>
 
 #include "nic/kernel/commands.h"
-#include "nic/kernel/sysfs.h"
 #include "nic/nic.h"
+#include "nic/system/sysfs.h"
 
 namespace wqekit::nic::intercept {
 namespace {

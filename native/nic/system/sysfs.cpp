@@ -1,4 +1,4 @@
-#include "nic/kernel/sysfs.h"
+#include "nic/system/sysfs.h"
 
 #include <sys/sysmacros.h>
 
