@@ -1,8 +1,8 @@
 // A validator that wrongly doubts a sound WQE causes no disagreement: the case just stops being modelled. So the
 // fuzzer's valid WQEs are checked to draw no finding but those that they are built to have. Prints any that does.
 import { Random } from '../../dist/fuzz/cases/random.js';
+import { SeedPool } from '../../dist/fuzz/cases/seed-pool.js';
 import { pairs } from '../../dist/fuzz/cases/seeds.js';
-import { Stock } from '../../dist/fuzz/cases/stock.js';
 import { Predictor } from '../../dist/fuzz/model/predictor.js';
 import { ruleTable } from '../../dist/wqe/format/rules.js';
 
@@ -11,12 +11,12 @@ const profile = { simulated: true, linkLayer: 'ib', mtu: 4096, maxMemcpyBytes: 2
 // Some lists are too long for their key on purpose, and a changed key or a copy is used in ways that may fail.
 const INTENDED = /^(umr-exceeds-key|missing-(umr|memcpy)-fence|bad-[lr]key|remote-access-denied)$/;
 
-const stock = new Stock(1);
+const pool = new SeedPool(1);
 const predictor = new Predictor(profile);
 const random = new Random(1);
 const problems = new Set();
 for (let draw = 0; draw < DRAWS; draw++) {
-  const { transport, steps } = stock.take(draw % pairs.length, random);
+  const { transport, steps } = pool.take(draw % pairs.length, random);
   const prediction = predictor.predict({ transport, steps, receive: 'whole', peer: 'ready', blocksToRingEnd: 0 });
   const { opcode } = pairs[draw % pairs.length];
   for (const [position, { rules, status }] of prediction.steps.entries()) {

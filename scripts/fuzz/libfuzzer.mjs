@@ -5,7 +5,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fuzzTransports } from '../../dist/fuzz/cases/case.js';
-import { Explorer } from '../../dist/fuzz/cases/explorer.js';
+import { CaseGenerator } from '../../dist/fuzz/cases/generator.js';
 import { Random } from '../../dist/fuzz/cases/random.js';
 import { buildFolder, buildTargets, harnessFolder, targets } from './libfuzzer-build.mjs';
 
@@ -15,9 +15,9 @@ const HEADER_BYTES = 16;
 
 /** The structured fuzzer's cases, in the form that wqe.cpp reads. The command target records its own seeds. */
 function writeWqeSeeds(folder) {
-  const explorer = new Explorer(1, fuzzTransports);
+  const generator = new CaseGenerator(1, fuzzTransports);
   for (let number = 0; number < SEED_CASES; number++) {
-    const { transport, steps } = explorer.draw(new Random(1, number));
+    const { transport, steps } = generator.draw(new Random(1, number));
     const header = Buffer.alloc(HEADER_BYTES);
     header[0] = fuzzTransports.indexOf(transport);
     const blocks = steps.map(({ bytes }) =>

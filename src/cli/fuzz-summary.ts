@@ -19,7 +19,7 @@ function printCounts(report: FuzzReport): void {
   );
   printLine(row(withError, 'of all these carried an error finding'));
   if (cases > executed)
-    printLine(`${number(cases - executed)} more were withheld, as they could have reached what is not the fuzzer's.`);
+    printLine(`${number(cases - executed)} more were skipped, as they could have reached what is not the fuzzer's.`);
 }
 
 function printReach(kind: string, items: readonly { name: string; hits: number }[], total: number): void {

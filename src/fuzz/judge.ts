@@ -3,13 +3,13 @@ import type { Completion } from '../verbs/index.js';
 import { Opcode } from '../wqe/format/opcodes.js';
 import { type FuzzCase, isSignaled, type Step } from './cases/case.js';
 import { Fields, fieldIn, named } from './cases/fields.js';
-import { ARENA_START, sceneKeys } from './cases/scene.js';
+import { ARENA_START, testbedKeys } from './cases/testbed.js';
 import type { ExpectedFrame } from './model/effects.js';
 import type { ExpectedReceive, Prediction } from './model/predictor.js';
-import type { Observation } from './target/lane.js';
+import type { Observation } from './target/target-pair.js';
 
 /** The first way in which a case did not go as predicted. */
-export interface Surprise {
+export interface Disagreement {
   readonly kind: 'status' | 'receive' | 'memory' | 'frame' | 'crash' | 'hang';
   /** The position of the WQE that it shows at, as far as that is known. */
   readonly step: number;
@@ -27,7 +27,7 @@ export function judgeSends(
   { steps }: FuzzCase,
   prediction: Prediction,
   { sends, hasMarker }: Observation,
-): Surprise | undefined {
+): Disagreement | undefined {
   const fails = prediction.steps[prediction.steps.length - 1]?.status !== 'success';
   let next = 0;
   for (let position = 0; position < steps.length + Number(hasMarker); position++) {
@@ -72,7 +72,7 @@ export function judgeReceives(
   prediction: Prediction,
   { receives }: Observation,
   relocateKey: (key: number) => number,
-): Surprise | undefined {
+): Disagreement | undefined {
   for (let position = 0; position < prediction.receives.length; position++) {
     const expected = prediction.receives[position] as ExpectedReceive;
     const completion = receives[position];
@@ -99,9 +99,9 @@ export function describeMemory(
   expected: Uint8Array,
   actual: Uint8Array,
   pristine: Uint8Array,
-): Surprise {
+): Disagreement {
   const address = ARENA_START + offset;
-  const region = sceneKeys.find(
+  const region = testbedKeys.find(
     (key) => key.kind === 'region' && address >= key.address && address < key.address + key.length,
   );
   const hex = (value: number | undefined): string => `0x${value?.toString(16)}`;
@@ -120,8 +120,8 @@ export function judgeFrames(
   step: number,
   expected: readonly ExpectedFrame[],
   frames: readonly Uint8Array[],
-): Surprise | undefined {
-  const surprise = (what: string, detail: string): Surprise => ({
+): Disagreement | undefined {
+  const disagreement = (what: string, detail: string): Disagreement => ({
     kind: 'frame',
     step,
     expected: `the right ${what}`,
@@ -129,13 +129,13 @@ export function judgeFrames(
     detail,
   });
   if (frames.length !== expected.length)
-    return surprise('number of frames', `${frames.length}, not ${expected.length}`);
+    return disagreement('number of frames', `${frames.length}, not ${expected.length}`);
   for (const [position, { bytes, rewritten }] of expected.entries()) {
     const frame = frames[position] as Uint8Array;
     if (frame.length !== bytes.length)
-      return surprise('length', `frame ${position} has ${frame.length} bytes, not ${bytes.length}`);
+      return disagreement('length', `frame ${position} has ${frame.length} bytes, not ${bytes.length}`);
     for (let at = rewritten; at < frame.length; at++) {
-      if (frame[at] !== bytes[at]) return surprise('content', `byte ${at} of frame ${position} differs`);
+      if (frame[at] !== bytes[at]) return disagreement('content', `byte ${at} of frame ${position} differs`);
     }
   }
   return undefined;

@@ -72,7 +72,7 @@ test('a version 1 folder resumes', async () => {
   expect(await fuzz({ out, cases: 100 })).toMatchObject({ resumedAt: 8, report: { seed: 5, cases: 100 } });
 });
 
-test('with --real-card the device runs by itself, and some cases are withheld', async () => {
+test('with --real-card the device runs by itself, and some cases are skipped', async () => {
   const { report, status } = await fuzzCli(['--real-card', '--cases', '400']);
   expect([status, report.cases, report.disagreements]).toEqual([0, 400, 0]);
   expect(report.executed).toBeLessThan(report.cases);

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { FuzzCase } from '../../src/fuzz/cases/case.js';
-import { Keys, CLIENT_QPN as qpn, within } from '../../src/fuzz/cases/scene.js';
+import { Keys, CLIENT_QPN as qpn, within } from '../../src/fuzz/cases/testbed.js';
 import { shrink } from '../../src/fuzz/findings/shrink.js';
 import { explainFinding, findingToC, parseFinding, replay } from '../../src/fuzz/index.js';
 import { compilerCommand } from '../../src/setup/compiler.js';

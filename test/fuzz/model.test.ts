@@ -1,6 +1,6 @@
 // The prediction and the comparison, against values worked out by hand. No device is involved.
 import { expect, test } from 'vitest';
-import { ARENA_START, Keys, pristine, CLIENT_QPN as qpn, routeOf, within } from '../../src/fuzz/cases/scene.js';
+import { ARENA_START, Keys, pristine, CLIENT_QPN as qpn, routeOf, within } from '../../src/fuzz/cases/testbed.js';
 import { judgeSends } from '../../src/fuzz/judge.js';
 import { Predictor } from '../../src/fuzz/model/predictor.js';
 import { Confinement } from '../../src/fuzz/target/confinement.js';
@@ -94,7 +94,7 @@ test("a real card is given nothing that could reach another's queue, memory or h
   const datagram = wqe.send({ qpn, route: routeOf('ud'), data: [source] });
   const invalidate = wqe.localInvalidate({ qpn, key: Keys.listKey.key });
   const allowed = [write, badKey, datagram, datagram.with({ 'av.qkey': 1 }), invalidate];
-  const withheld = [
+  const skipped = [
     datagram.with({ 'av.rlid': 2 }),
     datagram.with({ 'av.dqp_dct': 1 }),
     datagram.with({ 'avExtension.grh': 1 }),
@@ -107,5 +107,5 @@ test("a real card is given nothing that could reach another's queue, memory or h
     invalidate.with({ 'umr.mkey_mask': 1 << 7 }),
   ];
   expect(allowed.filter((each) => !confinement.allows(caseOf([each])))).toEqual([]);
-  expect(withheld.filter((each) => confinement.allows(caseOf([each])))).toEqual([]);
+  expect(skipped.filter((each) => confinement.allows(caseOf([each])))).toEqual([]);
 });

@@ -160,10 +160,10 @@ function withDeviceOptions(command: Command): Command {
 export function register(program: Command): void {
   const command = program
     .command('fuzz')
-    .description("mutate WQEs, predict each one's fate, run it, and shrink what surprises")
+    .description("mutate WQEs, predict each one's fate, run it, and shrink what goes otherwise")
     .enablePositionalOptions()
     .option('--seed <number>', 'chooses the cases (default: 1)', integerOption(0, Number.MAX_SAFE_INTEGER))
-    .option('--cases <number>', 'how many, over all shards and sittings (default: 100000)', integerOption(0, MAX_CASES))
+    .option('--cases <number>', 'how many, over all shards and runs (default: 100000)', integerOption(0, MAX_CASES))
     .option('--time <time>', 'stop after this long, such as 90s, 10m or 2h', duration)
     .option('--max-findings <number>', 'stop at this many findings', integerOption(1, MAX_CASES))
     .option('--transport <names>', `only these, from ${fuzzTransports.join(',')}`, transportList)

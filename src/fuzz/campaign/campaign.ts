@@ -1,20 +1,21 @@
+// Hands the rounds of a campaign to worker processes, and collects their counts and findings.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { InputError } from '../../errors.js';
 import { choice, integer } from '../../verbs/arguments.js';
 import { fuzzTransports } from '../cases/case.js';
 import type { FuzzFinding } from '../findings/finding.js';
-import { Investigator } from '../findings/investigate.js';
-import { CampaignFolder, type CampaignState, shardFolderName } from './folder.js';
+import { Triage } from '../findings/triage.js';
+import { CampaignFolder, shardFolderName } from './folder.js';
 import { type JobHost, runAssignment } from './job.js';
-import { Ledger } from './ledger.js';
 import { requireSameCampaign } from './merge.js';
 import { type FuzzOptions, hangTimeoutOf, MAX_CASES, MAX_JOBS, milliseconds, targetOf } from './options.js';
 import type { FuzzReport } from './report.js';
+import { CampaignResults } from './results.js';
 import { assignments, shareOf } from './rounds.js';
-import type { KeptCase, SessionOptions } from './session.js';
+import type { CorpusEntry, SessionOptions } from './session.js';
 import { MAX_SHARDS, WHOLE } from './shard.js';
-import { emptyTally } from './tally.js';
+import { type CampaignState, emptyTally } from './tally.js';
 import { Stopped, Worker } from './worker.js';
 
 export interface FuzzResult {
@@ -22,7 +23,7 @@ export interface FuzzResult {
   readonly findings: readonly FuzzFinding[];
   /** Where it was saved: `out`, or the shard's folder in it. */
   readonly folder: string | undefined;
-  /** Cases that earlier sittings had run. */
+  /** Cases that earlier runs had run. */
   readonly resumedAt: number;
 }
 
@@ -31,7 +32,7 @@ const SAVE_INTERVAL_MS = 1000;
 /** One fault can show under many rules and opcodes. Past this many, disagreements are only counted. */
 const MAX_SIGNATURES = 256;
 
-function inheritedFrom(corpus: string | undefined): KeptCase[] {
+function inheritedFrom(corpus: string | undefined): CorpusEntry[] {
   const kept = corpus === undefined ? [] : new CampaignFolder(corpus).readKept();
   if (corpus !== undefined && kept.length === 0)
     throw new InputError(`${corpus} holds no kept inputs: name a campaign's folder`);
@@ -55,35 +56,35 @@ function sessionOptions(options: FuzzOptions, earlier: CampaignState | undefined
   };
 }
 
-function hostFor(ledger: Ledger, options: FuzzOptions, stop: () => void): JobHost {
-  const { state } = ledger;
-  const investigator = new Investigator(state.profile, state.seed);
+function hostFor(results: CampaignResults, options: FuzzOptions, stop: () => void): JobHost {
+  const { state } = results;
+  const triage = new Triage(state.profile, state.seed);
   const earliest = new Map<string, number>();
   const total = shareOf(state.shard, state.cases ?? Number.POSITIVE_INFINITY);
   let nextSave = 0;
   return {
     get wantsKept() {
-      return ledger.wantsKept;
+      return results.wantsKept;
     },
-    signatureOf: ({ surprise }, json) => investigator.signatureOf(surprise, json),
-    async accept(from, { next, tally, sightings, kept }, worker) {
-      const hasEnough = (): boolean => ledger.findings.size >= (options.maxFindings ?? Number.POSITIVE_INFINITY);
-      for (const sighting of sightings) {
-        const known = earliest.get(sighting.signature);
-        if (hasEnough() || (known === undefined ? earliest.size >= MAX_SIGNATURES : known < sighting.caseNumber))
+    signatureOf: ({ disagreement }, json) => triage.signatureOf(disagreement, json),
+    async accept(from, { next, tally, failedCases, kept }, worker) {
+      const hasEnough = (): boolean => results.findings.size >= (options.maxFindings ?? Number.POSITIVE_INFINITY);
+      for (const failedCase of failedCases) {
+        const known = earliest.get(failedCase.signature);
+        if (hasEnough() || (known === undefined ? earliest.size >= MAX_SIGNATURES : known < failedCase.caseNumber))
           continue;
-        const finding = await investigator.investigate(sighting, worker);
-        const { isNew, path } = ledger.addFinding(finding);
-        earliest.set(sighting.signature, Math.min(sighting.caseNumber, earliest.get(sighting.signature) ?? next));
+        const finding = await triage.toFinding(failedCase, worker);
+        const { isNew, path } = results.addFinding(finding);
+        earliest.set(failedCase.signature, Math.min(failedCase.caseNumber, earliest.get(failedCase.signature) ?? next));
         if (isNew) options.onFinding?.(finding, path);
       }
-      ledger.addCases([[from, next]], tally, kept);
+      results.addCases([[from, next]], tally, kept);
       if (Date.now() >= nextSave) {
-        ledger.save();
+        results.save();
         nextSave = Date.now() + SAVE_INTERVAL_MS;
       }
       const { rules, pairs, gaps, answers, ...counts } = state.tally;
-      options.onProgress?.({ ...counts, total, rulesHit: Object.keys(rules).length, findings: ledger.findings.size });
+      options.onProgress?.({ ...counts, total, rulesHit: Object.keys(rules).length, findings: results.findings.size });
       if (hasEnough()) stop();
     },
   };
@@ -91,14 +92,14 @@ function hostFor(ledger: Ledger, options: FuzzOptions, stop: () => void): JobHos
 
 /** The first failure stops the other jobs, and is thrown once they have ended. */
 async function runJobs(
-  ledger: Ledger,
+  results: CampaignResults,
   workers: readonly Worker[],
   options: FuzzOptions,
   stop: () => void,
 ): Promise<void> {
-  const { shard, cases = Number.POSITIVE_INFINITY, done } = ledger.state;
+  const { shard, cases = Number.POSITIVE_INFINITY, done } = results.state;
   const waiting = assignments(shard, cases, done);
-  const host = hostFor(ledger, options, stop);
+  const host = hostFor(results, options, stop);
   const work = async (worker: Worker): Promise<void> => {
     try {
       for (let next = waiting.next(); !next.done; next = waiting.next()) await runAssignment(next.value, worker, host);
@@ -151,14 +152,14 @@ export async function fuzz(options: FuzzOptions = {}): Promise<FuzzResult> {
     };
     if (earlier && folder) requireSameCampaign(earlier, state, folder.path);
     const resumedAt = state.tally.cases;
-    const ledger = new Ledger(state, folder);
-    ledger.save();
+    const results = new CampaignResults(state, folder);
+    results.save();
     signal?.addEventListener('abort', stop);
     if (limitMs !== undefined) timer = setTimeout(stop, limitMs);
-    if (!signal?.aborted) await runJobs(ledger, workers, options, stop);
-    ledger.save();
-    const findings = [...ledger.findings.values()].sort((first, second) => first.caseNumber - second.caseNumber);
-    return { report: ledger.report, findings, folder: folder?.path, resumedAt };
+    if (!signal?.aborted) await runJobs(results, workers, options, stop);
+    results.save();
+    const findings = [...results.findings.values()].sort((first, second) => first.caseNumber - second.caseNumber);
+    return { report: results.report, findings, folder: folder?.path, resumedAt };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', stop);

@@ -1,3 +1,4 @@
+// Writes a campaign's files so that a kill or a full disk loses nothing that was saved.
 import {
   appendFileSync,
   closeSync,

@@ -4,27 +4,12 @@ import * as v from 'valibot';
 import { InputError } from '../../errors.js';
 import { type FuzzFinding, parseFinding, requirePostable } from '../findings/finding.js';
 import { caseSchema, checked, objectIn, profileSchema, requireFormat, text, wholeNumber } from '../findings/schemas.js';
-import type { Profile } from '../model/profile.js';
 import { appendJsonLines, readTextFile, saveJson } from './files.js';
 import { reportOf } from './report.js';
-import { joinRanges, type Range } from './rounds.js';
-import type { KeptCase } from './session.js';
+import { joinRanges } from './rounds.js';
+import type { CorpusEntry } from './session.js';
 import type { Shard } from './shard.js';
-import { countNames, type Tally, tableNames } from './tally.js';
-
-export interface CampaignState {
-  readonly seed: number;
-  /** Of the whole campaign, all shards together. Absent when only time limits it. */
-  readonly cases?: number | undefined;
-  readonly shard: Shard;
-  readonly port: number;
-  readonly gidIndex?: number | undefined;
-  /** A digest of the inputs that it started from. Empty for none. */
-  readonly corpus: string;
-  readonly profile: Profile;
-  done: readonly Range[];
-  readonly tally: Tally;
-}
+import { type CampaignState, countNames, tableNames } from './tally.js';
 
 /** With more the corpus adds little, and memory would grow with the campaign. */
 export const MAX_KEPT = 20_000;
@@ -95,9 +80,9 @@ export class CampaignFolder {
     return path;
   }
 
-  readKept(): KeptCase[] {
+  readKept(): CorpusEntry[] {
     const path = this.#corpusPath;
-    const kept = new Map<number, KeptCase>();
+    const kept = new Map<number, CorpusEntry>();
     for (const [position, line] of existsSync(path)
       ? readTextFile(path)
           .split(/[\r\n]+/)
@@ -108,15 +93,15 @@ export class CampaignFolder {
       const name = `${path}, entry ${position}`;
       if ('format' in value) requireFormat(value, CORPUS_HEADER.format, CORPUS_HEADER.version, path);
       else {
-        const keptCase = checked(keptSchema, value, name);
-        requirePostable(keptCase, name);
-        if (kept.size < MAX_KEPT && !kept.has(keptCase.combination)) kept.set(keptCase.combination, keptCase);
+        const entry = checked(keptSchema, value, name);
+        requirePostable(entry, name);
+        if (kept.size < MAX_KEPT && !kept.has(entry.combination)) kept.set(entry.combination, entry);
       }
     }
     return [...kept.values()];
   }
 
-  appendKept(kept: readonly KeptCase[]): void {
+  appendKept(kept: readonly CorpusEntry[]): void {
     appendJsonLines(this.#corpusPath, existsSync(this.#corpusPath) ? kept : [CORPUS_HEADER, ...kept]);
   }
 

@@ -1,21 +1,22 @@
+// Drives one worker through a round, and finds the case to blame when the worker dies.
 import type { CaseJson } from '../findings/case-json.js';
 import type { Assignment } from './rounds.js';
-import type { Sighting, Slice } from './session.js';
+import type { FailedCase, Slice } from './session.js';
 import { emptyTally } from './tally.js';
-import { Casualty, type Worker } from './worker.js';
+import { type Worker, WorkerFailure } from './worker.js';
 
 export interface JobHost {
   readonly wantsKept: boolean;
   /** Takes the results of the cases from `from` up to `slice.next`. It may use the worker to shrink. */
   accept(from: number, slice: Slice, worker: Worker): Promise<void>;
-  signatureOf(casualty: Casualty, json: CaseJson | undefined): string;
+  signatureOf(failure: WorkerFailure, json: CaseJson | undefined): string;
 }
 
 const SLICE_CASES = 4096;
 
-function sliceOfCasualty(caseNumber: number, sighting: Sighting): Slice {
+function sliceOfFailure(caseNumber: number, failedCase: FailedCase): Slice {
   const tally = { ...emptyTally(), cases: 1, executed: 1, disagreements: 1, crashes: 1 };
-  return { next: caseNumber + 1, tally, sightings: [sighting], kept: [] };
+  return { next: caseNumber + 1, tally, failedCases: [failedCase], kept: [] };
 }
 
 /**
@@ -32,17 +33,17 @@ export async function runAssignment(
   let origin = start;
   let next = start;
   let counted = from;
-  let suspect: { readonly from: number; readonly to: number; casualty: Casualty | undefined } | undefined;
+  let suspect: { readonly from: number; readonly to: number; failure: WorkerFailure | undefined } | undefined;
 
   const report = async (slice: Slice): Promise<void> => {
     if (next >= counted) await host.accept(next, slice, worker);
     next = slice.next;
     counted = Math.max(counted, next);
   };
-  const sightingOf = (casualty: Casualty, json: CaseJson | undefined): Sighting => ({
+  const failedCaseOf = (failure: WorkerFailure, json: CaseJson | undefined): FailedCase => ({
     caseNumber: next,
-    signature: host.signatureOf(casualty, json),
-    surprise: casualty.surprise,
+    signature: host.signatureOf(failure, json),
+    disagreement: failure.disagreement,
     case: json,
   });
 
@@ -51,25 +52,25 @@ export async function runAssignment(
     const stops = [to, next + (isCareful ? 1 : SLICE_CASES), counted, suspect?.from ?? 0].filter((stop) => stop > next);
     const request = { origin, from: next, to: Math.min(...stops), wantsKept: host.wantsKept && next >= counted };
     const json = isCareful ? await worker.peek(request) : undefined;
-    const result = json instanceof Casualty ? json : await worker.run(request);
+    const result = json instanceof WorkerFailure ? json : await worker.run(request);
     const generation = worker.generation;
 
-    if (!(result instanceof Casualty)) {
+    if (!(result instanceof WorkerFailure)) {
       // A hang that does not come back was a busy or suspended machine. A crash was a crash all the same.
-      const unexplained = isCareful && result.next === suspect?.to ? suspect.casualty : undefined;
-      if (unexplained?.surprise.kind === 'crash') {
+      const unexplained = isCareful && result.next === suspect?.to ? suspect.failure : undefined;
+      if (unexplained?.disagreement.kind === 'crash') {
         Object.assign(result.tally, { agreed: 0, notModelled: 0, gaps: {}, executed: 1, disagreements: 1, crashes: 1 });
-        result.sightings.push(sightingOf(unexplained, undefined));
+        result.failedCases.push(failedCaseOf(unexplained, undefined));
       }
       await report(result);
       // Shrinking may have killed the worker, and its kept inputs with it.
       if (worker.generation !== generation && next < to) next = origin;
     } else if (isCareful && suspect) {
-      suspect.casualty = undefined;
-      await report(sliceOfCasualty(next, sightingOf(result, json instanceof Casualty ? undefined : json)));
+      suspect.failure = undefined;
+      await report(sliceOfFailure(next, failedCaseOf(result, json instanceof WorkerFailure ? undefined : json)));
       origin = next;
     } else {
-      suspect = { from: next, to: request.to, casualty: result };
+      suspect = { from: next, to: request.to, failure: result };
       next = origin;
     }
   }

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { InputError } from '../../errors.js';
-import { CampaignFolder, type CampaignState } from './folder.js';
-import { Ledger } from './ledger.js';
+import { CampaignFolder } from './folder.js';
 import type { FuzzReport } from './report.js';
+import { CampaignResults } from './results.js';
 import { joinRanges } from './rounds.js';
 import { WHOLE } from './shard.js';
-import { emptyTally } from './tally.js';
+import { type CampaignState, emptyTally } from './tally.js';
 
 function traitsOf({ seed, corpus, profile }: CampaignState): Record<string, unknown> {
   const { simulated, confined, firmware, partId, linkLayer, mtu, transports } = profile;
@@ -68,11 +68,11 @@ export function mergeCampaigns(folders: readonly string[], out: string): FuzzRep
     findings: folder.readFindings(),
     kept: folder.readKept(),
   }));
-  const ledger = new Ledger({ ...first, shard: WHOLE, done: [], tally: emptyTally() }, target);
+  const results = new CampaignResults({ ...first, shard: WHOLE, done: [], tally: emptyTally() }, target);
   for (const { state, findings, kept } of contents) {
-    for (const finding of findings) ledger.addFinding(finding);
-    ledger.addCases(state.done, state.tally, kept);
+    for (const finding of findings) results.addFinding(finding);
+    results.addCases(state.done, state.tally, kept);
   }
-  ledger.save();
-  return ledger.report;
+  results.save();
+  return results.report;
 }

@@ -29,7 +29,7 @@ export interface FuzzProgress extends Readonly<Counts> {
 export interface FuzzOptions extends DeviceOptions {
   /** The default is 1. */
   readonly seed?: number | undefined;
-  /** For all shards and sittings together. The default is 100,000, or no limit when `seconds` is given. */
+  /** For all shards and runs together. The default is 100,000, or no limit when `seconds` is given. */
   readonly cases?: number | undefined;
   readonly seconds?: number | undefined;
   /** Stops once there are this many findings. */

@@ -1,9 +1,9 @@
+// The summary of a campaign: its counts, and how often each rule and opcode was reached.
 import { ruleTable } from '../../wqe/format/rules.js';
 import { pairs } from '../cases/seeds.js';
 import type { Profile } from '../model/profile.js';
-import type { CampaignState } from './folder.js';
 import type { Shard } from './shard.js';
-import type { Counts, Table } from './tally.js';
+import type { CampaignState, Counts, Table } from './tally.js';
 import { unreachableRules } from './unreachable.js';
 
 /** What the device did with WQEs that broke one rule and no other. */

@@ -1,5 +1,5 @@
 // A campaign is cut into rounds, and inputs are kept only within one. A round thus depends on nothing but the seed, so
-// it is the same whichever job, shard or sitting runs it.
+// it is the same whichever job, shard or run runs it.
 import type { Shard } from './shard.js';
 
 /** From the first case number up to, but not including, the second. */

@@ -1,15 +1,15 @@
 import type { FuzzCase } from '../cases/case.js';
-import { Explorer } from '../cases/explorer.js';
+import { CaseGenerator } from '../cases/generator.js';
 import { Random } from '../cases/random.js';
+import { Executor } from '../executor.js';
 import { type CaseJson, caseFromJson, caseToJson } from '../findings/case-json.js';
 import { signatureOf } from '../findings/signature.js';
-import type { Surprise } from '../judge.js';
+import type { Disagreement } from '../judge.js';
 import type { Prediction } from '../model/predictor.js';
 import type { Profile } from '../model/profile.js';
 import { Confinement } from '../target/confinement.js';
 import { Target, type TargetOptions } from '../target/target.js';
-import { Trial } from '../trial.js';
-import { Scorer } from './scorer.js';
+import { CoverageCounter } from './coverage.js';
 import type { Tally } from './tally.js';
 
 export interface SessionOptions extends TargetOptions {
@@ -25,14 +25,14 @@ export interface SliceRequest {
   readonly wantsKept: boolean;
 }
 
-export interface Sighting {
+export interface FailedCase {
   readonly caseNumber: number;
   readonly signature: string;
-  readonly surprise: Surprise;
+  readonly disagreement: Disagreement;
   readonly case: CaseJson | undefined;
 }
 
-export interface KeptCase extends CaseJson {
+export interface CorpusEntry extends CaseJson {
   readonly combination: number;
 }
 
@@ -40,8 +40,8 @@ export interface Slice {
   /** The first case that was not run. */
   readonly next: number;
   readonly tally: Tally;
-  readonly sightings: Sighting[];
-  readonly kept: KeptCase[];
+  readonly failedCases: FailedCase[];
+  readonly kept: CorpusEntry[];
 }
 
 const SLICE_MS = 200;
@@ -52,45 +52,45 @@ const REDRAW_SHARE = 0.6;
 export class Session {
   readonly profile: Profile;
   readonly #seed: number;
-  readonly #trial: Trial;
-  readonly #explorer: Explorer;
+  readonly #executor: Executor;
+  readonly #generator: CaseGenerator;
   readonly #confinement: Confinement | undefined;
   readonly #random = new Random();
-  readonly #scorer = new Scorer();
+  readonly #coverage = new CoverageCounter();
   readonly #reported = new Set<number>();
 
   constructor(options: SessionOptions) {
     const target = new Target(options);
     this.profile = target.profile;
     this.#seed = options.seed;
-    this.#trial = new Trial(target);
-    this.#explorer = new Explorer(options.seed, this.profile.transports, options.inherited.map(caseFromJson));
+    this.#executor = new Executor(target);
+    this.#generator = new CaseGenerator(options.seed, this.profile.transports, options.inherited.map(caseFromJson));
     this.#confinement = options.confined ? new Confinement(this.profile) : undefined;
   }
 
   /** Runs cases in order until they or a short time run out. */
   run({ origin, from, to, wantsKept }: SliceRequest): Slice {
-    if (from === origin) this.#explorer.forget();
-    const sightings = new Map<string, Sighting>();
-    const kept: KeptCase[] = [];
+    if (from === origin) this.#generator.forget();
+    const failedCases = new Map<string, FailedCase>();
+    const kept: CorpusEntry[] = [];
     const deadline = Date.now() + SLICE_MS;
     let next = from;
     for (; next < to && (next === from || Date.now() < deadline); next++) {
       const { fuzzCase, prediction } = this.#draw(next);
       if (this.#confinement?.allows(fuzzCase) === false) {
-        this.#scorer.withheld();
+        this.#coverage.skipped();
         continue;
       }
-      const outcome = this.#trial.run(fuzzCase, prediction);
-      const combination = this.#scorer.score(fuzzCase, outcome);
-      const { surprise } = outcome;
-      if (surprise) {
-        const signature = signatureOf(surprise, prediction);
-        if (!sightings.has(signature))
-          sightings.set(signature, { caseNumber: next, signature, surprise, case: caseToJson(fuzzCase) });
+      const outcome = this.#executor.run(fuzzCase, prediction);
+      const combination = this.#coverage.count(fuzzCase, outcome);
+      const { disagreement } = outcome;
+      if (disagreement) {
+        const signature = signatureOf(disagreement, prediction);
+        if (!failedCases.has(signature))
+          failedCases.set(signature, { caseNumber: next, signature, disagreement, case: caseToJson(fuzzCase) });
       } else if (
         !prediction.gap &&
-        this.#explorer.offer(fuzzCase, combination) &&
+        this.#generator.offer(fuzzCase, combination) &&
         wantsKept &&
         !this.#reported.has(combination)
       ) {
@@ -98,29 +98,29 @@ export class Session {
         kept.push({ combination, ...caseToJson(fuzzCase) });
       }
     }
-    return { next, tally: this.#scorer.take(), sightings: [...sightings.values()], kept };
+    return { next, tally: this.#coverage.take(), failedCases: [...failedCases.values()], kept };
   }
 
   /** The case that `run` would start with. */
   peek({ origin, from }: SliceRequest): CaseJson {
-    if (from === origin) this.#explorer.forget();
+    if (from === origin) this.#generator.forget();
     return caseToJson(this.#draw(from).fuzzCase);
   }
 
-  /** Runs one given case. `withheld` means that it may not be posted to a real card. */
-  probe(json: CaseJson): Surprise | 'agreed' | 'notModelled' | 'withheld' {
+  /** Runs one given case. `skipped` means that it may not be posted to a real card. */
+  probe(json: CaseJson): Disagreement | 'agreed' | 'notModelled' | 'skipped' {
     const fuzzCase = caseFromJson(json);
-    if (this.#confinement?.allows(fuzzCase) === false) return 'withheld';
-    const { surprise, prediction } = this.#trial.run(fuzzCase);
-    return surprise ?? (prediction.gap ? 'notModelled' : 'agreed');
+    if (this.#confinement?.allows(fuzzCase) === false) return 'skipped';
+    const { disagreement, prediction } = this.#executor.run(fuzzCase);
+    return disagreement ?? (prediction.gap ? 'notModelled' : 'agreed');
   }
 
   #draw(caseNumber: number): { fuzzCase: FuzzCase; prediction: Prediction } {
     const random = this.#random;
     random.restart(this.#seed, caseNumber);
     for (;;) {
-      const fuzzCase = this.#explorer.draw(random);
-      const prediction = this.#trial.predictor.predict(fuzzCase);
+      const fuzzCase = this.#generator.draw(random);
+      const prediction = this.#executor.predictor.predict(fuzzCase);
       if (!prediction.gap || !random.chance(REDRAW_SHARE)) return { fuzzCase, prediction };
     }
   }

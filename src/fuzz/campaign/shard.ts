@@ -1,3 +1,4 @@
+// Splits a campaign among processes that do not talk to each other.
 import { InputError } from '../../errors.js';
 
 /** One of `count` parts of a campaign. `index` counts from 0. */

@@ -1,3 +1,8 @@
+// What a campaign counts, and the state that it saves.
+import type { Profile } from '../model/profile.js';
+import type { Range } from './rounds.js';
+import type { Shard } from './shard.js';
+
 export const countNames = [
   'cases',
   'executed',
@@ -10,7 +15,7 @@ export const countNames = [
 export const tableNames = ['rules', 'pairs', 'gaps', 'answers'] as const;
 
 export interface Counts {
-  /** Drawn. Only on a real card are any withheld. */
+  /** Drawn. Only on a real card are any skipped. */
   cases: number;
   /** `agreed`, `notModelled` and `disagreements` together. */
   executed: number;
@@ -33,6 +38,21 @@ export interface Tally extends Counts {
   gaps: Table;
   /** What the device said to WQEs that broke one rule only, by `rule transport status vendorSyndrome`. */
   answers: Table;
+}
+
+/** What `campaign.json` holds: enough to resume a campaign, or to merge it with another. */
+export interface CampaignState {
+  readonly seed: number;
+  /** Of the whole campaign, all shards together. Absent when only time limits it. */
+  readonly cases?: number | undefined;
+  readonly shard: Shard;
+  readonly port: number;
+  readonly gidIndex?: number | undefined;
+  /** A digest of the inputs that it started from. Empty for none. */
+  readonly corpus: string;
+  readonly profile: Profile;
+  done: readonly Range[];
+  readonly tally: Tally;
 }
 
 export function emptyTally(): Tally {

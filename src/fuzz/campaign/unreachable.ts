@@ -19,7 +19,7 @@ const NEVER: Reasons = {
 };
 
 const ETHERNET_RULES = ['inline-header-too-short', 'inline-header-past-ds', 'bad-tso', 'mss-on-send'];
-const WITHHELD_RULES = [
+const SKIPPED_RULES = [
   'unknown-opcode',
   'undefined-opmod',
   'masked-atomic-opmod',
@@ -39,6 +39,6 @@ export function unreachableRules({ confined, linkLayer, transports }: Profile): 
     ...(!transports.includes('ud') && { 'wrong-qkey': 'it takes the ud transport' }),
     ...(!transports.includes('dci') && { 'wrong-dc-key': 'it takes the dci transport' }),
     ...(confined &&
-      all(WITHHELD_RULES, "on a real card such a WQE is withheld, as it could reach what is not the fuzzer's")),
+      all(SKIPPED_RULES, "on a real card such a WQE is skipped, as it could reach what is not the fuzzer's")),
   };
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { EnvironmentError, InputError } from '../../errors.js';
 import { packageRoot } from '../../setup/paths.js';
 import type { CaseJson } from '../findings/case-json.js';
-import type { Surprise } from '../judge.js';
+import type { Disagreement } from '../judge.js';
 import type { Profile } from '../model/profile.js';
 import type { Session, SessionOptions, Slice, SliceRequest } from './session.js';
 
@@ -20,9 +20,9 @@ const OPENING_TIMEOUT_MS = 120_000;
 const KEPT_OUTPUT = 2000;
 
 /** The worker crashed, hung or threw, and is gone. The next call starts another. */
-export class Casualty {
+export class WorkerFailure {
   constructor(
-    readonly surprise: Surprise,
+    readonly disagreement: Disagreement,
     readonly isInputError = false,
   ) {}
 }
@@ -30,8 +30,11 @@ export class Casualty {
 /** Thrown by a call to a worker that has been closed. */
 export class Stopped extends Error {}
 
-function casualty(kind: 'crash' | 'hang', observed: string, detail: string, isInputError = false): Casualty {
-  return new Casualty({ kind, step: 0, expected: 'a completion', observed, ...(detail && { detail }) }, isInputError);
+function failure(kind: 'crash' | 'hang', observed: string, detail: string, isInputError = false): WorkerFailure {
+  return new WorkerFailure(
+    { kind, step: 0, expected: 'a completion', observed, ...(detail && { detail }) },
+    isInputError,
+  );
 }
 
 /** A session in a child process. */
@@ -62,11 +65,11 @@ export class Worker {
       this.#output = (this.#output + text).slice(-KEPT_OUTPUT);
     });
     const opened = await this.#call<Profile>({ method: 'open', argument: this.options }, OPENING_TIMEOUT_MS);
-    if (!(opened instanceof Casualty)) {
+    if (!(opened instanceof WorkerFailure)) {
       this.#profile = opened;
       return opened;
     }
-    const { observed, detail = '' } = opened.surprise;
+    const { observed, detail = '' } = opened.disagreement;
     if (opened.isInputError) throw new InputError(detail);
     throw new EnvironmentError(
       observed === 'an exception'
@@ -75,12 +78,12 @@ export class Worker {
     );
   }
 
-  async run(argument: SliceRequest): Promise<Slice | Casualty> {
+  async run(argument: SliceRequest): Promise<Slice | WorkerFailure> {
     await this.open();
     return this.#call({ method: 'run', argument });
   }
 
-  async peek(argument: SliceRequest): Promise<CaseJson | Casualty> {
+  async peek(argument: SliceRequest): Promise<CaseJson | WorkerFailure> {
     await this.open();
     return this.#call({ method: 'peek', argument });
   }
@@ -88,7 +91,7 @@ export class Worker {
   async probe(argument: CaseJson): Promise<ReturnType<Session['probe']>> {
     await this.open();
     const result = await this.#call<ReturnType<Session['probe']>>({ method: 'probe', argument });
-    return result instanceof Casualty ? result.surprise : result;
+    return result instanceof WorkerFailure ? result.disagreement : result;
   }
 
   close(): void {
@@ -102,31 +105,29 @@ export class Worker {
     this.generation++;
   }
 
-  async #call<Value>(call: Call, timeoutMs = this.hangTimeoutMs): Promise<Value | Casualty> {
+  async #call<Value>(call: Call, timeoutMs = this.hangTimeoutMs): Promise<Value | WorkerFailure> {
     const child = this.#child;
     if (!child) throw new Stopped();
-    const result = await new Promise<Value | Casualty>((resolve) => {
-      const settle = (value: Value | Casualty): void => {
+    const result = await new Promise<Value | WorkerFailure>((resolve) => {
+      const settle = (value: Value | WorkerFailure): void => {
         clearTimeout(timer);
         child.off('message', onMessage).off('close', onClose);
         resolve(value);
       };
       const onMessage = (reply: Reply): void =>
         settle(
-          'value' in reply
-            ? (reply.value as Value)
-            : casualty('crash', 'an exception', reply.error, reply.isInputError),
+          'value' in reply ? (reply.value as Value) : failure('crash', 'an exception', reply.error, reply.isInputError),
         );
       const onClose = (status: number | null, signal: string | null): void =>
-        settle(casualty('crash', signal ?? `exit status ${status}`, this.#output.trim()));
-      const timer = setTimeout(() => settle(casualty('hang', 'no answer', `none within ${timeoutMs} ms`)), timeoutMs);
+        settle(failure('crash', signal ?? `exit status ${status}`, this.#output.trim()));
+      const timer = setTimeout(() => settle(failure('hang', 'no answer', `none within ${timeoutMs} ms`)), timeoutMs);
       child.on('message', onMessage).on('close', onClose);
       const diedWhileIdle = child.exitCode !== null || child.signalCode !== null;
       if (diedWhileIdle) onClose(child.exitCode, child.signalCode);
       else child.send(call);
     });
     if (this.#isClosed) throw new Stopped();
-    if (result instanceof Casualty) this.#kill();
+    if (result instanceof WorkerFailure) this.#kill();
     return result;
   }
 }

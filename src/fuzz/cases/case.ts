@@ -1,3 +1,4 @@
+// What the fuzzer runs at one time: a few WQEs, and the state of the peer that they meet.
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { opcodeName, opcodes } from '../../wqe/format/opcodes.js';
 import { ALWAYS_SIGNALED, Fields, fieldIn } from './fields.js';
@@ -25,7 +26,7 @@ export const MAX_STEPS = 4;
 export const MAX_WQE_BLOCKS = 16;
 
 export interface Step {
-  /** Its keys, addresses and queue numbers are the scene's. */
+  /** Its keys, addresses and queue numbers are the testbed's. */
   readonly bytes: Uint8Array;
   readonly via: Posting;
 }

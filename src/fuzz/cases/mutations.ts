@@ -7,11 +7,11 @@ import { opcodeInfo } from './case.js';
 import { Fields, holdsLocalKey, Kind } from './fields.js';
 import { MAX_INLINE } from './ordinary.js';
 import { type Random, weighted } from './random.js';
-import { positionOfKey, pristine, sceneKeys } from './scene.js';
-import { messageLength, Slate } from './slate.js';
+import { messageLength, StagedWqe } from './staged-wqe.js';
+import { positionOfKey, pristine, testbedKeys } from './testbed.js';
 
 /** Gives false when the WQE has nothing for it to change. `donor` supplies segments to splice in. */
-type Mutation = (slate: Slate, random: Random, donor: () => Slate) => boolean;
+type Mutation = (staged: StagedWqe, random: Random, donor: () => StagedWqe) => boolean;
 
 const MAX_DS = MAX_WQE_BYTES / OCTOWORD_BYTES;
 const LONG_BITS = 64;
@@ -30,31 +30,31 @@ const swappableFields = layouts.map(({ fields, packed }) =>
 );
 
 /** The position of a segment that passes `test`, or -1. */
-function someSegment(slate: Slate, random: Random, test: (kind: number) => boolean): number {
+function someSegment(staged: StagedWqe, random: Random, test: (kind: number) => boolean): number {
   let chosen = -1;
-  for (let position = 0, seen = 0; position < slate.count; position++) {
-    if (test(slate.kindAt(position)) && random.below(++seen) === 0) chosen = position;
+  for (let position = 0, seen = 0; position < staged.count; position++) {
+    if (test(staged.kindAt(position)) && random.below(++seen) === 0) chosen = position;
   }
   return chosen;
 }
 
 function onField(
   table: readonly Field[][],
-  change: (slate: Slate, segment: number, field: Field, random: Random) => void,
+  change: (staged: StagedWqe, segment: number, field: Field, random: Random) => void,
 ): Mutation {
   const hasFields = (kind: number): boolean => table[kind]?.length !== 0;
-  return (slate, random) => {
-    const position = someSegment(slate, random, hasFields);
+  return (staged, random) => {
+    const position = someSegment(staged, random, hasFields);
     if (position < 0) return false;
-    change(slate, slate.offsetAt(position), random.pick(table[slate.kindAt(position)] as Field[]), random);
+    change(staged, staged.offsetAt(position), random.pick(table[staged.kindAt(position)] as Field[]), random);
     return true;
   };
 }
 
-function flipBit(slate: Slate, segment: number, { bitOffset, width }: Field, random: Random): void {
+function flipBit(staged: StagedWqe, segment: number, { bitOffset, width }: Field, random: Random): void {
   const bit = bitOffset + random.below(width);
   const at = segment + (bit >> 3);
-  slate.bytes[at] = (slate.bytes[at] as number) ^ (0x80 >> (bit & 7));
+  staged.bytes[at] = (staged.bytes[at] as number) ^ (0x80 >> (bit & 7));
 }
 
 function boundaryOf(field: Field, present: bigint, random: Random): bigint {
@@ -64,93 +64,95 @@ function boundaryOf(field: Field, present: bigint, random: Random): bigint {
   return BigInt.asUintN(LONG_BITS, random.pick([0n, 1n, -1n, -2n, half, half - 1n, present + 1n, present - 1n]));
 }
 
-function toBoundary(slate: Slate, segment: number, field: Field, random: Random): void {
-  if (field.width > LONG_BITS || field.width === 1 || random.chance(0.25)) flipBit(slate, segment, field, random);
-  else slate.setBits(field, segment, boundaryOf(field, BigInt(readBits(slate.bytes, segment, field)), random));
+function toBoundary(staged: StagedWqe, segment: number, field: Field, random: Random): void {
+  if (field.width > LONG_BITS || field.width === 1 || random.chance(0.25)) flipBit(staged, segment, field, random);
+  else staged.setBits(field, segment, boundaryOf(field, BigInt(readBits(staged.bytes, segment, field)), random));
 }
 
-function reverseBytes(slate: Slate, segment: number, { bitOffset, width }: Field): void {
-  slate.bytes.subarray(segment + (bitOffset >> 3), segment + ((bitOffset + width + 7) >> 3)).reverse();
+function reverseBytes(staged: StagedWqe, segment: number, { bitOffset, width }: Field): void {
+  staged.bytes.subarray(segment + (bitOffset >> 3), segment + ((bitOffset + width + 7) >> 3)).reverse();
 }
 
-const swapEveryWord: Mutation = (slate, random) => {
-  const position = random.below(slate.count);
-  for (let at = slate.offsetAt(position); at + 4 <= slate.offsetAt(position + 1); at += 4) {
-    slate.view.setUint32(at, slate.view.getUint32(at), true);
+const swapEveryWord: Mutation = (staged, random) => {
+  const position = random.below(staged.count);
+  for (let at = staged.offsetAt(position); at + 4 <= staged.offsetAt(position + 1); at += 4) {
+    staged.view.setUint32(at, staged.view.getUint32(at), true);
   }
   return true;
 };
 
-const falsifyDs: Mutation = (slate, random) => {
-  const ds = slate.get(Fields.ds);
-  const inBlocks = Math.ceil(slate.length / BLOCK_BYTES);
+const falsifyDs: Mutation = (staged, random) => {
+  const ds = staged.get(Fields.ds);
+  const inBlocks = Math.ceil(staged.length / BLOCK_BYTES);
   const wrong = random.pick([0, 1, ds - 1, ds - 1, ds - 2, inBlocks, ds + 1, random.between(1, MAX_DS), MAX_DS]);
-  slate.set(Fields.ds, 0, wrong);
+  staged.set(Fields.ds, 0, wrong);
   // In a real ring the octowords after a WQE are more often old segments than zeros.
-  const size = slate.get(Fields.ds) * OCTOWORD_BYTES;
+  const size = staged.get(Fields.ds) * OCTOWORD_BYTES;
   if (random.chance(0.1)) return true;
-  for (; slate.length < size; slate.length += OCTOWORD_BYTES) {
-    slate.bytes.copyWithin(slate.length, slate.length - OCTOWORD_BYTES, slate.length);
+  for (; staged.length < size; staged.length += OCTOWORD_BYTES) {
+    staged.bytes.copyWithin(staged.length, staged.length - OCTOWORD_BYTES, staged.length);
   }
   return true;
 };
 
 /** Wraps a change to the segments after the control segment. ds usually follows, so that the change itself is seen. */
-function onSegment(change: (slate: Slate, position: number, random: Random, donor: () => Slate) => void): Mutation {
-  return (slate, random, donor) => {
-    if (slate.count < 2) return false;
-    change(slate, random.between(1, slate.count - 1), random, donor);
+function onSegment(
+  change: (staged: StagedWqe, position: number, random: Random, donor: () => StagedWqe) => void,
+): Mutation {
+  return (staged, random, donor) => {
+    if (staged.count < 2) return false;
+    change(staged, random.between(1, staged.count - 1), random, donor);
     // MTT entries are half an octoword.
-    slate.length -= slate.length % OCTOWORD_BYTES;
-    if (random.chance(0.95)) slate.fixDs();
+    staged.length -= staged.length % OCTOWORD_BYTES;
+    if (random.chance(0.95)) staged.fixDs();
     return true;
   };
 }
 
-const segmentOf = (slate: Slate, position: number): Uint8Array =>
-  slate.copy(slate.offsetAt(position), slate.offsetAt(position + 1));
+const segmentOf = (staged: StagedWqe, position: number): Uint8Array =>
+  staged.copy(staged.offsetAt(position), staged.offsetAt(position + 1));
 
-const dropSegment = onSegment((slate, position) =>
-  slate.replace(slate.offsetAt(position), slate.offsetAt(position + 1), NOTHING),
+const dropSegment = onSegment((staged, position) =>
+  staged.replace(staged.offsetAt(position), staged.offsetAt(position + 1), NOTHING),
 );
 
-const repeatSegment = onSegment((slate, position, random) => {
-  const segment = segmentOf(slate, position);
-  const start = slate.offsetAt(position);
+const repeatSegment = onSegment((staged, position, random) => {
+  const segment = segmentOf(staged, position);
+  const start = staged.offsetAt(position);
   // A READ may take 32 octowords, and any WQE 63.
   const limit = random.pick([32, 33, MAX_DS]) * OCTOWORD_BYTES;
-  const times = random.chance(0.75) ? random.between(1, 3) : Math.floor((limit - slate.length) / segment.length);
-  for (let left = times; left > 0; left--) slate.replace(start, start, segment);
+  const times = random.chance(0.75) ? random.between(1, 3) : Math.floor((limit - staged.length) / segment.length);
+  for (let left = times; left > 0; left--) staged.replace(start, start, segment);
 });
 
-const swapSegments = onSegment((slate, position) => {
-  const first = position + 1 < slate.count ? position : position - 1;
-  const earlier = segmentOf(slate, first);
-  slate.bytes.set(segmentOf(slate, first + 1), slate.offsetAt(first));
-  slate.bytes.set(earlier, slate.offsetAt(first + 2) - earlier.length);
+const swapSegments = onSegment((staged, position) => {
+  const first = position + 1 < staged.count ? position : position - 1;
+  const earlier = segmentOf(staged, first);
+  staged.bytes.set(segmentOf(staged, first + 1), staged.offsetAt(first));
+  staged.bytes.set(earlier, staged.offsetAt(first + 2) - earlier.length);
 });
 
-const spliceSegment = onSegment((slate, position, random, donor) => {
+const spliceSegment = onSegment((staged, position, random, donor) => {
   const other = donor();
   const from = random.below(other.count);
   const takesTail = random.chance(0.3);
   const piece = other.copy(other.offsetAt(from), other.offsetAt(takesTail ? other.count : from + 1));
-  const end = takesTail ? slate.length : slate.offsetAt(position + random.below(2));
-  slate.replace(slate.offsetAt(position), end, piece);
+  const end = takesTail ? staged.length : staged.offsetAt(position + random.below(2));
+  staged.replace(staged.offsetAt(position), end, piece);
 });
 
 const hasInlineLength = (kind: number): boolean => kind === Kind.inline || kind === Kind.eth;
 
-const stretchInline: Mutation = (slate, random) => {
-  const position = someSegment(slate, random, hasInlineLength);
+const stretchInline: Mutation = (staged, random) => {
+  const position = someSegment(staged, random, hasInlineLength);
   if (position < 0) return false;
-  const field = slate.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize;
-  const segment = slate.offsetAt(position);
-  const present = slate.get(field, segment);
-  const header = slate.layoutAt(position).size;
-  const fillsSegment = slate.offsetAt(position + 1) - segment - header;
-  const fillsWqe = slate.length - segment - header;
-  slate.set(
+  const field = staged.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize;
+  const segment = staged.offsetAt(position);
+  const present = staged.get(field, segment);
+  const header = staged.layoutAt(position).size;
+  const fillsSegment = staged.offsetAt(position + 1) - segment - header;
+  const fillsWqe = staged.length - segment - header;
+  staged.set(
     field,
     segment,
     random.pick([0, present - 1, present + 1, fillsSegment, fillsSegment + 1, fillsWqe, fillsWqe + 1, -1]),
@@ -159,37 +161,37 @@ const stretchInline: Mutation = (slate, random) => {
 };
 
 /** Gives inline data or an inline header another length, and the room for it. */
-const resizeInline: Mutation = (slate, random) => {
-  const position = someSegment(slate, random, hasInlineLength);
+const resizeInline: Mutation = (staged, random) => {
+  const position = someSegment(staged, random, hasInlineLength);
   if (position < 0) return false;
-  const [start, end] = [slate.offsetAt(position), slate.offsetAt(position + 1)];
-  const fixedBytes = slate.layoutAt(position).size;
-  const most = MAX_WQE_BYTES - (slate.length - (end - start)) - fixedBytes;
+  const [start, end] = [staged.offsetAt(position), staged.offsetAt(position + 1)];
+  const fixedBytes = staged.layoutAt(position).size;
+  const most = MAX_WQE_BYTES - (staged.length - (end - start)) - fixedBytes;
   const length = Math.min(random.pick(INLINE_LENGTHS), most);
   const size = Math.ceil((fixedBytes + length) / OCTOWORD_BYTES) * OCTOWORD_BYTES;
   const kept = Math.min(start + size, end);
-  slate.replace(kept, end, pristine.subarray(0, start + size - kept));
-  slate.set(slate.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize, start, length);
-  slate.fixDs();
+  staged.replace(kept, end, pristine.subarray(0, start + size - kept));
+  staged.set(staged.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize, start, length);
+  staged.fixDs();
   return true;
 };
 
 const holdsKey = (kind: number): boolean => kind === Kind.raddr || holdsLocalKey(kind);
 
-const changeKey: Mutation = (slate, random) => {
-  const { key, address } = random.pick(sceneKeys);
-  const namesKey = positionOfKey(slate.get(Fields.imm)) >= 0;
-  const position = namesKey && random.chance(0.6) ? 0 : someSegment(slate, random, holdsKey);
+const changeKey: Mutation = (staged, random) => {
+  const { key, address } = random.pick(testbedKeys);
+  const namesKey = positionOfKey(staged.get(Fields.imm)) >= 0;
+  const position = namesKey && random.chance(0.6) ? 0 : someSegment(staged, random, holdsKey);
   if (position < 0) return false;
-  const segment = slate.offsetAt(position);
-  const isRemote = slate.kindAt(position) === Kind.raddr;
+  const segment = staged.offsetAt(position);
+  const isRemote = staged.kindAt(position) === Kind.raddr;
   const field = position === 0 ? Fields.imm : isRemote ? Fields.rkey : Fields.lkey;
   // The low byte is what tells a key from its earlier self.
-  if (random.chance(0.2)) slate.set(field, segment, slate.get(field, segment) + random.pick([-1, 1]));
+  if (random.chance(0.2)) staged.set(field, segment, staged.get(field, segment) + random.pick([-1, 1]));
   else {
-    slate.set(field, segment, key);
+    staged.set(field, segment, key);
     if (position !== 0 && random.chance(0.7))
-      slate.setAddress(isRemote ? Fields.remoteAddress : Fields.address, segment, address);
+      staged.setAddress(isRemote ? Fields.remoteAddress : Fields.address, segment, address);
   }
   return true;
 };
@@ -197,53 +199,53 @@ const changeKey: Mutation = (slate, random) => {
 const isBuffer = (kind: number): boolean => kind === Kind.data || kind === Kind.raddr || kind === Kind.klm;
 
 /** Puts a buffer's start or end on the edge of its key, or one step to either side. */
-const moveToEdge: Mutation = (slate, random) => {
-  const position = someSegment(slate, random, isBuffer);
+const moveToEdge: Mutation = (staged, random) => {
+  const position = someSegment(staged, random, isBuffer);
   if (position < 0) return false;
-  const segment = slate.offsetAt(position);
-  const isRemote = slate.kindAt(position) === Kind.raddr;
-  const key = sceneKeys[positionOfKey(slate.get(isRemote ? Fields.rkey : Fields.lkey, segment))];
+  const segment = staged.offsetAt(position);
+  const isRemote = staged.kindAt(position) === Kind.raddr;
+  const key = testbedKeys[positionOfKey(staged.get(isRemote ? Fields.rkey : Fields.lkey, segment))];
   if (!key) return false;
   const field = isRemote ? Fields.remoteAddress : Fields.address;
-  const length = isRemote ? messageLength(slate) : slate.get(Fields.byteCount, segment);
+  const length = isRemote ? messageLength(staged) : staged.get(Fields.byteCount, segment);
   const step = random.pick([-1, 0, 1, 1, 8, -8]);
   const end = key.address + key.length;
   if (!isRemote && random.chance(0.3))
-    slate.set(Fields.byteCount, segment, end - slate.getAddress(field, segment) + step);
-  else slate.setAddress(field, segment, random.chance(0.4) ? key.address - step : end - length + step);
+    staged.set(Fields.byteCount, segment, end - staged.getAddress(field, segment) + step);
+  else staged.setAddress(field, segment, random.chance(0.4) ? key.address - step : end - length + step);
   return true;
 };
 
 const isPointer = (kind: number): boolean => kind === Kind.data;
 
 /** Makes the whole message as long as some limit, or one byte off. */
-const stretchMessage: Mutation = (slate, random) => {
-  const position = someSegment(slate, random, isPointer);
+const stretchMessage: Mutation = (staged, random) => {
+  const position = someSegment(staged, random, isPointer);
   if (position < 0) return false;
-  const segment = slate.offsetAt(position);
-  const others = messageLength(slate) - slate.get(Fields.byteCount, segment);
+  const segment = staged.offsetAt(position);
+  const others = messageLength(staged) - staged.get(Fields.byteCount, segment);
   const length = random.pick(LENGTH_LIMITS) + random.between(-1, 1) - others;
-  const key = sceneKeys[positionOfKey(slate.get(Fields.lkey, segment))];
+  const key = testbedKeys[positionOfKey(staged.get(Fields.lkey, segment))];
   if (length < 0 || !key) return false;
-  slate.set(Fields.byteCount, segment, length);
-  slate.setAddress(Fields.address, segment, key.address);
+  staged.set(Fields.byteCount, segment, length);
+  staged.setAddress(Fields.address, segment, key.address);
   return true;
 };
 
-const changeOpcode: Mutation = (slate, random) => {
-  slate.set(Fields.opcode, 0, random.chance(0.7) ? random.pick(OPCODES) : random.below(256));
+const changeOpcode: Mutation = (staged, random) => {
+  staged.set(Fields.opcode, 0, random.chance(0.7) ? random.pick(OPCODES) : random.below(256));
   return true;
 };
 
-const changeOpmod: Mutation = (slate, random) => {
-  const opmods = opcodeInfo[slate.get(Fields.opcode)]?.opmods;
+const changeOpmod: Mutation = (staged, random) => {
+  const opmods = opcodeInfo[staged.get(Fields.opcode)]?.opmods;
   if (typeof opmods !== 'object') return false;
-  slate.set(Fields.opmod, 0, random.pick(Object.values(opmods)));
+  staged.set(Fields.opmod, 0, random.pick(Object.values(opmods)));
   // Larger operands need more room.
   const octowords = random.pick([0, 0, 1, 2, 3]);
   for (let left = octowords; left > 0; left--)
-    slate.replace(slate.length, slate.length, slate.copy(slate.length - OCTOWORD_BYTES));
-  if (octowords > 0) slate.fixDs();
+    staged.replace(staged.length, staged.length, staged.copy(staged.length - OCTOWORD_BYTES));
+  if (octowords > 0) staged.fixDs();
   return true;
 };
 
@@ -266,14 +268,14 @@ const mutations = weighted<Mutation>([
   [4, changeOpmod],
 ]);
 
-let slates: readonly [Slate, Slate] | undefined;
+let stagedWqes: readonly [StagedWqe, StagedWqe] | undefined;
 
 /** A copy of a WQE with one mutation. `donor` gives another WQE, and is called only for a splice. */
 export function mutate(bytes: Uint8Array, transport: Transport, random: Random, donor: () => Uint8Array): Uint8Array {
-  slates ??= [new Slate(), new Slate()];
-  const [slate, other] = slates;
-  slate.load(bytes).walk(transport);
-  const walkedDonor = (): Slate => other.load(donor()).walk(transport);
-  while (!random.pick(mutations)(slate, random, walkedDonor));
-  return slate.copy();
+  stagedWqes ??= [new StagedWqe(), new StagedWqe()];
+  const [staged, other] = stagedWqes;
+  staged.load(bytes).walk(transport);
+  const walkedDonor = (): StagedWqe => other.load(donor()).walk(transport);
+  while (!random.pick(mutations)(staged, random, walkedDonor));
+  return staged.copy();
 }

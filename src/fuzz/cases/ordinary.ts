@@ -1,6 +1,7 @@
+// Which WQEs can also be posted as ordinary requests, for libmlx5 to build.
 import { Opcode } from '../../wqe/format/opcodes.js';
 import { Fields, Kind, named } from './fields.js';
-import type { Slate } from './slate.js';
+import type { StagedWqe } from './staged-wqe.js';
 
 /** What the fuzzer's queue pairs are created for. A slot of this size holds either on every transport. */
 export const MAX_SGE = 8;
@@ -20,12 +21,12 @@ const ORDINARY_OPCODES: readonly number[] = [
 const FENCED = named('ctrl', 'fm', 'fenceAndSmall');
 
 /** Whether libmlx5, asked for the same request, would build a WQE of the same shape as this valid one. */
-export function isOrdinary(slate: Slate): boolean {
-  if (!ORDINARY_OPCODES.includes(slate.get(Fields.opcode))) return false;
-  const fence = slate.get(Fields.fm);
+export function isOrdinary(staged: StagedWqe): boolean {
+  if (!ORDINARY_OPCODES.includes(staged.get(Fields.opcode))) return false;
+  const fence = staged.get(Fields.fm);
   if (fence !== 0 && fence !== FENCED) return false;
-  const isCompact = (slate.find(Kind.av) || slate.find(Kind.dcAv)) !== 0 && slate.find(Kind.avExtension) === 0;
-  if (isCompact || slate.find(Kind.eth) !== 0) return false;
-  const inline = slate.find(Kind.inline);
-  return inline === 0 || (inline === slate.offsetAt(slate.count - 1) && slate.find(Kind.data) === 0);
+  const isCompact = (staged.find(Kind.av) || staged.find(Kind.dcAv)) !== 0 && staged.find(Kind.avExtension) === 0;
+  if (isCompact || staged.find(Kind.eth) !== 0) return false;
+  const inline = staged.find(Kind.inline);
+  return inline === 0 || (inline === staged.offsetAt(staged.count - 1) && staged.find(Kind.data) === 0);
 }

@@ -6,6 +6,7 @@ import { layoutOf } from '../../wqe/format/segments.js';
 import { type Sge, segment, Wqe, wqe } from '../../wqe/index.js';
 import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';
+import { bytesOfWqe } from './staged-wqe.js';
 import {
   ALL_RIGHTS,
   ARENA_START,
@@ -15,11 +16,10 @@ import {
   CLIENT_QPN as qpn,
   REMOTE_RIGHTS,
   routeOf,
-  type SceneBuffer,
-  type SceneKey,
+  type TestbedBuffer,
+  type TestbedKey,
   within,
-} from './scene.js';
-import { bytesOfWqe } from './slate.js';
+} from './testbed.js';
 
 const MIN_INLINE_HEADER = 18;
 const STATUS_BYTES = 64;
@@ -66,7 +66,7 @@ const TARGETS = weighted([
   [1, Keys.stripedKey],
 ]);
 
-function somewhereIn(key: SceneKey, length: number, random: Random, alignment = 1): SceneBuffer {
+function somewhereIn(key: TestbedKey, length: number, random: Random, alignment = 1): TestbedBuffer {
   const places = Math.floor((key.length - length) / alignment);
   return within(key, (random.chance(0.1) ? random.pick([0, places]) : random.between(0, places)) * alignment, length);
 }
@@ -76,7 +76,7 @@ function noise(length: number, random: Random): Uint8Array {
   return pristine.subarray(start, start + length);
 }
 
-function pointers(keys: readonly SceneKey[], count: number, random: Random): SceneBuffer[] {
+function pointers(keys: readonly TestbedKey[], count: number, random: Random): TestbedBuffer[] {
   const buffers = [];
   for (let left = count; left > 0; left--) buffers.push(somewhereIn(random.pick(keys), random.pick(LENGTHS), random));
   return buffers;
@@ -94,7 +94,7 @@ function lengthOf(pieces: readonly Piece[]): number {
   return pieces.reduce((sum, piece) => sum + ('inline' in piece ? piece.inline : piece).length, 0);
 }
 
-function target(length: number, random: Random, alignment = 1): SceneBuffer {
+function target(length: number, random: Random, alignment = 1): TestbedBuffer {
   const key = random.pick(TARGETS);
   return somewhereIn(length <= key.length ? key : Keys.remote, length, random, alignment);
 }
@@ -184,7 +184,7 @@ export function memcpy(transport: FuzzTransport, random: Random): Wqe {
 /** A UMR, and the key as it is afterwards. */
 export interface KeyChange {
   readonly umr: Wqe;
-  readonly key: SceneKey;
+  readonly key: TestbedKey;
 }
 
 function bind(transport: FuzzTransport, random: Random): KeyChange {
@@ -208,8 +208,8 @@ function configure(transport: FuzzTransport, random: Random): KeyChange {
     return { umr: wqe.keyList({ ...options, entries }), key: { ...indirect, length: lengthOf(entries) } };
   }
   const repeat = random.between(1, 4);
-  const entries = Array.from({ length: random.between(1, 3) }, (_, lane) => ({
-    ...within(Keys.remote, 640 * lane, random.pick(LENGTHS)),
+  const entries = Array.from({ length: random.between(1, 3) }, (_, column) => ({
+    ...within(Keys.remote, 640 * column, random.pick(LENGTHS)),
     skip: random.pick([0, 1, 8, 32]),
   }));
   const key = { ...indirect, length: repeat * lengthOf(entries) };
@@ -237,7 +237,7 @@ export function keyChange(transport: FuzzTransport, random: Random): KeyChange {
 }
 
 /** A write from or to a key that has just changed, which shows what the change did. */
-export function useOf(key: SceneKey, transport: FuzzTransport, random: Random): Wqe {
+export function useOf(key: TestbedKey, transport: FuzzTransport, random: Random): Wqe {
   const length = random.chance(0.3) ? key.length : random.between(1, key.length);
   const keyed = somewhereIn(key, length, random);
   const isTarget = key.kind === 'window' || random.chance(0.5);

@@ -3,8 +3,8 @@ import { decodeIn } from '../../wqe/decode.js';
 import { decodeWqe, renderEntry, toCArray, type WqeEntry } from '../../wqe/index.js';
 import type { FuzzCase, PeerState, Posting, ReceiveKind } from '../cases/case.js';
 import { Fields, holdsLocalKey, Kind } from '../cases/fields.js';
-import { CLIENT_QPN, positionOfKey, receiveEntries, SERVER_QPN, sceneKeys } from '../cases/scene.js';
-import { Slate } from '../cases/slate.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
+import { CLIENT_QPN, positionOfKey, receiveEntries, SERVER_QPN, testbedKeys } from '../cases/testbed.js';
 import { Predictor } from '../model/predictor.js';
 import { caseFromJson } from './case-json.js';
 import { type FuzzFinding, parseFinding } from './finding.js';
@@ -22,7 +22,7 @@ const PEERS: Record<PeerState, string> = {
 const KEY_NOTES: Record<string, string> = { foreign: ', in another protection domain', stale: ', deregistered' };
 
 const hex = (value: number): string => `0x${value.toString(16)}`;
-let slate: Slate | undefined;
+let staged: StagedWqe | undefined;
 
 /** One line that says what went wrong. */
 export function headlineOf({ id, expected, observed, rules, case: json }: FuzzFinding): string {
@@ -38,17 +38,17 @@ function describeReceive(kind: ReceiveKind): string {
 }
 
 function keysUsedBy({ steps, transport }: FuzzCase): string[] {
-  slate ??= new Slate();
+  staged ??= new StagedWqe();
   const used = new Set<number>();
   for (const { bytes } of steps) {
-    used.add(positionOfKey(slate.load(bytes).walk(transport).get(Fields.imm)));
-    for (let position = 1; position < slate.count; position++) {
-      const kind = slate.kindAt(position);
+    used.add(positionOfKey(staged.load(bytes).walk(transport).get(Fields.imm)));
+    for (let position = 1; position < staged.count; position++) {
+      const kind = staged.kindAt(position);
       if (kind === Kind.raddr || holdsLocalKey(kind))
-        used.add(positionOfKey(slate.get(kind === Kind.raddr ? Fields.rkey : Fields.lkey, slate.offsetAt(position))));
+        used.add(positionOfKey(staged.get(kind === Kind.raddr ? Fields.rkey : Fields.lkey, staged.offsetAt(position))));
     }
   }
-  return sceneKeys
+  return testbedKeys
     .filter((_, position) => used.has(position))
     .map(({ key, name, kind, address, length, access }) => {
       const state =

@@ -2,14 +2,14 @@ import { createHash } from 'node:crypto';
 import * as v from 'valibot';
 import { InputError } from '../../errors.js';
 import { isOrdinary } from '../cases/ordinary.js';
-import { Slate } from '../cases/slate.js';
-import type { Surprise } from '../judge.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
+import type { Disagreement } from '../judge.js';
 import type { Profile } from '../model/profile.js';
 import { type CaseJson, caseFromJson } from './case-json.js';
 import { caseSchema, checked, objectIn, oneOf, profileSchema, requireFormat, text, wholeNumber } from './schemas.js';
 
 /** A case that did not go as predicted, shrunk. It is plain JSON, and all that a replay needs. */
-export interface FuzzFinding extends Surprise {
+export interface FuzzFinding extends Disagreement {
   readonly format: 'wqekit-finding';
   readonly version: 1;
   /** The same for findings of one kind. It names the file. */
@@ -48,16 +48,16 @@ const findingSchema = v.object({
   case: v.optional(caseSchema),
 });
 
-export function idOf(kind: Surprise['kind'], signature: string): string {
+export function idOf(kind: Disagreement['kind'], signature: string): string {
   return `${kind}-${createHash('sha256').update(signature).digest('hex').slice(0, ID_DIGITS)}`;
 }
 
-let slate: Slate | undefined;
+let staged: StagedWqe | undefined;
 
 export function requirePostable(json: CaseJson, name: string): void {
-  slate ??= new Slate();
+  staged ??= new StagedWqe();
   for (const [position, { bytes, via }] of caseFromJson(json).steps.entries()) {
-    if (via !== 'ordinary' || isOrdinary(slate.load(bytes).walk(json.transport))) continue;
+    if (via !== 'ordinary' || isOrdinary(staged.load(bytes).walk(json.transport))) continue;
     throw new InputError(`${name}: WQE ${position + 1} is no request that libmlx5 builds, so its "via" must be "raw"`);
   }
 }

@@ -1,14 +1,14 @@
 import { InputError } from '../../errors.js';
 import { type DeviceOptions, hangTimeoutOf, targetOf } from '../campaign/options.js';
 import { Worker } from '../campaign/worker.js';
-import type { Surprise } from '../judge.js';
+import type { Disagreement } from '../judge.js';
 import { type FuzzFinding, parseFinding } from './finding.js';
-import { isSameSurprise } from './investigate.js';
+import { isSameDisagreement } from './triage.js';
 
 export interface Replay {
   /** `reproduced`: it went wrong as the finding says. `changed`: it went wrong in another way. */
   readonly outcome: 'reproduced' | 'changed' | 'agreed' | 'notModelled';
-  readonly surprise?: Surprise;
+  readonly surprise?: Disagreement;
 }
 
 const SOFTWARE_ROCE_PORT = 2;
@@ -28,10 +28,10 @@ export async function replay(given: FuzzFinding, options: DeviceOptions = {}): P
   );
   try {
     const result = await worker.probe(finding.case);
-    if (result === 'withheld')
+    if (result === 'skipped')
       throw new InputError(`${finding.id} is not posted to a real card: it could reach what is not the fuzzer's`);
     if (typeof result === 'string') return { outcome: result };
-    return { outcome: isSameSurprise(finding, result) ? 'reproduced' : 'changed', surprise: result };
+    return { outcome: isSameDisagreement(finding, result) ? 'reproduced' : 'changed', surprise: result };
   } finally {
     worker.close();
   }

@@ -1,11 +1,12 @@
+// Makes a failing case as simple as it can be while it still fails.
 import { readBits } from '../../wqe/bits.js';
 import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { type FuzzCase, type Step, withStep } from '../cases/case.js';
 import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
-import { Keys, positionOfKey, sceneKeys } from '../cases/scene.js';
-import { Slate } from '../cases/slate.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
+import { Keys, positionOfKey, testbedKeys } from '../cases/testbed.js';
 
-/** What a WQE is, where it goes and which memory it names. Zero is no simpler a value for these. */
+/** Shrinking sets fields to zero, except these: they say what the WQE is, where it goes and which memory it names. */
 const IDENTITY: readonly string[] = [
   'opcode',
   'qpn',
@@ -20,42 +21,42 @@ const IDENTITY: readonly string[] = [
 ];
 const NOTHING = new Uint8Array(0);
 const LONG_BITS = 64;
-const STAND_INS = [...sceneKeys, { ...Keys.remote, key: Keys.remote.key + 1 }];
+const STAND_INS = [...testbedKeys, { ...Keys.remote, key: Keys.remote.key + 1 }];
 /** Past the first cycle of the interleaved key, and aligned for an atomic. */
 const STAND_IN_OFFSET = 96;
 
-let shared: Slate | undefined;
+let shared: StagedWqe | undefined;
 
 function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
-  shared ??= new Slate();
-  const slate = shared.load(bytes).walk(transport);
+  shared ??= new StagedWqe();
+  const staged = shared.load(bytes).walk(transport);
   const simpler: Uint8Array[] = [];
   const offer = (change: () => void): void => {
     change();
-    simpler.push(slate.copy());
-    slate.load(bytes);
+    simpler.push(staged.copy());
+    staged.load(bytes);
   };
   const cut = (start: number, end: number): void => {
-    const counted = Math.max(Math.min(end, slate.get(Fields.ds) * OCTOWORD_BYTES) - start, 0);
-    slate.replace(start, end, NOTHING);
-    slate.set(Fields.ds, 0, slate.get(Fields.ds) - counted / OCTOWORD_BYTES);
+    const counted = Math.max(Math.min(end, staged.get(Fields.ds) * OCTOWORD_BYTES) - start, 0);
+    staged.replace(start, end, NOTHING);
+    staged.set(Fields.ds, 0, staged.get(Fields.ds) - counted / OCTOWORD_BYTES);
   };
-  for (let run = slate.count - 1; run >= 1; run >>= 1) {
-    for (let last = slate.count; last - run >= 1; last -= run) {
-      const [start, end] = [slate.offsetAt(last - run), slate.offsetAt(last)];
+  for (let run = staged.count - 1; run >= 1; run >>= 1) {
+    for (let last = staged.count; last - run >= 1; last -= run) {
+      const [start, end] = [staged.offsetAt(last - run), staged.offsetAt(last)];
       if (start % OCTOWORD_BYTES === 0 && end % OCTOWORD_BYTES === 0) offer(() => cut(start, end));
     }
   }
-  if (slate.get(Fields.ce) !== ALWAYS_SIGNALED) offer(() => slate.set(Fields.ce, 0, ALWAYS_SIGNALED));
-  for (let position = 0; position < slate.count; position++) {
-    const at = slate.offsetAt(position);
-    const length = slate.kindAt(position) === Kind.data ? slate.get(Fields.byteCount, at) : 0;
+  if (staged.get(Fields.ce) !== ALWAYS_SIGNALED) offer(() => staged.set(Fields.ce, 0, ALWAYS_SIGNALED));
+  for (let position = 0; position < staged.count; position++) {
+    const at = staged.offsetAt(position);
+    const length = staged.kindAt(position) === Kind.data ? staged.get(Fields.byteCount, at) : 0;
     for (const less of new Set([1, length >> 1]))
-      if (less > 0 && less < length) offer(() => slate.set(Fields.byteCount, at, less));
-    for (const field of isRoute(slate.kindAt(position)) ? [] : slate.layoutAt(position).fields) {
-      if (IDENTITY.includes(field.key) || field.width > LONG_BITS || Number(readBits(slate.bytes, at, field)) === 0)
+      if (less > 0 && less < length) offer(() => staged.set(Fields.byteCount, at, less));
+    for (const field of isRoute(staged.kindAt(position)) ? [] : staged.layoutAt(position).fields) {
+      if (IDENTITY.includes(field.key) || field.width > LONG_BITS || Number(readBits(staged.bytes, at, field)) === 0)
         continue;
-      offer(() => slate.setBits(field, at, 0n));
+      offer(() => staged.setBits(field, at, 0n));
     }
   }
   return simpler;
@@ -63,20 +64,20 @@ function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
 
 /** The WQE with a key that needs no earlier WQE in place of one that a UMR or an invalidation has changed. */
 function withReadyKeys(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
-  shared ??= new Slate();
-  const slate = shared.load(bytes).walk(transport);
+  shared ??= new StagedWqe();
+  const staged = shared.load(bytes).walk(transport);
   const variants: Uint8Array[] = [];
-  for (let position = 1; position < slate.count; position++) {
-    const isRemote = slate.kindAt(position) === Kind.raddr;
-    const at = slate.offsetAt(position);
+  for (let position = 1; position < staged.count; position++) {
+    const isRemote = staged.kindAt(position) === Kind.raddr;
+    const at = staged.offsetAt(position);
     const field = isRemote ? Fields.rkey : Fields.lkey;
-    const isBuffer = isRemote || slate.kindAt(position) === Kind.data;
-    if (!isBuffer || sceneKeys[positionOfKey(slate.get(field, at))]?.kind === 'region') continue;
+    const isBuffer = isRemote || staged.kindAt(position) === Kind.data;
+    if (!isBuffer || testbedKeys[positionOfKey(staged.get(field, at))]?.kind === 'region') continue;
     for (const { key, address } of STAND_INS) {
-      slate.set(field, at, key);
-      slate.setAddress(isRemote ? Fields.remoteAddress : Fields.address, at, address + STAND_IN_OFFSET);
-      variants.push(slate.copy());
-      slate.load(bytes);
+      staged.set(field, at, key);
+      staged.setAddress(isRemote ? Fields.remoteAddress : Fields.address, at, address + STAND_IN_OFFSET);
+      variants.push(staged.copy());
+      staged.load(bytes);
     }
   }
   return variants;

@@ -1,17 +1,17 @@
 import { opcodeName } from '../../wqe/format/opcodes.js';
 import { ruleTable } from '../../wqe/format/rules.js';
-import type { Surprise } from '../judge.js';
+import type { Disagreement } from '../judge.js';
 import type { Prediction } from '../model/predictor.js';
 
-/** The names of the rules that the WQE behind a surprise breaks. */
-export function rulesAt({ step }: Surprise, { steps }: Prediction): string[] {
+/** The names of the rules that the WQE behind a disagreement breaks. */
+export function rulesAt({ step }: Disagreement, { steps }: Prediction): string[] {
   return (steps[step] ?? steps.at(-1))?.rules.map((rule) => ruleTable[rule]?.name as string) ?? [];
 }
 
-/** Surprises with one signature count as one finding. The opcode matters only where no rule explains more. */
-export function signatureOf(surprise: Surprise, prediction: Prediction): string {
-  const { kind, step, expected, observed } = surprise;
+/** Disagreements with one signature count as one finding. The opcode matters only where no rule explains more. */
+export function signatureOf(disagreement: Disagreement, prediction: Prediction): string {
+  const { kind, step, expected, observed } = disagreement;
   const opcode = opcodeName((prediction.steps[step] ?? prediction.steps.at(-1))?.opcode ?? 0);
-  const rules = kind === 'crash' || kind === 'hang' ? [] : rulesAt(surprise, prediction);
+  const rules = kind === 'crash' || kind === 'hang' ? [] : rulesAt(disagreement, prediction);
   return [kind, expected, observed, rules.join('+') || opcode].join('/');
 }

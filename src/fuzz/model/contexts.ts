@@ -1,4 +1,4 @@
-// The scene as the validator is told of it.
+// The testbed as the validator is told of it.
 import { sandbox } from '../../sandbox/sandbox.js';
 import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../wqe/format/records.js';
 import type { KeyInfo, ValidationContext } from '../../wqe/index.js';
@@ -24,8 +24,8 @@ import {
   receiveEntries,
   SERVER_QPN,
   SRQN,
-  sceneKeys,
-} from '../cases/scene.js';
+  testbedKeys,
+} from '../cases/testbed.js';
 import type { Profile } from './profile.js';
 
 const OWN_PD = 1;
@@ -39,7 +39,7 @@ const SOFTWARE_LIMITS = { minInlineHeader: 18, atomicSizes: [4, 8] };
 const MAX_MESSAGE_BYTES = 2 ** 30;
 
 function keysOn(transport: FuzzTransport): KeyInfo[] {
-  return sceneKeys
+  return testbedKeys
     .filter((key) => key !== Keys.stale)
     .map((key) => ({
       ...key,

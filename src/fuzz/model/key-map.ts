@@ -1,7 +1,14 @@
 // Where in the arena a key's addresses lead. Whether a key may be used at all is the validator's to say.
 import { Fields, Kind, named } from '../cases/fields.js';
-import { ARENA_START, firstConfiguration, Keys, positionOfKey, type SceneKey, sceneKeys } from '../cases/scene.js';
-import { Slate } from '../cases/slate.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
+import {
+  ARENA_START,
+  firstConfiguration,
+  Keys,
+  positionOfKey,
+  type TestbedKey,
+  testbedKeys,
+} from '../cases/testbed.js';
 
 interface Entry {
   readonly key: number;
@@ -25,50 +32,50 @@ const SETS_START = named('umr', 'mkey_mask', 'startAddress');
 /** The offset of a 64-bit field's second word. */
 export const LOW_WORD = 4;
 
-export function umrMask(slate: Slate): number {
-  return slate.get(Fields.umrMask, slate.find(Kind.umr) + LOW_WORD);
+export function umrMask(staged: StagedWqe): number {
+  return staged.get(Fields.umrMask, staged.find(Kind.umr) + LOW_WORD);
 }
 
-function listIn(slate: Slate): Omit<Layout, 'start'> {
+function listIn(staged: StagedWqe): Omit<Layout, 'start'> {
   const entries: Entry[] = [];
-  for (let position = 1; position < slate.count; position++) {
-    const kind = slate.kindAt(position);
+  for (let position = 1; position < staged.count; position++) {
+    const kind = staged.kindAt(position);
     if (kind !== Kind.klm && kind !== Kind.repeatEntry) continue;
-    const at = slate.offsetAt(position);
+    const at = staged.offsetAt(position);
     entries.push({
-      key: slate.get(Fields.lkey, at),
-      address: slate.getAddress(Fields.address, at),
-      length: slate.get(kind === Kind.klm ? Fields.klmCount : Fields.strideCount, at),
-      stride: kind === Kind.klm ? 0 : slate.get(Fields.stride, at),
+      key: staged.get(Fields.lkey, at),
+      address: staged.getAddress(Fields.address, at),
+      length: staged.get(kind === Kind.klm ? Fields.klmCount : Fields.strideCount, at),
+      stride: kind === Kind.klm ? 0 : staged.get(Fields.stride, at),
     });
   }
   if (entries.some(({ length }) => length === 0)) return EMPTY;
-  const header = slate.find(Kind.repeat);
+  const header = staged.find(Kind.repeat);
   if (header === 0) return { cycles: 1, entries };
   const agrees =
-    slate.get(Fields.cycleEntries, header) === entries.length &&
-    slate.get(Fields.cycleBytes, header) === cycleBytes(entries);
-  return agrees ? { cycles: slate.get(Fields.cycles, header), entries } : EMPTY;
+    staged.get(Fields.cycleEntries, header) === entries.length &&
+    staged.get(Fields.cycleBytes, header) === cycleBytes(entries);
+  return agrees ? { cycles: staged.get(Fields.cycles, header), entries } : EMPTY;
 }
 
 function cycleBytes(entries: readonly Entry[]): number {
   return entries.reduce((sum, { length }) => sum + length, 0);
 }
 
-function layoutAfter(umr: Slate, before: Layout): Layout {
+function layoutAfter(umr: StagedWqe, before: Layout): Layout {
   const start = umrMask(umr) & SETS_START ? umr.getAddress(Fields.keyStart, umr.find(Kind.mkey)) : before.start;
   const { cycles, entries } = umr.get(Fields.umrOctowords, umr.find(Kind.umr)) === 0 ? before : listIn(umr);
   return { start, cycles, entries };
 }
 
-function inRegion(region: SceneKey, address: number, length: number, spans: number[]): boolean {
+function inRegion(region: TestbedKey, address: number, length: number, spans: number[]): boolean {
   if (address < region.address || address + length > region.address + region.length) return false;
   spans.push(address - ARENA_START, length);
   return true;
 }
 
 function inEntry({ key }: Entry, address: number, length: number, writes: boolean, spans: number[]): boolean {
-  const region = sceneKeys[positionOfKey(key)];
+  const region = testbedKeys[positionOfKey(key)];
   if (region?.key !== key || region.kind !== 'region' || region === Keys.foreign || region === Keys.stale) return false;
   return (!writes || region.access.includes('localWrite')) && inRegion(region, address, length, spans);
 }
@@ -78,10 +85,10 @@ export class KeyMap {
   #layouts: readonly Layout[];
 
   constructor() {
-    const slate = new Slate();
-    this.#first = sceneKeys.map((key) => {
+    const staged = new StagedWqe();
+    this.#first = testbedKeys.map((key) => {
       const umr = firstConfiguration(key);
-      return umr ? layoutAfter(slate.load(umr.bytes).walk('rc'), EMPTY) : EMPTY;
+      return umr ? layoutAfter(staged.load(umr.bytes).walk('rc'), EMPTY) : EMPTY;
     });
     this.#layouts = this.#first;
   }
@@ -91,7 +98,7 @@ export class KeyMap {
   }
 
   /** Follows a UMR that succeeds. */
-  apply(umr: Slate): void {
+  apply(umr: StagedWqe): void {
     const position = positionOfKey(umr.get(Fields.imm));
     if (position >= 0)
       this.#layouts = this.#layouts.with(position, layoutAfter(umr, this.#layouts[position] as Layout));
@@ -100,7 +107,7 @@ export class KeyMap {
   /** Appends pairs of arena offset and length to `spans`. */
   resolve(key: number, address: number, length: number, writes: boolean, spans: number[]): Resolution {
     const position = positionOfKey(key);
-    const known = sceneKeys[position];
+    const known = testbedKeys[position];
     if (!known) return 'refused';
     if (known.kind === 'region') return inRegion(known, address, length, spans) ? 'found' : 'refused';
 

@@ -1,4 +1,4 @@
-import { ARENA_BYTES, ARENA_START, pristine, sceneKeys } from '../cases/scene.js';
+import { ARENA_BYTES, ARENA_START, pristine, testbedKeys } from '../cases/testbed.js';
 import { Gap } from './gaps.js';
 import { KeyMap } from './key-map.js';
 
@@ -7,17 +7,17 @@ const MAX_MESSAGE_BYTES = 1 << 16;
 const PRISTINE = ARENA_BYTES + MAX_MESSAGE_BYTES;
 
 /** How a WQE touches memory. A responder works in the order of posting; the requester's own accesses need a fence. */
-export type Side = 'local' | 'remote' | 'scribble';
+export type AccessKind = 'local' | 'remote' | 'undefinedWrite';
 
 interface Touch {
   readonly start: number;
   readonly end: number;
   readonly writes: boolean;
-  readonly side: Side;
+  readonly kind: AccessKind;
   readonly step: number;
 }
 
-const writable = sceneKeys.filter(({ kind, access }) => kind === 'region' && access.includes('localWrite'));
+const writable = testbedKeys.filter(({ kind, access }) => kind === 'region' && access.includes('localWrite'));
 
 /** What the arena should hold after a case. Data moves through a message: `take` gathers it and `put` scatters it. */
 export class MemoryModel {
@@ -31,7 +31,7 @@ export class MemoryModel {
   /** Set when nobody can say what the arena will hold. */
   gap: Gap | undefined;
   /** Pairs of offset and length whose bytes may be anything. */
-  #loose: number[] = [];
+  #undefinedRanges: number[] = [];
   #touches: Touch[] = [];
   #position = 0;
   #step = 0;
@@ -47,7 +47,7 @@ export class MemoryModel {
       if (writes) this.#bytes.copyWithin(start, PRISTINE + start, PRISTINE + end);
     this.keys.restart();
     this.#touches = [];
-    this.#loose = [];
+    this.#undefinedRanges = [];
     this.gap = undefined;
   }
 
@@ -67,9 +67,9 @@ export class MemoryModel {
     for (let at = 0; at < length; at++) this.#bytes[ARENA_BYTES + this.length++] = source[start + at] as number;
   }
 
-  take(key: number, address: number, length: number, side: Side): void {
+  take(key: number, address: number, length: number, kind: AccessKind): void {
     if (!this.#hasRoom(length)) return;
-    const spans = this.#reach(key, address, length, false, side);
+    const spans = this.#reach(key, address, length, false, kind);
     for (let at = 0, to = ARENA_BYTES + this.length; at < spans.length; to += spans[at + 1] as number, at += 2) {
       this.#bytes.copyWithin(to, spans[at] as number, (spans[at] as number) + (spans[at + 1] as number));
     }
@@ -77,8 +77,8 @@ export class MemoryModel {
   }
 
   /** Writes as much of the rest of the message as fits in `room`. */
-  put(key: number, address: number, room: number, side: Side): void {
-    const spans = this.#reach(key, address, Math.min(room, this.length - this.#position), true, side);
+  put(key: number, address: number, room: number, kind: AccessKind): void {
+    const spans = this.#reach(key, address, Math.min(room, this.length - this.#position), true, kind);
     for (let at = 0; at < spans.length; at += 2) {
       const from = ARENA_BYTES + this.#position;
       this.#position += spans[at + 1] as number;
@@ -94,8 +94,8 @@ export class MemoryModel {
   }
 
   /** The card writes bytes of its own here, such as a GRH, so whatever reads them is not modelled. */
-  scribble(key: number, address: number, length: number): void {
-    this.#loose.push(...this.#reach(key, address, length, true, 'scribble'));
+  writeUndefined(key: number, address: number, length: number): void {
+    this.#undefinedRanges.push(...this.#reach(key, address, length, true, 'undefinedWrite'));
   }
 
   /** Only makes sure that a range leads somewhere. */
@@ -105,20 +105,20 @@ export class MemoryModel {
   }
 
   /** Accepts any bytes in a range, if its key leads anywhere. */
-  loosen(key: number, address: number, length: number): void {
-    if (length > 0 && length <= MAX_MESSAGE_BYTES) this.keys.resolve(key, address, length, true, this.#loose);
+  markUndefined(key: number, address: number, length: number): void {
+    if (length > 0 && length <= MAX_MESSAGE_BYTES) this.keys.resolve(key, address, length, true, this.#undefinedRanges);
   }
 
   /** Leaves only the guards and the read-only memory to check. */
-  loosenAll(): void {
-    for (const { address, length } of writable) this.#loose.push(address - ARENA_START, length);
+  markAllUndefined(): void {
+    for (const { address, length } of writable) this.#undefinedRanges.push(address - ARENA_START, length);
   }
 
   /** The offset of the first byte that is wrong, or -1. Changes `actual` where any bytes are accepted. */
   firstDifference(actual: Buffer): number {
-    for (let at = 0; at < this.#loose.length; at += 2) {
-      const start = this.#loose[at] as number;
-      actual.set(this.expected.subarray(start, start + (this.#loose[at + 1] as number)), start);
+    for (let at = 0; at < this.#undefinedRanges.length; at += 2) {
+      const start = this.#undefinedRanges[at] as number;
+      actual.set(this.expected.subarray(start, start + (this.#undefinedRanges[at + 1] as number)), start);
     }
     return actual.equals(this.expected) ? -1 : actual.findIndex((byte, offset) => byte !== this.expected[offset]);
   }
@@ -133,14 +133,14 @@ export class MemoryModel {
   }
 
   /** A range that a region refuses moves nothing: the validator should have seen it, and the status will disagree. */
-  #reach(key: number, address: number, length: number, writes: boolean, side: Side): number[] {
+  #reach(key: number, address: number, length: number, writes: boolean, kind: AccessKind): number[] {
     const spans: number[] = [];
     if (length === 0) return spans;
     if (this.keys.resolve(key, address, length, writes, spans) === 'unknown') this.gap ??= Gap.unfollowedKey;
     const earlier = this.#touches.length;
     for (let at = 0; at < spans.length && this.gap === undefined; at += 2) {
       const start = spans[at] as number;
-      const touch = { start, end: start + (spans[at + 1] as number), writes, side, step: this.#step };
+      const touch = { start, end: start + (spans[at + 1] as number), writes, kind, step: this.#step };
       for (let other = 0; other < earlier; other++)
         if (this.#races(this.#touches[other] as Touch, touch)) this.gap = Gap.race;
       this.#touches.push(touch);
@@ -150,10 +150,10 @@ export class MemoryModel {
 
   #races(first: Touch, second: Touch): boolean {
     if (first.start >= second.end || second.start >= first.end || !(first.writes || second.writes)) return false;
-    if (first.side === 'scribble') return !second.writes;
+    if (first.kind === 'undefinedWrite') return !second.writes;
     // One scatter list is written in order.
     if (first.step === second.step) return !first.writes;
-    if (first.side === 'remote' && second.side === 'remote' && first.writes) return false;
-    return !(this.#isFenced && first.side === 'local' && first.writes);
+    if (first.kind === 'remote' && second.kind === 'remote' && first.writes) return false;
+    return !(this.#isFenced && first.kind === 'local' && first.writes);
   }
 }

@@ -13,16 +13,16 @@ import {
   takesReceive,
 } from '../cases/case.js';
 import { Fields, named } from '../cases/fields.js';
-import { GRH_BYTES } from '../cases/scene.js';
-import { messageLength, Slate } from '../cases/slate.js';
+import { messageLength, StagedWqe } from '../cases/staged-wqe.js';
+import { GRH_BYTES } from '../cases/testbed.js';
 import { type CaseContext, Contexts } from './contexts.js';
 import {
   applySuccess,
   type ExpectedFrame,
   followLocalBuffers,
   framesOf,
-  loosenDestinations,
-  loosenReceive,
+  markDestinationsUndefined,
+  markReceiveUndefined,
 } from './effects.js';
 import { changesPath, Gap, hasUsualMask, isBeyondSoftwareNic, isOversizedFrame } from './gaps.js';
 import { MemoryModel } from './memory.js';
@@ -76,7 +76,7 @@ const receiveErrors = ruleTable.map(
 export class Predictor {
   readonly memory = new MemoryModel();
   readonly #contexts: Contexts;
-  readonly #slate = new Slate();
+  readonly #staged = new StagedWqe();
   readonly #box = sandbox();
   readonly #report = this.#box.exports.reportAddress();
   readonly #expectations = new Map<number, Expectation>();
@@ -100,71 +100,72 @@ export class Predictor {
       prediction.gap ??= this.memory.gap;
       if (status !== 'success' || prediction.gap) break;
       if (prediction.steps.length < fuzzCase.steps.length)
-        context.advance(this.#slate.address, this.#slate.get(Fields.opcode) === Opcode.UMR);
+        context.advance(this.#staged.address, this.#staged.get(Fields.opcode) === Opcode.UMR);
     }
-    if (prediction.gap) this.memory.loosenAll();
+    if (prediction.gap) this.memory.markAllUndefined();
     return prediction;
   }
 
   #predictStep(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): ExpectedStatus {
-    const slate = this.#slate.load(step.bytes);
-    const verdict = this.#box.exports.checkWqe(slate.address, slate.length, context.queue.address);
+    const staged = this.#staged.load(step.bytes);
+    const verdict = this.#box.exports.checkWqe(staged.address, staged.length, context.queue.address);
     const rules = this.#brokenRules();
     const { status, dropped } = this.#expectation(rules, fuzzCase.transport);
-    slate.readSegments();
+    staged.readSegments();
     let layout = 0;
-    for (let position = 1; position < slate.count; position++) layout |= 1 << slate.kindAt(position);
-    const opcode = slate.get(Fields.opcode);
+    for (let position = 1; position < staged.count; position++) layout |= 1 << staged.kindAt(position);
+    const opcode = staged.get(Fields.opcode);
     prediction.steps.push({ opcode, rules, layout, status });
     prediction.hasError ||= verdict > MAX_WARNINGS_VERDICT;
     prediction.gap = this.#gapOf(status, opcode);
     if (prediction.gap) return status;
 
-    this.memory.beginStep(slate.get(Fields.fm) >= FIRST_FENCE);
+    this.memory.beginStep(staged.get(Fields.fm) >= FIRST_FENCE);
     if (status === 'success' && !dropped) this.#succeed(step, fuzzCase, context, prediction);
-    else if (status === 'loc_prot_err' || status === 'loc_len_err') loosenDestinations(slate, fuzzCase, this.memory);
+    else if (status === 'loc_prot_err' || status === 'loc_len_err')
+      markDestinationsUndefined(staged, fuzzCase, this.memory);
     else if (status !== 'loc_qp_op_err' && status !== 'mw_bind_err') this.#failAtPeer(rules, fuzzCase, prediction);
     return status;
   }
 
   #succeed(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): void {
-    const slate = this.#slate;
-    const opcode = slate.get(Fields.opcode);
-    applySuccess(slate, fuzzCase, this.memory, this.profile.simulated);
-    this.#keyIsUnfollowed ||= opcode === Opcode.UMR && !hasUsualMask(slate);
+    const staged = this.#staged;
+    const opcode = staged.get(Fields.opcode);
+    applySuccess(staged, fuzzCase, this.memory, this.profile.simulated);
+    this.#keyIsUnfollowed ||= opcode === Opcode.UMR && !hasUsualMask(staged);
     if (!takesReceive(step)) return;
-    if (fuzzCase.transport === 'eth') prediction.frames.push(...framesOf(slate, this.memory));
+    if (fuzzCase.transport === 'eth') prediction.frames.push(...framesOf(staged, this.memory));
     else this.#expectReceive('success', fuzzCase, prediction);
-    if (opcode === Opcode.SEND_INVAL) context.invalidate(slate.get(Fields.imm));
+    if (opcode === Opcode.SEND_INVAL) context.invalidate(staged.get(Fields.imm));
   }
 
   #failAtPeer(rules: readonly number[], fuzzCase: FuzzCase, prediction: Prediction): void {
-    followLocalBuffers(this.#slate, this.memory);
+    followLocalBuffers(this.#staged, this.memory);
     const atPeer = rules.filter((rule) => ruleTable[rule]?.remote);
     // UC hides the peer's answer from the sender, but not from the peer's memory and completions.
     if (atPeer.some((rule) => ruleTable[rule]?.name === 'bad-invalidate-key')) prediction.gap = Gap.status;
     const receiveError = atPeer.map((rule) => receiveErrors[rule]).find(Boolean);
     if (!receiveError) return;
     // An empty datagram has only the room of a GRH to fill, and without one a card need not touch it.
-    if (fuzzCase.transport === 'ud' && messageLength(this.#slate) === 0) prediction.gap = Gap.status;
-    loosenReceive(fuzzCase, this.memory);
+    if (fuzzCase.transport === 'ud' && messageLength(this.#staged) === 0) prediction.gap = Gap.status;
+    markReceiveUndefined(fuzzCase, this.memory);
     if (atPeer.length === 1) this.#expectReceive(receiveError, fuzzCase, prediction);
     this.#peerFailed = true;
   }
 
   #expectReceive(status: ExpectedReceive['status'], { transport }: FuzzCase, { steps, receives }: Prediction): void {
     const byteLength = this.memory.length + (transport === 'ud' ? GRH_BYTES : 0);
-    const [opcode, imm] = [this.#slate.get(Fields.opcode), this.#slate.get(Fields.imm)];
+    const [opcode, imm] = [this.#staged.get(Fields.opcode), this.#staged.get(Fields.imm)];
     receives.push({ step: steps.length - 1, status, opcode, byteLength, imm });
   }
 
   #gapOf(status: ExpectedStatus, opcode: number): Gap | undefined {
     if (status === 'unknown') return Gap.status;
     if (status === 'loc_qp_op_err') return undefined;
-    if (this.profile.simulated && isBeyondSoftwareNic(this.#slate)) return Gap.notRun;
+    if (this.profile.simulated && isBeyondSoftwareNic(this.#staged)) return Gap.notRun;
     if (this.#keyIsUnfollowed) return Gap.afterUnusualUmr;
-    if (isOversizedFrame(this.#slate)) return Gap.oversizedFrame;
-    if (changesPath(this.#slate)) return Gap.path;
+    if (isOversizedFrame(this.#staged)) return Gap.oversizedFrame;
+    if (changesPath(this.#staged)) return Gap.path;
     const shape = opcodeInfo[opcode]?.shape;
     return this.#peerFailed && (shape === 'send' || shape === 'write') ? Gap.afterPeerError : undefined;
   }

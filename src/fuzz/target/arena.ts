@@ -1,14 +1,14 @@
 import type { Device, MemoryRegion, ProtectionDomain } from '../../verbs/index.js';
-import { ARENA_BYTES, ARENA_START, Keys, pristine, type SceneKey, sceneKeys } from '../cases/scene.js';
+import { ARENA_BYTES, ARENA_START, Keys, pristine, type TestbedKey, testbedKeys } from '../cases/testbed.js';
 
 const PAGE_BYTES = 4096;
 const KEY_BYTE_BITS = 8;
 
-/** The scene's memory and regions on a device. */
+/** The testbed's memory and regions on a device. */
 export class Arena {
   readonly pd: ProtectionDomain;
   readonly bytes: Buffer;
-  /** What to add to an address of the scene. It is whole pages, so that alignment is kept. */
+  /** What to add to an address of the testbed. It is whole pages, so that alignment is kept. */
   readonly shift: number;
   /** By position in `sceneKeys`. */
   readonly regions: (MemoryRegion | undefined)[];
@@ -28,7 +28,7 @@ export class Arena {
     this.restore();
 
     const foreignPd = device.allocPd();
-    this.regions = sceneKeys.map((key) =>
+    this.regions = testbedKeys.map((key) =>
       key.kind === 'region' ? this.#register(key === Keys.foreign ? foreignPd : this.pd, key) : undefined,
     );
     const stale = this.regionOf(Keys.stale);
@@ -40,20 +40,20 @@ export class Arena {
     this.#lastIndex = Math.max(this.#lastIndex, key >>> KEY_BYTE_BITS);
   }
 
-  /** Whether the software NIC, which counts its indexes up, may have given this one to any lane or library of ours. */
+  /** Whether the software NIC, which counts its indexes up, may have given this one to any target pair or library of ours. */
   mayBeLive(key: number): boolean {
     return key >>> KEY_BYTE_BITS >= this.#firstIndex && key >>> KEY_BYTE_BITS <= this.#lastIndex;
   }
 
-  regionOf(key: SceneKey): MemoryRegion {
-    return this.regions[sceneKeys.indexOf(key)] as MemoryRegion;
+  regionOf(key: TestbedKey): MemoryRegion {
+    return this.regions[testbedKeys.indexOf(key)] as MemoryRegion;
   }
 
   restore(): void {
     Buffer.prototype.copy.call(pristine, this.bytes);
   }
 
-  #register(pd: ProtectionDomain, key: SceneKey): MemoryRegion {
+  #register(pd: ProtectionDomain, key: TestbedKey): MemoryRegion {
     const offset = key.address - ARENA_START;
     const access = key === Keys.remote ? [...key.access, 'bindWindow' as const] : key.access;
     return pd.registerMr(this.bytes.subarray(offset, offset + key.length), { access });

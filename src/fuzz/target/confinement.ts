@@ -3,9 +3,9 @@ import { Opcode } from '../../wqe/format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
 import { claimedBytes, type FuzzCase, type FuzzTransport, opcodeInfo } from '../cases/case.js';
 import { Fields, Kind, named } from '../cases/fields.js';
-import { routeOf } from '../cases/scene.js';
 import { seededOpcodes } from '../cases/seeds.js';
-import { Slate } from '../cases/slate.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
+import { routeOf } from '../cases/testbed.js';
 import { changesPath, hasUsualMask } from '../model/gaps.js';
 import type { Profile } from '../model/profile.js';
 
@@ -14,23 +14,23 @@ const LOCAL_SHAPES: readonly unknown[] = ['nop', 'umr', 'memoryToMemory'];
 const INLINE_LIST = named('umr', 'flags', 'inline');
 const MASKED_OPMODS: readonly number[] = [8, 9];
 
-function hasKnownOpmod(slate: Slate, shape: string | undefined): boolean {
-  const opmod = slate.get(Fields.opmod);
+function hasKnownOpmod(staged: StagedWqe, shape: string | undefined): boolean {
+  const opmod = staged.get(Fields.opmod);
   if (shape === 'maskedAtomic') return MASKED_OPMODS.includes(opmod);
   return opmod === (shape === 'memoryToMemory' ? 1 : 0);
 }
 
 /** A UMR could move a key to another protection domain, or give it pages by their physical addresses. */
-function isHarmlessUmr(slate: Slate): boolean {
-  const control = slate.find(Kind.umr);
-  if (control === 0 || slate.find(Kind.mkey) === 0 || slate.find(Kind.mtt) !== 0 || slate.find(Kind.bsf) !== 0)
+function isHarmlessUmr(staged: StagedWqe): boolean {
+  const control = staged.find(Kind.umr);
+  if (control === 0 || staged.find(Kind.mkey) === 0 || staged.find(Kind.mtt) !== 0 || staged.find(Kind.bsf) !== 0)
     return false;
-  return hasUsualMask(slate) && (slate.get(Fields.umrFlags, control) & INLINE_LIST) !== 0;
+  return hasUsualMask(staged) && (staged.get(Fields.umrFlags, control) & INLINE_LIST) !== 0;
 }
 
 export class Confinement {
-  readonly #slate = new Slate();
-  readonly #ownRoute = new Slate();
+  readonly #staged = new StagedWqe();
+  readonly #ownRoute = new StagedWqe();
 
   constructor(private readonly profile: Profile) {}
 
@@ -38,33 +38,33 @@ export class Confinement {
     return steps.every(
       (step) =>
         claimedBytes(step) <= step.bytes.length &&
-        this.#allowsWqe(this.#slate.load(step.bytes).walk(transport), transport),
+        this.#allowsWqe(this.#staged.load(step.bytes).walk(transport), transport),
     );
   }
 
-  #allowsWqe(slate: Slate, transport: FuzzTransport): boolean {
-    const opcode = slate.get(Fields.opcode);
+  #allowsWqe(staged: StagedWqe, transport: FuzzTransport): boolean {
+    const opcode = staged.get(Fields.opcode);
     const shape = opcodeInfo[opcode]?.shape;
     // An opcode that no public source assigns may still mean something to the card.
-    if (transport === 'eth' || !KNOWN_OPCODES.includes(opcode) || !hasKnownOpmod(slate, shape)) return false;
-    if (shape === 'umr') return isHarmlessUmr(slate);
+    if (transport === 'eth' || !KNOWN_OPCODES.includes(opcode) || !hasKnownOpmod(staged, shape)) return false;
+    if (shape === 'umr') return isHarmlessUmr(staged);
     if (shape === 'memoryToMemory') return this.profile.maxMemcpyBytes > 0;
     return (
-      LOCAL_SHAPES.includes(shape) || transport === 'rc' || transport === 'uc' || this.#goesToOwnPeer(slate, transport)
+      LOCAL_SHAPES.includes(shape) || transport === 'rc' || transport === 'uc' || this.#goesToOwnPeer(staged, transport)
     );
   }
 
-  #goesToOwnPeer(slate: Slate, transport: FuzzTransport): boolean {
+  #goesToOwnPeer(staged: StagedWqe, transport: FuzzTransport): boolean {
     const own = this.#ownRoute.load(wqe.send({ qpn: 0, route: routeOf(transport) }).bytes).walk(transport);
-    const at = slate.find(own.kindAt(1));
+    const at = staged.find(own.kindAt(1));
     if (at === 0) return false;
-    if (transport === 'xrc') return slate.get(Fields.srqn, at) === own.get(Fields.srqn, at);
+    if (transport === 'xrc') return staged.get(Fields.srqn, at) === own.get(Fields.srqn, at);
     const isWhole =
-      slate.get(Fields.extended, at) === 0 ? this.profile.linkLayer === 'ib' : slate.find(Kind.avExtension) !== 0;
+      staged.get(Fields.extended, at) === 0 ? this.profile.linkLayer === 'ib' : staged.find(Kind.avExtension) !== 0;
     return (
       isWhole &&
-      !changesPath(slate) &&
-      [Fields.destination, Fields.lid].every((field) => slate.get(field, at) === own.get(field, at))
+      !changesPath(staged) &&
+      [Fields.destination, Fields.lid].every((field) => staged.get(field, at) === own.get(field, at))
     );
   }
 }

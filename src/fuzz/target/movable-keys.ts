@@ -1,12 +1,19 @@
 import { wqe } from '../../wqe/index.js';
 import { Fields, Kind, named } from '../cases/fields.js';
-import { CLIENT_QPN, firstConfiguration, INDIRECT_ENTRIES, Keys, type SceneKey, sceneKeys } from '../cases/scene.js';
-import type { Slate } from '../cases/slate.js';
+import type { StagedWqe } from '../cases/staged-wqe.js';
+import {
+  CLIENT_QPN,
+  firstConfiguration,
+  INDIRECT_ENTRIES,
+  Keys,
+  type TestbedKey,
+  testbedKeys,
+} from '../cases/testbed.js';
 import { USUAL_MASK } from '../model/gaps.js';
 import { LOW_WORD } from '../model/key-map.js';
 import type { Relocation } from './relocation.js';
 import type { SendQueue } from './send-queue.js';
-import type { Site } from './site.js';
+import type { SharedResources } from './shared.js';
 
 const UNBOUND = named('mkey', 'qpn', 'unbound');
 const INLINE_LIST = named('umr', 'flags', 'inline');
@@ -17,23 +24,23 @@ interface LiveKey {
   readonly restoration: Uint8Array;
 }
 
-/** One lane's windows and indirect keys. */
+/** One target pair's windows and indirect keys. */
 export class MovableKeys {
   readonly #live: (LiveKey | undefined)[] = [];
 
   /** `server` is the queue that `peerWindow` is bound to, if to any. */
   constructor(
-    private readonly site: Site,
+    private readonly shared: SharedResources,
     private readonly relocation: Relocation,
     private readonly server: SendQueue | undefined,
   ) {
-    for (const [position, { kind }] of sceneKeys.entries()) if (kind !== 'region') this.#renew(position);
+    for (const [position, { kind }] of testbedKeys.entries()) if (kind !== 'region') this.#renew(position);
   }
 
   /** Gives a key its first state again. An unusual UMR, or any on a card, may have changed more than one can put back. */
   restore(position: number, wasUsual: boolean): void {
     const live = this.#live[position];
-    if (live && wasUsual && !this.site.confined) this.site.helper.runChore('restore a key', live.restoration);
+    if (live && wasUsual && !this.shared.confined) this.shared.helper.runOwnWqe('restore a key', live.restoration);
     else if (live) this.#renew(position);
   }
 
@@ -44,13 +51,13 @@ export class MovableKeys {
   #destroy(position: number): void {
     const live = this.#live[position];
     live?.resource.close();
-    if (live) this.site.arena.staleKey = this.relocation.keys[position] as number;
+    if (live) this.shared.arena.staleKey = this.relocation.keys[position] as number;
   }
 
   #renew(position: number): void {
-    const { arena, helper, slates } = this.site;
-    const slate = slates[0] as Slate;
-    const key = sceneKeys[position] as SceneKey;
+    const { arena, helper, stagedWqes } = this.shared;
+    const staged = stagedWqes[0] as StagedWqe;
+    const key = testbedKeys[position] as TestbedKey;
     this.#destroy(position);
     const resource =
       key.kind === 'window'
@@ -62,19 +69,19 @@ export class MovableKeys {
     const configuration = firstConfiguration(key);
     const owner = key === Keys.peerWindow ? this.server : undefined;
     this.relocation.apply(
-      slate
+      staged
         .load((configuration ?? wqe.localInvalidate({ qpn: CLIENT_QPN, signaled: true, key: key.key })).bytes)
         .walk('rc'),
     );
-    const [control, context] = [slate.find(Kind.umr), slate.find(Kind.mkey)];
-    slate.set(Fields.keyQpn, context, owner?.endpoint.qp.number ?? UNBOUND);
-    slate.set(Fields.keyByte, context, resource.rkey);
-    slate.set(Fields.qpn, 0, (owner ?? helper).endpoint.qp.number);
-    if (configuration) (owner ?? helper).runChore(`configure ${key.name}`, slate.copy());
+    const [control, context] = [staged.find(Kind.umr), staged.find(Kind.mkey)];
+    staged.set(Fields.keyQpn, context, owner?.endpoint.qp.number ?? UNBOUND);
+    staged.set(Fields.keyByte, context, resource.rkey);
+    staged.set(Fields.qpn, 0, (owner ?? helper).endpoint.qp.number);
+    if (configuration) (owner ?? helper).runOwnWqe(`configure ${key.name}`, staged.copy());
 
-    slate.set(Fields.qpn, 0, helper.endpoint.qp.number);
-    slate.set(Fields.umrFlags, control, INLINE_LIST);
-    slate.set(Fields.umrMask, control + LOW_WORD, USUAL_MASK);
-    this.#live[position] = { resource, restoration: slate.bytes.slice(0, slate.length) };
+    staged.set(Fields.qpn, 0, helper.endpoint.qp.number);
+    staged.set(Fields.umrFlags, control, INLINE_LIST);
+    staged.set(Fields.umrMask, control + LOW_WORD, USUAL_MASK);
+    this.#live[position] = { resource, restoration: staged.bytes.slice(0, staged.length) };
   }
 }

@@ -3,53 +3,53 @@ import { Opcode } from '../../wqe/format/opcodes.js';
 import { layoutOf } from '../../wqe/format/segments.js';
 import type { Sge } from '../../wqe/index.js';
 import { ALWAYS_SIGNALED, Fields, Kind } from '../cases/fields.js';
-import type { Slate } from '../cases/slate.js';
+import type { StagedWqe } from '../cases/staged-wqe.js';
 
 const INLINE_HEADER_BYTES = layoutOf('inline').size;
 const RADDR_BYTES = layoutOf('raddr').size;
 const OPERAND_BYTES = 8;
 
-function pointersIn(slate: Slate): Sge[] {
+function pointersIn(staged: StagedWqe): Sge[] {
   const data: Sge[] = [];
-  for (let position = 1; position < slate.count; position++) {
-    if (slate.kindAt(position) !== Kind.data) continue;
-    const at = slate.offsetAt(position);
+  for (let position = 1; position < staged.count; position++) {
+    if (staged.kindAt(position) !== Kind.data) continue;
+    const at = staged.offsetAt(position);
     data.push({
-      address: slate.getAddress(Fields.address, at),
-      length: slate.get(Fields.byteCount, at),
-      lkey: slate.get(Fields.lkey, at),
+      address: staged.getAddress(Fields.address, at),
+      length: staged.get(Fields.byteCount, at),
+      lkey: staged.get(Fields.lkey, at),
     });
   }
   return data;
 }
 
-function inlineIn(slate: Slate): Uint8Array | undefined {
-  const at = slate.find(Kind.inline);
+function inlineIn(staged: StagedWqe): Uint8Array | undefined {
+  const at = staged.find(Kind.inline);
   return at === 0
     ? undefined
-    : slate.bytes.slice(at + INLINE_HEADER_BYTES, at + INLINE_HEADER_BYTES + slate.get(Fields.inlineCount, at));
+    : staged.bytes.slice(at + INLINE_HEADER_BYTES, at + INLINE_HEADER_BYTES + staged.get(Fields.inlineCount, at));
 }
 
 /** The request for which libmlx5 should build this WQE, which has passed `isOrdinary`. */
-export function ordinaryRequest(slate: Slate, id: number, route: RequestRoute | undefined): OrdinaryRequest {
-  const opcode = slate.get(Fields.opcode);
-  const signaled = slate.get(Fields.ce) >= ALWAYS_SIGNALED;
-  const fence = slate.get(Fields.fm) !== 0;
-  const solicited = slate.get(Fields.se) !== 0;
-  const imm = opcode === Opcode.SEND_IMM || opcode === Opcode.RDMA_WRITE_IMM ? slate.get(Fields.imm) : undefined;
-  const inline = inlineIn(slate);
-  const pointers = pointersIn(slate);
+export function ordinaryRequest(staged: StagedWqe, id: number, route: RequestRoute | undefined): OrdinaryRequest {
+  const opcode = staged.get(Fields.opcode);
+  const signaled = staged.get(Fields.ce) >= ALWAYS_SIGNALED;
+  const fence = staged.get(Fields.fm) !== 0;
+  const solicited = staged.get(Fields.se) !== 0;
+  const imm = opcode === Opcode.SEND_IMM || opcode === Opcode.RDMA_WRITE_IMM ? staged.get(Fields.imm) : undefined;
+  const inline = inlineIn(staged);
+  const pointers = pointersIn(staged);
   const data = inline ? undefined : pointers;
-  const at = slate.find(Kind.raddr);
+  const at = staged.find(Kind.raddr);
   if (at === 0) return { op: 'send', id, signaled, fence, route, solicited, imm, inline, data };
 
-  const remote = { address: slate.getAddress(Fields.remoteAddress, at), rkey: slate.get(Fields.rkey, at) };
+  const remote = { address: staged.getAddress(Fields.remoteAddress, at), rkey: staged.get(Fields.rkey, at) };
   if (opcode === Opcode.RDMA_READ) return { op: 'read', id, signaled, fence, route, remote, data: pointers };
   if (opcode !== Opcode.ATOMIC_CS && opcode !== Opcode.ATOMIC_FA)
     return { op: 'write', id, signaled, fence, route, remote, imm, inline, data };
   const result = pointers[0] as Sge;
-  const value = slate.view.getBigUint64(at + RADDR_BYTES);
+  const value = staged.view.getBigUint64(at + RADDR_BYTES);
   if (opcode === Opcode.ATOMIC_FA) return { op: 'fetchAdd', id, signaled, fence, route, remote, result, add: value };
-  const compare = slate.view.getBigUint64(at + RADDR_BYTES + OPERAND_BYTES);
+  const compare = staged.view.getBigUint64(at + RADDR_BYTES + OPERAND_BYTES);
   return { op: 'compareSwap', id, signaled, fence, route, remote, result, swap: value, compare };
 }

@@ -1,30 +1,30 @@
-// Moves a WQE from the scene's numbers to a device's. Right values stay right and wrong ones stay wrong.
+// Moves a WQE from the testbed's numbers to a device's. Right values stay right and wrong ones stay wrong.
 import type { Endpoint } from '../../verbs/index.js';
 import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { Opcode } from '../../wqe/format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
 import type { FuzzTransport } from '../cases/case.js';
 import { Fields, holdsLocalKey, isRoute, Kind, type WordField } from '../cases/fields.js';
-import { ARENA_START, CLIENT_QPN, Keys, positionOfKey, routeOf, SERVER_QPN, sceneKeys } from '../cases/scene.js';
-import type { Slate } from '../cases/slate.js';
+import type { StagedWqe } from '../cases/staged-wqe.js';
+import { ARENA_START, CLIENT_QPN, Keys, positionOfKey, routeOf, SERVER_QPN, testbedKeys } from '../cases/testbed.js';
 import type { Arena } from './arena.js';
 
 const KEY_BYTE = 0xff;
-const SCENE_HIGH_WORD = Math.floor(ARENA_START / 2 ** 32);
-const STALE = sceneKeys.indexOf(Keys.stale);
-const FOREIGN = sceneKeys.indexOf(Keys.foreign);
+const TESTBED_HIGH_WORD = Math.floor(ARENA_START / 2 ** 32);
+const STALE = testbedKeys.indexOf(Keys.stale);
+const FOREIGN = testbedKeys.indexOf(Keys.foreign);
 
-/** The bits in which the transport's segment differs between the scene and the device. */
+/** The bits in which the transport's segment differs between the testbed and the device. */
 function routeDifference(transport: FuzzTransport, client: Endpoint): Uint8Array {
-  const [scene, actual] = [routeOf(transport), client.route].map((route) => wqe.send({ qpn: 0, route }).bytes) as [
+  const [testbed, actual] = [routeOf(transport), client.route].map((route) => wqe.send({ qpn: 0, route }).bytes) as [
     Uint8Array,
     Uint8Array,
   ];
-  return scene.map((byte, at) => byte ^ (actual[at] as number)).subarray(OCTOWORD_BYTES);
+  return testbed.map((byte, at) => byte ^ (actual[at] as number)).subarray(OCTOWORD_BYTES);
 }
 
 export class Relocation {
-  /** The device's value of each key of the scene. */
+  /** The device's value of each key of the testbed. */
   readonly keys: number[];
   readonly #route: Uint8Array;
   readonly #clientQpn: number;
@@ -55,19 +55,19 @@ export class Relocation {
     return address + this.arena.shift;
   }
 
-  /** Rewrites a slate that has been walked. */
-  apply(slate: Slate): void {
-    const opcode = slate.get(Fields.opcode);
-    slate.set(Fields.qpn, 0, this.#qpn(slate.get(Fields.qpn)));
-    if (opcode === Opcode.UMR || opcode === Opcode.SEND_INVAL) this.#moveChangedKey(slate);
-    for (let position = 1; position < slate.count; position++) {
-      const kind = slate.kindAt(position);
-      const at = slate.offsetAt(position);
-      if (holdsLocalKey(kind)) this.#moveBuffer(slate, at, Fields.lkey, Fields.address);
-      else if (kind === Kind.raddr) this.#moveBuffer(slate, at, Fields.rkey, Fields.remoteAddress);
+  /** Rewrites a staged WQE that has been walked. */
+  apply(staged: StagedWqe): void {
+    const opcode = staged.get(Fields.opcode);
+    staged.set(Fields.qpn, 0, this.#qpn(staged.get(Fields.qpn)));
+    if (opcode === Opcode.UMR || opcode === Opcode.SEND_INVAL) this.#moveChangedKey(staged);
+    for (let position = 1; position < staged.count; position++) {
+      const kind = staged.kindAt(position);
+      const at = staged.offsetAt(position);
+      if (holdsLocalKey(kind)) this.#moveBuffer(staged, at, Fields.lkey, Fields.address);
+      else if (kind === Kind.raddr) this.#moveBuffer(staged, at, Fields.rkey, Fields.remoteAddress);
       else if (isRoute(kind)) {
-        for (let byte = at, end = slate.offsetAt(position + 1); byte < end; byte++) {
-          slate.bytes[byte] = (slate.bytes[byte] as number) ^ (this.#route[byte - OCTOWORD_BYTES] as number);
+        for (let byte = at, end = staged.offsetAt(position + 1); byte < end; byte++) {
+          staged.bytes[byte] = (staged.bytes[byte] as number) ^ (this.#route[byte - OCTOWORD_BYTES] as number);
         }
       }
     }
@@ -79,27 +79,27 @@ export class Relocation {
     return qpn === SERVER_QPN || qpn === this.#clientQpn || this.confined ? this.#serverQpn : qpn;
   }
 
-  #moveChangedKey(slate: Slate): void {
-    const key = slate.get(Fields.imm);
-    slate.set(Fields.imm, 0, this.key(key));
-    const context = slate.find(Kind.mkey);
+  #moveChangedKey(staged: StagedWqe): void {
+    const key = staged.get(Fields.imm);
+    staged.set(Fields.imm, 0, this.key(key));
+    const context = staged.find(Kind.mkey);
     if (context === 0) return;
-    slate.set(Fields.keyByte, context, slate.get(Fields.keyByte, context) ^ key ^ this.key(key));
-    const qpn = slate.get(Fields.keyQpn, context);
+    staged.set(Fields.keyByte, context, staged.get(Fields.keyByte, context) ^ key ^ this.key(key));
+    const qpn = staged.get(Fields.keyQpn, context);
     const isUnbound = qpn === Fields.keyQpn.mask;
     const isServersByChance = qpn === this.#serverQpn && qpn !== SERVER_QPN && qpn !== CLIENT_QPN;
     const isClientsByChance = qpn === this.#clientQpn && qpn !== SERVER_QPN && qpn !== CLIENT_QPN;
-    if (!isUnbound) slate.set(Fields.keyQpn, context, isServersByChance || isClientsByChance ? 0 : this.#qpn(qpn));
-    this.#moveAddress(slate, context, Fields.keyStart);
+    if (!isUnbound) staged.set(Fields.keyQpn, context, isServersByChance || isClientsByChance ? 0 : this.#qpn(qpn));
+    this.#moveAddress(staged, context, Fields.keyStart);
   }
 
-  #moveBuffer(slate: Slate, at: number, key: WordField, address: WordField): void {
-    slate.set(key, at, this.key(slate.get(key, at)));
-    this.#moveAddress(slate, at, address);
+  #moveBuffer(staged: StagedWqe, at: number, key: WordField, address: WordField): void {
+    staged.set(key, at, this.key(staged.get(key, at)));
+    this.#moveAddress(staged, at, address);
   }
 
-  #moveAddress(slate: Slate, at: number, field: WordField): void {
-    if (slate.get(field, at) === SCENE_HIGH_WORD)
-      slate.setAddress(field, at, this.address(slate.getAddress(field, at)));
+  #moveAddress(staged: StagedWqe, at: number, field: WordField): void {
+    if (staged.get(field, at) === TESTBED_HIGH_WORD)
+      staged.setAddress(field, at, this.address(staged.getAddress(field, at)));
   }
 }

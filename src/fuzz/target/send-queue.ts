@@ -41,9 +41,9 @@ export class SendQueue {
   }
 
   /** Runs a valid, signalled WQE of the fuzzer's own. It stays clear of the ring's end, where only cases may find bugs. */
-  runChore(chore: string, signaled: Wqe | Uint8Array): void {
+  runOwnWqe(purpose: string, signaled: Wqe | Uint8Array): void {
     this.makePlace(Math.ceil(signaled.byteLength / BLOCK_BYTES), 0);
-    this.#run(chore, [signaled]);
+    this.#run(purpose, [signaled]);
   }
 
   /** Pads the ring so that `blocks` more do not reach its end, or else so that they start `blocksToEnd` before it. */
@@ -77,13 +77,13 @@ export class SendQueue {
     this.producer = 0;
   }
 
-  #run(chore: string, wqes: readonly (Wqe | Uint8Array)[]): void {
+  #run(purpose: string, wqes: readonly (Wqe | Uint8Array)[]): void {
     const completions: Completion[] = [];
     this.endpoint.qp.post(wqes, UNCHECKED);
     for (const { byteLength } of wqes) this.producer += Math.ceil(byteLength / BLOCK_BYTES);
     this.finish(0, completions);
     const status = completions[0]?.status ?? 'no completion';
     if (status !== 'success')
-      throw new EnvironmentError(`${this.endpoint.qp.device.name} failed to ${chore}: ${status}`);
+      throw new EnvironmentError(`${this.endpoint.qp.device.name} failed to ${purpose}: ${status}`);
   }
 }

@@ -9,12 +9,12 @@ import {
   type Step,
 } from '../cases/case.js';
 import { SLOT_BYTES } from '../cases/ordinary.js';
-import { Slate } from '../cases/slate.js';
+import { StagedWqe } from '../cases/staged-wqe.js';
 import type { Profile } from '../model/profile.js';
 import { Arena } from './arena.js';
-import { Lane, laneOptions } from './lane.js';
 import { SendQueue } from './send-queue.js';
-import type { Site } from './site.js';
+import type { SharedResources } from './shared.js';
+import { pairOptions, TargetPair } from './target-pair.js';
 
 export interface TargetOptions {
   readonly device: string;
@@ -33,13 +33,13 @@ function needsDirectRing(step: Step): boolean {
   return step.via === 'ring' || size === 0 || size > SLOT_BYTES;
 }
 
-/** An open device, with a lane for each transport and way of posting. */
+/** An open device, with a target pair for each transport and way of posting. */
 export class Target {
   readonly profile: Profile;
   readonly arena: Arena;
-  readonly #site: Site;
+  readonly #shared: SharedResources;
   readonly #path: LoopbackOptions;
-  readonly #lanes: (Lane | undefined)[] = [];
+  readonly #targetPairs: (TargetPair | undefined)[] = [];
 
   constructor({ device: name, port = 1, gidIndex, confined, transports }: TargetOptions) {
     if (confined && transports?.includes('eth'))
@@ -54,13 +54,13 @@ export class Target {
     const { linkLayer, activeMtu } = portOf(device, port);
     this.#path = { port, gidIndex };
     this.arena = new Arena(device);
-    const { client } = device.loopback({ ...laneOptions('rc', false, device), ...this.#path, pd: this.arena.pd });
-    this.#site = {
+    const { client } = device.loopback({ ...pairOptions('rc', false, device), ...this.#path, pd: this.arena.pd });
+    this.#shared = {
       device,
       arena: this.arena,
       confined,
       helper: new SendQueue(client, !confined),
-      slates: Array.from({ length: MAX_STEPS }, () => new Slate()),
+      stagedWqes: Array.from({ length: MAX_STEPS }, () => new StagedWqe()),
     };
     const { firmware, vendorId, partId, maxMemcpyLength } = device.attributes;
     this.profile = {
@@ -78,33 +78,33 @@ export class Target {
       ),
     };
     // What cannot be set up is the environment's fault, and must not turn into a finding later.
-    for (const transport of this.profile.transports) this.#lane(transport, false);
+    for (const transport of this.profile.transports) this.#pairOf(transport, false);
   }
 
-  laneFor({ transport, steps }: FuzzCase): Lane {
-    return this.#lane(transport, steps.some(needsDirectRing));
+  pairFor({ transport, steps }: FuzzCase): TargetPair {
+    return this.#pairOf(transport, steps.some(needsDirectRing));
   }
 
-  /** For a lane whose state is no longer known. The next case gets a new one. */
-  discard(lane: Lane): void {
-    this.#lanes[this.#lanes.indexOf(lane)] = undefined;
-    lane.close();
+  /** For a target pair whose state is no longer known. The next case gets a new one. */
+  discard(targetPair: TargetPair): void {
+    this.#targetPairs[this.#targetPairs.indexOf(targetPair)] = undefined;
+    targetPair.close();
   }
 
-  #lane(transport: FuzzTransport, direct: boolean): Lane {
+  #pairOf(transport: FuzzTransport, direct: boolean): TargetPair {
     const position = 2 * fuzzTransports.indexOf(transport) + Number(direct);
-    this.#lanes[position] ??= new Lane(this.#site, transport, {
-      ...laneOptions(transport, direct, this.#site.device),
+    this.#targetPairs[position] ??= new TargetPair(this.#shared, transport, {
+      ...pairOptions(transport, direct, this.#shared.device),
       ...(transport === 'eth' ? { port: SOFTWARE_ETHERNET_PORT } : this.#path),
     });
-    return this.#lanes[position];
+    return this.#targetPairs[position];
   }
 
   /** Cards differ in their transports. The software NIC has them all, so there a refusal is a failure. */
   #offers(transport: FuzzTransport): boolean {
-    if (!this.#site.confined) return true;
+    if (!this.#shared.confined) return true;
     try {
-      return transport !== 'eth' && Boolean(this.#lane(transport, false));
+      return transport !== 'eth' && Boolean(this.#pairOf(transport, false));
     } catch (error) {
       if (error instanceof VerbsError && transport !== 'rc') return false;
       throw error;

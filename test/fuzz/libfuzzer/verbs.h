@@ -19,7 +19,7 @@ T Must(T result, const char* what) {
 // In the order of fuzzTransports in src/fuzz/cases/case.ts.
 enum class Transport { kRc, kUc, kUd, kXrc, kDci, kEthernet, kCount };
 
-// As in src/fuzz/cases/scene.ts, whose cases are the seeds.
+// As in src/fuzz/cases/testbed.ts, whose cases are the seeds.
 constexpr uint32_t kQkey = 0x12345678;
 constexpr uint64_t kDcKey = 0x0dc0ffee12345678;
 

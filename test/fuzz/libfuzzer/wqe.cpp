@@ -1,5 +1,5 @@
 // libFuzzer target: any bytes in a send ring and a receive ring, run by the whole device.
-// An input is a Header and then the ring's blocks, written for the scene of src/fuzz/cases/scene.ts.
+// An input is a Header and then the ring's blocks, written for the testbed of src/fuzz/cases/testbed.ts.
 #include <endian.h>
 #include <sanitizer/lsan_interface.h>
 #include <unistd.h>
@@ -72,7 +72,7 @@ struct MovableKeys {
   mlx5dv_mkey* indirect[2];
 };
 
-// Any word that looks like one of the scene's numbers becomes the device's. The fuzzer could never guess those.
+// Any word that looks like one of the testbed's numbers becomes the device's. The fuzzer could never guess those.
 uint32_t Relocate(uint32_t word, const Pair& pair, const MovableKeys& keys) {
   constexpr uint32_t kLow24 = 0xffffff;
   const uint32_t key = (word >> 8) - kFirstSceneKey;

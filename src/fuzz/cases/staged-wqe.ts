@@ -37,7 +37,7 @@ export function bytesOfWqe(wqe: Wqe): Uint8Array {
 }
 
 /** One WQE in the sandbox's memory, with the segments that the sandbox found in it. It lives as long as the thread. */
-export class Slate {
+export class StagedWqe {
   /** There is room past the largest WQE, so that a field of a segment that is cut off can still be read. */
   readonly address = sandbox().allocate(2 * MAX_WQE_BYTES);
   readonly bytes = new Uint8Array(sandbox().memory.buffer, this.address, 2 * MAX_WQE_BYTES);
@@ -63,7 +63,7 @@ export class Slate {
     return this.readSegments();
   }
 
-  /** Takes over the segments of the sandbox's last walk or check, which must have been of this slate. */
+  /** Takes over the segments of the sandbox's last walk or check, which must have been of this staged WQE. */
   readSegments(): this {
     const { view } = this.#box;
     this.count = view.getUint32(this.#report + REPORT.segmentCount, true);
@@ -130,7 +130,7 @@ export class Slate {
     this.length = Math.min(this.length - (end - start) + inserted, MAX_WQE_BYTES);
   }
 
-  /** Makes ds say how long the slate is. */
+  /** Makes ds say how long the staged WQE is. */
   fixDs(): void {
     this.set(Fields.ds, 0, this.length / OCTOWORD_BYTES);
   }
@@ -156,12 +156,12 @@ export class Slate {
 }
 
 /** The bytes that its pointers and inline segments hold. */
-export function messageLength(slate: Slate): number {
+export function messageLength(staged: StagedWqe): number {
   let length = 0;
-  for (let position = 1; position < slate.count; position++) {
-    const kind = slate.kindAt(position);
-    if (kind === Kind.data) length += slate.get(Fields.byteCount, slate.offsetAt(position));
-    if (kind === Kind.inline) length += slate.get(Fields.inlineCount, slate.offsetAt(position));
+  for (let position = 1; position < staged.count; position++) {
+    const kind = staged.kindAt(position);
+    if (kind === Kind.data) length += staged.get(Fields.byteCount, staged.offsetAt(position));
+    if (kind === Kind.inline) length += staged.get(Fields.inlineCount, staged.offsetAt(position));
   }
   return length;
 }

@@ -1,4 +1,4 @@
-// The scene: the keys, memory and queue numbers that every case is written for. A device hands out other values in
+// The testbed is the keys, memory and queue numbers that every case is written for. A device hands out other values in
 // every process, so a case is moved to them only as it is posted. That is why a seed or a finding means the same anywhere.
 import { type Access, type Route, type Sge, type Wqe, wqe } from '../../wqe/index.js';
 import type { FuzzTransport, ReceiveKind } from './case.js';
@@ -12,11 +12,11 @@ export const QKEY = 0x1234_5678;
 export const DC_KEY = 0x0dc0_ffee_1234_5678n;
 export const GRH_BYTES = 40;
 
-/** The middle of its 4 GiB, so that an address belongs to the scene exactly when its high word is this one's. */
+/** The middle of its 4 GiB, so that an address belongs to the testbed exactly when its high word is this one's. */
 export const ARENA_START = 0x7f00_8000_0000;
 export const ARENA_BYTES = 13_056;
 
-export interface SceneKey {
+export interface TestbedKey {
   readonly name: string;
   readonly key: number;
   readonly kind: 'region' | 'window' | 'indirect';
@@ -32,17 +32,17 @@ export const INDIRECT_ENTRIES = 8;
 
 const FIRST_KEY_INDEX = 0x5ce0;
 const KEY_BYTE = 0x40;
-export const sceneKeys: SceneKey[] = [];
+export const testbedKeys: TestbedKey[] = [];
 
-function define(facts: Omit<SceneKey, 'key'>): SceneKey {
-  const key = { ...facts, key: ((FIRST_KEY_INDEX + sceneKeys.length) << 8) | KEY_BYTE };
-  sceneKeys.push(key);
+function define(facts: Omit<TestbedKey, 'key'>): TestbedKey {
+  const key = { ...facts, key: ((FIRST_KEY_INDEX + testbedKeys.length) << 8) | KEY_BYTE };
+  testbedKeys.push(key);
   return key;
 }
 
-const region = (name: string, offset: number, length: number, access: readonly Access[]): SceneKey =>
+const region = (name: string, offset: number, length: number, access: readonly Access[]): TestbedKey =>
   define({ name, kind: 'region', address: ARENA_START + offset, length, access });
-const free = (name: string, kind: SceneKey['kind']): SceneKey =>
+const free = (name: string, kind: TestbedKey['kind']): TestbedKey =>
   define({ name, kind, address: 0, length: 0, access: [] });
 
 // The 256 bytes on either side of each area are guards that no key covers.
@@ -77,20 +77,20 @@ export const Keys = {
 /** The position in `sceneKeys` of the key with this index, whatever its low byte, or -1. */
 export function positionOfKey(key: number): number {
   const position = (key >>> 8) - FIRST_KEY_INDEX;
-  return position >= 0 && position < sceneKeys.length ? position : -1;
+  return position >= 0 && position < testbedKeys.length ? position : -1;
 }
 
-export interface SceneBuffer extends Sge {
+export interface TestbedBuffer extends Sge {
   readonly address: number;
   readonly rkey: number;
 }
 
-export function within({ key, address }: SceneKey, offset: number, length: number): SceneBuffer {
+export function within({ key, address }: TestbedKey, offset: number, length: number): TestbedBuffer {
   return { address: address + offset, length, lkey: key, rkey: key };
 }
 
 /** The UMR that gives a window or an indirect key its first state, unless it starts out free. */
-export function firstConfiguration({ key, length, access, name }: SceneKey): Wqe | undefined {
+export function firstConfiguration({ key, length, access, name }: TestbedKey): Wqe | undefined {
   const common = { qpn: CLIENT_QPN, signaled: true, access };
   if (name === Keys.peerWindow.name) {
     const memory = within(Keys.remote, Keys.peerWindow.address - Keys.remote.address, length);
@@ -108,7 +108,7 @@ export function firstConfiguration({ key, length, access, name }: SceneKey): Wqe
   return wqe.keyInterleaved({ ...common, key, entries, repeat: 8 });
 }
 
-export const receiveEntries: Readonly<Record<ReceiveKind, readonly SceneBuffer[]>> = {
+export const receiveEntries: Readonly<Record<ReceiveKind, readonly TestbedBuffer[]>> = {
   whole: [within(Keys.inbox, 0, Keys.inbox.length)],
   split: [within(Keys.inbox, 3000, 47), within(Keys.inbox, 16, 1), within(Keys.inbox, 64, 2000)],
   short: [within(Keys.inbox, 0, 64)],

@@ -3,7 +3,7 @@ import { opcodeName } from '../../wqe/format/opcodes.js';
 import { ruleTable } from '../../wqe/format/rules.js';
 import { type FuzzCase, fuzzTransports } from '../cases/case.js';
 import { hashWith } from '../cases/random.js';
-import type { Outcome } from '../trial.js';
+import type { Outcome } from '../executor.js';
 import { emptyTally, type Table, type Tally } from './tally.js';
 
 const BYTE = 0xff;
@@ -24,23 +24,23 @@ function tableOf(counts: Map<number, number>, nameOf: (key: number) => string | 
 }
 
 /** Counts outcomes under numbers, and puts names to them only when asked. */
-export class Scorer {
+export class CoverageCounter {
   #tally = emptyTally();
   readonly #rules = new Map<number, number>();
   readonly #pairs = new Map<number, number>();
   readonly #answers = new Map<number, number>();
 
-  withheld(): void {
+  skipped(): void {
     this.#tally.cases++;
   }
 
   /** Returns a hash of the combination of rules, layout and outcome at the WQE that decided the case. */
-  score(fuzzCase: FuzzCase, { prediction, sends, surprise }: Outcome): number {
+  count(fuzzCase: FuzzCase, { prediction, sends, disagreement }: Outcome): number {
     const tally = this.#tally;
     tally.cases++;
     tally.executed++;
     if (prediction.hasError) tally.withError++;
-    if (surprise) tally.disagreements++;
+    if (disagreement) tally.disagreements++;
     else if (prediction.gap) {
       tally.notModelled++;
       tally.gaps[prediction.gap] = (tally.gaps[prediction.gap] ?? 0) + 1;

@@ -1,21 +1,21 @@
 import { type Completion, softwareNic } from '../verbs/index.js';
 import type { FuzzCase } from './cases/case.js';
-import { pristine } from './cases/scene.js';
-import { describeMemory, judgeFrames, judgeReceives, judgeSends, type Surprise } from './judge.js';
+import { pristine } from './cases/testbed.js';
+import { type Disagreement, describeMemory, judgeFrames, judgeReceives, judgeSends } from './judge.js';
 import { type Prediction, Predictor } from './model/predictor.js';
-import type { Lane, Observation } from './target/lane.js';
 import type { Target } from './target/target.js';
+import type { Observation, TargetPair } from './target/target-pair.js';
 
 export interface Outcome {
   readonly prediction: Prediction;
   readonly sends: readonly Completion[];
-  readonly surprise: Surprise | undefined;
+  readonly disagreement: Disagreement | undefined;
 }
 
 const NO_FRAMES: readonly Uint8Array[] = [];
 
 /** Predicts a case, runs it, compares the two, and leaves the device ready for the next. */
-export class Trial {
+export class Executor {
   readonly predictor: Predictor;
 
   constructor(private readonly target: Target) {
@@ -24,34 +24,34 @@ export class Trial {
 
   /** `prediction` must be the predictor's latest. */
   run(fuzzCase: FuzzCase, prediction: Prediction = this.predictor.predict(fuzzCase)): Outcome {
-    const lane = this.target.laneFor(fuzzCase);
-    const observation = lane.run(fuzzCase);
+    const targetPair = this.target.pairFor(fuzzCase);
+    const observation = targetPair.run(fuzzCase);
     const frames = fuzzCase.transport === 'eth' ? softwareNic.takeFrames() : NO_FRAMES;
     const memory = this.#judgeMemory(prediction);
-    const surprise = prediction.gap
+    const disagreement = prediction.gap
       ? (this.#judgeStall(prediction, observation) ?? memory)
-      : (this.#judgeCompletions(fuzzCase, prediction, observation, lane) ??
+      : (this.#judgeCompletions(fuzzCase, prediction, observation, targetPair) ??
         memory ??
         judgeFrames(prediction.steps.length - 1, prediction.frames, frames));
-    if (surprise || !observation.finished) this.target.discard(lane);
-    else lane.recover(fuzzCase, observation);
-    return { prediction, sends: observation.sends, surprise };
+    if (disagreement || !observation.finished) this.target.discard(targetPair);
+    else targetPair.recover(fuzzCase, observation);
+    return { prediction, sends: observation.sends, disagreement };
   }
 
   #judgeCompletions(
     fuzzCase: FuzzCase,
     prediction: Prediction,
     observation: Observation,
-    lane: Lane,
-  ): Surprise | undefined {
+    targetPair: TargetPair,
+  ): Disagreement | undefined {
     return (
       judgeSends(fuzzCase, prediction, observation) ??
-      judgeReceives(prediction, observation, (key) => lane.relocation.key(key))
+      judgeReceives(prediction, observation, (key) => targetPair.relocation.key(key))
     );
   }
 
   /** Whatever becomes of a WQE, its queue must come to an end. */
-  #judgeStall(prediction: Prediction, { finished, sends }: Observation): Surprise | undefined {
+  #judgeStall(prediction: Prediction, { finished, sends }: Observation): Disagreement | undefined {
     if (finished || sends.some(({ status }) => status !== 'success')) return undefined;
     return {
       kind: 'status',
@@ -61,7 +61,7 @@ export class Trial {
     };
   }
 
-  #judgeMemory(prediction: Prediction): Surprise | undefined {
+  #judgeMemory(prediction: Prediction): Disagreement | undefined {
     const { arena } = this.target;
     const { memory } = this.predictor;
     if (arena.bytes.equals(memory.expected)) {
@@ -69,11 +69,11 @@ export class Trial {
       return undefined;
     }
     const offset = memory.firstDifference(arena.bytes);
-    const surprise =
+    const disagreement =
       offset < 0
         ? undefined
         : describeMemory(prediction.steps.length - 1, offset, memory.expected, arena.bytes, pristine);
     arena.restore();
-    return surprise;
+    return disagreement;
   }
 }

@@ -17,14 +17,14 @@ import {
 } from '../cases/case.js';
 import { Fields, fieldIn } from '../cases/fields.js';
 import { MAX_INLINE, MAX_SGE } from '../cases/ordinary.js';
-import { positionOfKey, receiveEntries } from '../cases/scene.js';
-import type { Slate } from '../cases/slate.js';
+import type { StagedWqe } from '../cases/staged-wqe.js';
+import { positionOfKey, receiveEntries } from '../cases/testbed.js';
 import { hasUsualMask } from '../model/gaps.js';
 import { MovableKeys } from './movable-keys.js';
 import { ordinaryRequest } from './ordinary-request.js';
 import { Relocation } from './relocation.js';
 import { SendQueue } from './send-queue.js';
-import type { Site } from './site.js';
+import type { SharedResources } from './shared.js';
 
 export interface Observation {
   /** A WQE's id is its position plus 1. */
@@ -53,7 +53,7 @@ function settle(): void {
   while (performance.now() < end);
 }
 
-export function laneOptions(transport: FuzzTransport, direct: boolean, device: Device): LoopbackOptions {
+export function pairOptions(transport: FuzzTransport, direct: boolean, device: Device): LoopbackOptions {
   const copies = (transport === 'rc' || transport === 'dci') && device.attributes.maxMemcpyLength > 0;
   return {
     transport,
@@ -65,7 +65,7 @@ export function laneOptions(transport: FuzzTransport, direct: boolean, device: D
     ackTimeout: 12,
     retryCount: 1,
     rnrRetry: 0,
-    // A stray datagram must not fit the other lane's door.
+    // A stray datagram must not be accepted by the other pair of this transport.
     qkey: direct ? 0x1357_2468 : 0x2468_1357,
     ...(copies && {
       operations: ['send', 'sendImm', 'write', 'writeImm', 'read', 'compareSwap', 'fetchAdd', 'memcpy'],
@@ -74,10 +74,10 @@ export function laneOptions(transport: FuzzTransport, direct: boolean, device: D
   };
 }
 
-/** A connected pair of one transport, with its own windows and indirect keys. Between cases it is as the scene says. */
-export class Lane {
+/** A connected pair of one transport, with its own windows and indirect keys. Between cases it is as the testbed says. */
+export class TargetPair {
   readonly relocation: Relocation;
-  readonly #pair: Loopback;
+  readonly #loopback: Loopback;
   readonly #client: SendQueue;
   readonly #server: SendQueue;
   readonly #keys: MovableKeys;
@@ -87,15 +87,15 @@ export class Lane {
   #hasUnusualUmr = false;
 
   constructor(
-    private readonly site: Site,
+    private readonly shared: SharedResources,
     private readonly transport: FuzzTransport,
     private readonly options: LoopbackOptions,
   ) {
-    this.#pair = site.device.loopback({ ...options, pd: site.arena.pd });
-    this.#client = new SendQueue(this.#pair.client, !site.confined);
-    this.#server = new SendQueue(this.#pair.server, !site.confined);
-    this.relocation = new Relocation(site.arena, transport, this.#pair, site.confined);
-    this.#keys = new MovableKeys(site, this.relocation, hasConnectedPeer(transport) ? this.#server : undefined);
+    this.#loopback = shared.device.loopback({ ...options, pd: shared.arena.pd });
+    this.#client = new SendQueue(this.#loopback.client, !shared.confined);
+    this.#server = new SendQueue(this.#loopback.server, !shared.confined);
+    this.relocation = new Relocation(shared.arena, transport, this.#loopback, shared.confined);
+    this.#keys = new MovableKeys(shared, this.relocation, hasConnectedPeer(transport) ? this.#server : undefined);
     for (const kind of receiveKinds) {
       this.#entries[kind] = receiveEntries[kind].map(({ address, length, lkey }) => ({
         address: BigInt(this.relocation.address(address)),
@@ -108,7 +108,7 @@ export class Lane {
   run(fuzzCase: FuzzCase): Observation {
     const { steps } = fuzzCase;
     // On a card the doorbell names its queue by the last WQE, so that must be a sound one.
-    const hasMarker = this.site.confined || !isSignaled(steps[steps.length - 1] as Step);
+    const hasMarker = this.shared.confined || !isSignaled(steps[steps.length - 1] as Step);
     this.#supplyReceives(fuzzCase);
     this.#client.makePlace(
       steps.reduce((sum, step) => sum + blocksOf(step), Number(hasMarker)),
@@ -125,13 +125,13 @@ export class Lane {
   recover({ steps, peer }: FuzzCase, { sends, receives }: Observation): void {
     const failed = sends.find(({ status }) => status !== 'success');
     // A card's two sides must start their sequence numbers afresh together. The software NIC does not check them.
-    const peerSuffered = failed !== undefined && (this.site.confined || !LOCAL_ERRORS.includes(failed.status));
+    const peerSuffered = failed !== undefined && (this.shared.confined || !LOCAL_ERRORS.includes(failed.status));
     const resetsPeer = peer !== 'ready' || peerSuffered || receives.some(({ status }) => status !== 'success');
     if (resetsPeer && this.transport !== 'dci') {
       this.#server.reset();
-      if (!this.#pair.server.srq) this.#receivesPosted = 0;
+      if (!this.#loopback.server.srq) this.#receivesPosted = 0;
     }
-    if (failed || (resetsPeer && this.site.confined)) this.#client.reset();
+    if (failed || (resetsPeer && this.shared.confined)) this.#client.reset();
     for (let position = 0; position < (failed ? failed.id - 1 : steps.length); position++) {
       const step = steps[position] as Step;
       if (opcodeOf(step) !== Opcode.UMR && opcodeOf(step) !== Opcode.SEND_INVAL) continue;
@@ -141,26 +141,26 @@ export class Lane {
 
   close(): void {
     this.#keys.close();
-    this.#pair.close();
+    this.#loopback.close();
   }
 
   #post(steps: readonly Step[], hasMarker: boolean): void {
-    const { qp, route } = this.#pair.client;
+    const { qp, route } = this.#loopback.client;
     const requests: Request[] = [];
     let id = 0;
     this.#hasUnusualUmr = false;
     for (const step of steps) {
-      const slate = this.site.slates[id] as Slate;
-      this.relocation.apply(slate.load(step.bytes).walk(this.transport));
-      this.#hasUnusualUmr ||= opcodeOf(step) === Opcode.UMR && !hasUsualMask(slate);
+      const staged = this.shared.stagedWqes[id] as StagedWqe;
+      this.relocation.apply(staged.load(step.bytes).walk(this.transport));
+      this.#hasUnusualUmr ||= opcodeOf(step) === Opcode.UMR && !hasUsualMask(staged);
       id++;
       if (this.options.direct) {
         const keepIndex = step.via === 'ring';
-        if (keepIndex) slate.set(Fields.index, 0, slate.get(Fields.index) + this.#client.producer);
-        (qp as DirectQueuePair).postRaw(slate.asClaimed(), { id, keepIndex, validate: false });
+        if (keepIndex) staged.set(Fields.index, 0, staged.get(Fields.index) + this.#client.producer);
+        (qp as DirectQueuePair).postRaw(staged.asClaimed(), { id, keepIndex, validate: false });
       } else
         requests.push(
-          step.via === 'ordinary' ? ordinaryRequest(slate, id, route) : { op: 'raw', id, wqe: slate.asClaimed() },
+          step.via === 'ordinary' ? ordinaryRequest(staged, id, route) : { op: 'raw', id, wqe: staged.asClaimed() },
         );
       this.#client.producer += blocksOf(step);
     }
@@ -170,8 +170,8 @@ export class Lane {
   }
 
   #setPeer(peer: PeerState): void {
-    if (peer === 'down') this.#pair.server.qp.reset();
-    if (peer === 'noRights') this.#pair.server.qp.modify({ state: 'rts', access: [] });
+    if (peer === 'down') this.#loopback.server.qp.reset();
+    if (peer === 'noRights') this.#loopback.server.qp.modify({ state: 'rts', access: [] });
   }
 
   /** Receives that a case left unused serve the next one that wants their kind. */
@@ -181,14 +181,15 @@ export class Lane {
     if (receive !== this.#receiveKind) this.#useUpReceives();
     this.#receiveKind = receive;
     if (receive === 'none') return;
-    for (; this.#receivesPosted < wanted; this.#receivesPosted++) this.#pair.server.postRecv(this.#entries[receive]);
+    for (; this.#receivesPosted < wanted; this.#receivesPosted++)
+      this.#loopback.server.postRecv(this.#entries[receive]);
   }
 
   /** Nothing else takes a receive out of a shared queue. */
   #useUpReceives(): void {
-    const { client, server } = this.#pair;
+    const { client, server } = this.#loopback;
     for (let tries = this.#receivesPosted; tries > 0 && server.srq; tries--) {
-      this.#client.runChore(
+      this.#client.runOwnWqe(
         'send an empty message',
         wqe.send({ qpn: client.qp.number, signaled: true, route: client.route }),
       );
@@ -196,15 +197,15 @@ export class Lane {
     this.#takeReceives();
     if (!server.srq && this.#receivesPosted > 0) {
       this.#server.reset();
-      if (this.site.confined) this.#client.reset();
+      if (this.shared.confined) this.#client.reset();
     }
     this.#receivesPosted = 0;
   }
 
   #takeReceives(): Completion[] {
-    const { cq } = this.#pair.server;
+    const { cq } = this.#loopback.server;
     // A card writes the two sides' completions in no set order, and UC and UD are not even acknowledged.
-    if (this.site.confined) settle();
+    if (this.shared.confined) settle();
     const receives: Completion[] = [];
     for (let completion = cq.poll(); completion; completion = cq.poll()) receives.push(completion);
     this.#receivesPosted = Math.max(this.#receivesPosted - receives.length, 0);

@@ -16,9 +16,9 @@ import {
 import { Fields } from './fields.js';
 import { mutate } from './mutations.js';
 import { type Random, weighted } from './random.js';
+import { SeedPool } from './seed-pool.js';
 import { pairs } from './seeds.js';
-import { Slate } from './slate.js';
-import { Stock } from './stock.js';
+import { StagedWqe } from './staged-wqe.js';
 
 const KEPT_SHARE = 0.2;
 const SEQUENCE_SHARE = 0.1;
@@ -34,19 +34,19 @@ function pairsOn(transports: readonly FuzzTransport[]): number[] {
 }
 
 /** Draws cases: fresh ones from the seeds, and variations of those that reached something new. */
-export class Explorer {
+export class CaseGenerator {
   /** Positions in `pairs`. */
   readonly #pairs: readonly number[];
   readonly #pairsOn: readonly number[][];
-  readonly #stock: Stock;
+  readonly #pool: SeedPool;
   readonly #inherited: readonly FuzzCase[];
-  readonly #slate = new Slate();
+  readonly #staged = new StagedWqe();
   readonly #reached = new Set<number>();
   #kept: FuzzCase[] = [];
 
   /** `inherited` are the kept cases of an earlier campaign. */
   constructor(seed: number, transports: readonly FuzzTransport[], inherited: readonly FuzzCase[] = []) {
-    this.#stock = new Stock(seed);
+    this.#pool = new SeedPool(seed);
     this.#pairs = pairsOn(transports);
     this.#pairsOn = fuzzTransports.map((transport) => pairsOn([transport]));
     this.#inherited = inherited.filter(({ transport }) => transports.includes(transport));
@@ -75,7 +75,7 @@ export class Explorer {
   }
 
   #fresh(random: Random): FuzzCase {
-    let { transport, steps } = this.#stock.take(random.pick(this.#pairs), random);
+    let { transport, steps } = this.#pool.take(random.pick(this.#pairs), random);
     while (steps.length < MAX_STEPS && random.chance(steps.length > 1 ? 2 * SEQUENCE_SHARE : SEQUENCE_SHARE)) {
       const companion = this.#companion(transport, random);
       steps = random.chance(0.5) ? [companion, ...steps] : [...steps, companion];
@@ -85,8 +85,7 @@ export class Explorer {
   }
 
   #companion(transport: FuzzTransport, random: Random): Step {
-    return this.#stock.take(random.pick(this.#pairsOn[fuzzTransports.indexOf(transport)] as number[]), random)
-      .companion;
+    return this.#pool.take(random.pick(this.#pairsOn[fuzzTransports.indexOf(transport)] as number[]), random).companion;
   }
 
   #ringPlace(steps: readonly Step[], random: Random): number {
@@ -113,8 +112,8 @@ export class Explorer {
     const step = steps[position] as Step;
     const choice = random.below(10);
     if (choice === 0) {
-      this.#slate.load(step.bytes).set(Fields.index, 0, random.pick([0, 0, 0, 1, -1]));
-      return withStep(fuzzCase, position, { bytes: this.#slate.copy(), via: 'ring' });
+      this.#staged.load(step.bytes).set(Fields.index, 0, random.pick([0, 0, 0, 1, -1]));
+      return withStep(fuzzCase, position, { bytes: this.#staged.copy(), via: 'ring' });
     }
     if (choice === 1) return { transport, steps, receive, peer, blocksToRingEnd: this.#ringPlace(steps, random) };
     if (transport === 'eth' || opcodeOf(step) === Opcode.NOP || opcodeOf(step) === Opcode.UMR) return undefined;

@@ -1,12 +1,12 @@
 import type { FuzzTransport, Step } from './case.js';
 import { isOrdinary } from './ordinary.js';
 import { Random } from './random.js';
-import { Keys } from './scene.js';
 import { invalidation, keyChange, memcpy, type Pair, pairs, rawStep, seedStep, useOf, useOfCopy } from './seeds.js';
-import { Slate } from './slate.js';
+import { StagedWqe } from './staged-wqe.js';
+import { Keys } from './testbed.js';
 
 /** Valid WQEs that a case can start from. */
-export interface Opening {
+export interface SeedCase {
   readonly transport: FuzzTransport;
   readonly steps: readonly Step[];
   /** The first WQE, as an ordinary request if libmlx5 has one of its shape. */
@@ -34,27 +34,27 @@ function stepsFor(pair: Pair, random: Random): Step[] {
   return [copy, useOfCopy(copy, transport, random)].map(rawStep);
 }
 
-/** Building valid WQEs costs as much as running them, so most cases take theirs from a stock that the seed decides. */
-export class Stock {
-  readonly #slots: (Opening | undefined)[] = Array(pairs.length * SLOTS_PER_PAIR).fill(undefined);
-  readonly #slate = new Slate();
+/** Building valid WQEs costs as much as running them, so most cases take theirs from a pool that the seed decides. */
+export class SeedPool {
+  readonly #slots: (SeedCase | undefined)[] = Array(pairs.length * SLOTS_PER_PAIR).fill(undefined);
+  readonly #staged = new StagedWqe();
 
   constructor(private readonly seed: number) {}
 
   /** `pair` is a position in `pairs`. */
-  take(pair: number, random: Random): Opening {
+  take(pair: number, random: Random): SeedCase {
     if (random.chance(FRESH_SHARE)) return this.#build(pair, random);
     const slot = pair * SLOTS_PER_PAIR + random.below(SLOTS_PER_PAIR);
-    // No case has a negative number. The copies keep the stock from holding on to slabs.
+    // No case has a negative number. The copies keep the pool from holding on to slabs.
     this.#slots[slot] ??= this.#build(pair, new Random(this.seed, -1 - slot), (bytes) => bytes.slice());
     return this.#slots[slot];
   }
 
-  #build(position: number, random: Random, keep = (bytes: Uint8Array): Uint8Array => bytes): Opening {
+  #build(position: number, random: Random, keep = (bytes: Uint8Array): Uint8Array => bytes): SeedCase {
     const pair = pairs[position] as Pair;
     const steps = stepsFor(pair, random).map(({ bytes, via }) => ({ bytes: keep(bytes), via }));
     const { bytes } = steps[0] as Step;
-    const via = isOrdinary(this.#slate.load(bytes).walk(pair.transport)) ? 'ordinary' : 'raw';
+    const via = isOrdinary(this.#staged.load(bytes).walk(pair.transport)) ? 'ordinary' : 'raw';
     return { transport: pair.transport, steps, companion: { bytes, via } };
   }
 }

@@ -1,12 +1,12 @@
 import type { FuzzFinding } from '../findings/finding.js';
-import { type CampaignFolder, type CampaignState, MAX_KEPT } from './folder.js';
+import { type CampaignFolder, MAX_KEPT } from './folder.js';
 import { type FuzzReport, reportOf } from './report.js';
 import { joinRanges, type Range } from './rounds.js';
-import type { KeptCase } from './session.js';
-import { addTally, type Tally } from './tally.js';
+import type { CorpusEntry } from './session.js';
+import { addTally, type CampaignState, type Tally } from './tally.js';
 
 /** A campaign's results so far, in memory and in its folder if it has one. */
-export class Ledger {
+export class CampaignResults {
   readonly findings = new Map<string, FuzzFinding>();
   readonly #combinations = new Set<number>();
 
@@ -36,7 +36,7 @@ export class Ledger {
   }
 
   /** The findings of these cases must have been added first. Gives false, and adds nothing, if any was counted before. */
-  addCases(ranges: readonly Range[], tally: Tally, kept: readonly KeptCase[]): boolean {
+  addCases(ranges: readonly Range[], tally: Tally, kept: readonly CorpusEntry[]): boolean {
     const done = joinRanges([...this.state.done, ...ranges]);
     if (!done) return false;
     const fresh = kept

@@ -1,7 +1,7 @@
-import type { Sighting } from '../campaign/session.js';
+import type { FailedCase } from '../campaign/session.js';
 import type { Worker } from '../campaign/worker.js';
 import type { FuzzCase } from '../cases/case.js';
-import type { Surprise } from '../judge.js';
+import type { Disagreement } from '../judge.js';
 import { Predictor } from '../model/predictor.js';
 import type { Profile } from '../model/profile.js';
 import { type CaseJson, caseFromJson, caseToJson } from './case-json.js';
@@ -11,11 +11,11 @@ import { shrink } from './shrink.js';
 import { rulesAt, signatureOf } from './signature.js';
 
 /** Each step that keeps a hang costs a whole timeout, and each that keeps a crash a new process. */
-const SHRINK_LIMITS: Partial<Record<Surprise['kind'], number>> = { hang: 6, crash: 24 };
+const SHRINK_LIMITS: Partial<Record<Disagreement['kind'], number>> = { hang: 6, crash: 24 };
 const SHRINK_LIMIT = 200;
 const MAX_DETAIL = 2000;
 
-export function isSameSurprise(first: Surprise, second: Surprise | string): second is Surprise {
+export function isSameDisagreement(first: Disagreement, second: Disagreement | string): second is Disagreement {
   return (
     typeof second !== 'string' &&
     first.kind === second.kind &&
@@ -25,7 +25,7 @@ export function isSameSurprise(first: Surprise, second: Surprise | string): seco
 }
 
 /** Turns what a campaign sees into findings. */
-export class Investigator {
+export class Triage {
   readonly #predictor: Predictor;
 
   constructor(
@@ -36,38 +36,38 @@ export class Investigator {
   }
 
   /** A crash says nothing of its WQE, so the case is predicted here. */
-  signatureOf(surprise: Surprise, json: CaseJson | undefined): string {
+  signatureOf(disagreement: Disagreement, json: CaseJson | undefined): string {
     return json
-      ? signatureOf(surprise, this.#predictor.predict(caseFromJson(json)))
-      : `${surprise.kind}/${surprise.observed}`;
+      ? signatureOf(disagreement, this.#predictor.predict(caseFromJson(json)))
+      : `${disagreement.kind}/${disagreement.observed}`;
   }
 
-  async investigate(sighting: Sighting, worker: Worker): Promise<FuzzFinding> {
-    let { surprise } = sighting;
+  async toFinding(failedCase: FailedCase, worker: Worker): Promise<FuzzFinding> {
+    let { disagreement } = failedCase;
     let allowed: number[] | undefined;
     const stillFails = async (candidate: FuzzCase): Promise<boolean> => {
       // A shorter WQE that breaks further rules is no easier to understand.
       const rules = this.#predictor.predict(candidate).steps.flatMap((step) => step.rules);
       if (rules.some((rule) => allowed?.includes(rule) === false)) return false;
       const result = await worker.probe(caseToJson(candidate));
-      if (!isSameSurprise(surprise, result)) return false;
-      [surprise, allowed] = [result, rules];
+      if (!isSameDisagreement(disagreement, result)) return false;
+      [disagreement, allowed] = [result, rules];
       return true;
     };
-    let fuzzCase = sighting.case && caseFromJson(sighting.case);
+    let fuzzCase = failedCase.case && caseFromJson(failedCase.case);
     const reproduced = fuzzCase !== undefined && (await stillFails(fuzzCase));
     if (fuzzCase && reproduced)
-      fuzzCase = await shrink(fuzzCase, stillFails, SHRINK_LIMITS[surprise.kind] ?? SHRINK_LIMIT);
+      fuzzCase = await shrink(fuzzCase, stillFails, SHRINK_LIMITS[disagreement.kind] ?? SHRINK_LIMIT);
 
     const json = fuzzCase && caseToJson(fuzzCase);
     return {
       ...FINDING_HEADER,
-      id: idOf(surprise.kind, this.signatureOf(surprise, json)),
-      ...surprise,
-      ...(surprise.detail && { detail: printable(surprise.detail).slice(-MAX_DETAIL) }),
-      rules: fuzzCase ? rulesAt(surprise, this.#predictor.predict(fuzzCase)) : [],
+      id: idOf(disagreement.kind, this.signatureOf(disagreement, json)),
+      ...disagreement,
+      ...(disagreement.detail && { detail: printable(disagreement.detail).slice(-MAX_DETAIL) }),
+      rules: fuzzCase ? rulesAt(disagreement, this.#predictor.predict(fuzzCase)) : [],
       seed: this.seed,
-      caseNumber: sighting.caseNumber,
+      caseNumber: failedCase.caseNumber,
       reproduced,
       profile: this.profile,
       ...(json && { case: json }),
