@@ -3,8 +3,8 @@
 import { build } from 'esbuild';
 
 await build({
-  entryPoints: ['src/wqe/batch-rows.ts'],
-  outfile: 'dist/wqe/batch-rows.js',
+  entryPoints: ['src/batch/rows.ts'],
+  outfile: 'dist/batch/rows.js',
   format: 'esm',
   target: 'es2022',
 });

@@ -1,4 +1,4 @@
-export { EnvironmentError, InputError } from './errors.js';
+export { EnvironmentError, InputError } from './base/errors.js';
 export * from './traffic/index.js';
 export * from './verbs/index.js';
 export * from './wqe/index.js';

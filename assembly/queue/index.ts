@@ -1,4 +1,4 @@
-// Batches, rings and completions. src/wqe/batch-exports.ts gives these their TypeScript types.
+// Batches, rings and completions. src/sandbox/queue-exports.ts gives these their TypeScript types.
 export { encodeBatch } from './batch';
 export { describeCompletion, dropCompletions, pollCompletions, polledByteCount, polledImmediate } from './completions';
 export { attachSink, detachSink } from './directory';

@@ -1,4 +1,4 @@
-// Reading a batch's rows. src/wqe/batch.ts writes them, and has checked that offsets and lengths fit in 31 bits.
+// Reading a batch's rows. src/batch/batch.ts writes them, and has checked that offsets and lengths fit in 31 bits.
 import { INLINE_SIZE, Opcode } from '../layout.generated';
 import { padToOctoword } from '../sizes';
 import { BufferRow, RequestRow, RowKind, SpanEntry, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT } from './records.generated';

@@ -1,10 +1,11 @@
 // A validator that wrongly doubts a sound WQE causes no disagreement: the case just stops being modelled. So the
 // fuzzer's valid WQEs are checked to draw no finding but those that they are built to have. Prints any that does.
+
+import { ruleTable } from '../../dist/format/rules/index.js';
 import { Random } from '../../dist/fuzz/cases/random.js';
 import { SeedPool } from '../../dist/fuzz/cases/seed-pool.js';
 import { pairs } from '../../dist/fuzz/cases/seeds.js';
 import { Predictor } from '../../dist/fuzz/model/predictor.js';
-import { ruleTable } from '../../dist/wqe/format/rules.js';
 
 const DRAWS = 5000;
 const profile = { simulated: true, linkLayer: 'ib', mtu: 4096, maxMemcpyBytes: 2 ** 30 };

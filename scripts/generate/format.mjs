@@ -1,14 +1,17 @@
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
-const TABLES = ['field', 'opcodes', 'queue-records', 'records', 'rule', 'rules', 'segments'];
+const TABLES = [
+  ...['format/field', 'format/opcodes', 'format/rules/rule', 'format/rules/index', 'format/segments/index'],
+  ...['sandbox/records', 'sandbox/queue-records'],
+];
 
 /** Imports the TypeScript tables, which are needed before the compiler can run. */
 export async function loadFormat() {
   const { outputFiles } = await build({
     stdin: {
       contents: TABLES.map((name) => `export * from './${name}.js';`).join('\n'),
-      resolveDir: fileURLToPath(new URL('../../src/wqe/format', import.meta.url)),
+      resolveDir: fileURLToPath(new URL('../../src', import.meta.url)),
     },
     bundle: true,
     format: 'esm',

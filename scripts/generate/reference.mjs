@@ -1,6 +1,6 @@
 // The segment and rule reference pages.
 
-const NOTICE = '<!-- Generated from src/wqe/format by `node scripts/generate.mjs --docs`. Do not edit. -->';
+const NOTICE = '<!-- Generated from src/format by `node scripts/generate.mjs --docs`. Do not edit. -->';
 
 const hex = (value) => `0x${value.toString(16).padStart(2, '0')}`;
 const code = (text) => `\`${text}\``;
@@ -130,7 +130,7 @@ function rulePage(format) {
 
 export function referencePages(format) {
   return {
-    'docs/segments.md': `${segmentPage(format).join('\n\n')}\n`,
-    'docs/rules.md': `${rulePage(format).join('\n\n')}\n`,
+    'docs/reference/segments.md': `${segmentPage(format).join('\n\n')}\n`,
+    'docs/reference/rules.md': `${rulePage(format).join('\n\n')}\n`,
   };
 }

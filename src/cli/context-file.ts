@@ -1,7 +1,7 @@
-import { InputError } from '../errors.js';
+import { InputError } from '../base/errors.js';
+import { QueueContext } from '../sandbox/queue-context.js';
 import type { ValidationContext } from '../wqe/context.js';
-import { parseContext } from '../wqe/files/context-file.js';
-import { QueueContext } from '../wqe/queue-context.js';
+import { parseContext } from '../wqe/json/context-file.js';
 import { inputName } from './input.js';
 import { blaming, readJsonObjects } from './json-objects.js';
 

@@ -1,15 +1,15 @@
 /** What `decode` and `check` share: their options, and turning the input into printed entries. */
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { InputError } from '../base/errors.js';
 import { type ForcedKind, forcedKinds } from '../dump/found.js';
 import type { DumpEntry, Problem } from '../dump/index.js';
 import { gunzipIfNeeded } from '../dump/input/gunzip.js';
 import { readUnpacked } from '../dump/reader.js';
-import { InputError } from '../errors.js';
-import { sniffTrace } from '../run/trace-format.js';
+import { type Transport, transports } from '../format/opcodes.js';
+import { sniffTrace } from '../run/trace/format.js';
 import type { ValidationContext } from '../wqe/context.js';
 import type { Finding } from '../wqe/findings.js';
-import { type Transport, transports } from '../wqe/format/opcodes.js';
 import { inputName, readChunks, readLines } from './input.js';
 import { printNote } from './output.js';
 
@@ -87,7 +87,7 @@ export async function* readEntries(
       throw new InputError('a trace describes its own queues: leave out --as, --context, --sequence and --transport');
     }
     const entries = isTrace
-      ? (await import('../run/trace-reader.js')).readTrace(readLines(file, chunks), dumpOptions)
+      ? (await import('../run/trace/reader.js')).readTrace(readLines(file, chunks), dumpOptions)
       : readUnpacked(chunks, dumpOptions);
     for await (const entry of entries) {
       isEmpty = false;
@@ -105,7 +105,7 @@ export async function* readEntries(
   if (first.malformed) throw new InputError(located(first.malformed));
   if (!isEmpty || cutOffs > 0) return;
   if (first.unrecognised) printNote(located(first.unrecognised));
-  printNote(`${name} holds no mlx5 WQE, CQE or error report; docs/logs.md lists the formats`);
+  printNote(`${name} holds no mlx5 WQE, CQE or error report; docs/guide/logs.md lists the formats`);
 }
 
 /** Output to a pipe is buffered without limit, so a slow reader must hold up the input. */

@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
+import { InputError } from '../base/errors.js';
 import { InputDecoder } from '../dump/input/decoder.js';
 import { gunzipIfNeeded } from '../dump/input/gunzip.js';
 import { WholeLines } from '../dump/input/whole-lines.js';
-import { InputError } from '../errors.js';
 
 const READ_BYTES = 256 * 1024;
 const MAX_TEXT_LENGTH = 64 * 1024 * 1024;

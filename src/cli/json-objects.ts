@@ -1,4 +1,4 @@
-import { InputError } from '../errors.js';
+import { InputError } from '../base/errors.js';
 import { inputName, readLines } from './input.js';
 import { printNote } from './output.js';
 

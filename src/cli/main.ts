@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
-import { EnvironmentError, InputError } from '../errors.js';
+import { EnvironmentError, InputError } from '../base/errors.js';
 import { printLine, printNote } from './output.js';
 
 const EXIT_USAGE = 2;

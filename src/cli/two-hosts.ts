@@ -1,5 +1,5 @@
 /** `wqekit traffic --listen` and `--connect`. */
-import { InputError } from '../errors.js';
+import { InputError } from '../base/errors.js';
 import type { TrafficOptions } from '../traffic/index.js';
 import { formatAddress, parseAddress, type TcpAddress } from '../traffic/two-hosts/address.js';
 import { connectForTraffic } from '../traffic/two-hosts/connect.js';

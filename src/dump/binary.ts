@@ -1,5 +1,5 @@
-import { InputError } from '../errors.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
+import { InputError } from '../base/errors.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
 import { type ForcedKind, type Found, isRawKind } from './found.js';
 import { concatBytes, MEBIBYTE, startsWithBytes } from './input/bytes.js';
 import { ctrl, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';

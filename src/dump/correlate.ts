@@ -1,4 +1,4 @@
-import { FLUSH_SYNDROME } from '../wqe/causes.js';
+import { FLUSH_SYNDROME } from '../causes/causes.js';
 import type { DumpEntry, DumpWqe, EntryMaker } from './entries.js';
 import {
   distance,

@@ -1,4 +1,4 @@
-import { FLUSH_SYNDROME } from '../wqe/causes.js';
+import { FLUSH_SYNDROME } from '../causes/causes.js';
 import type { DumpCqe, DumpEntry, ReportedCqe } from './entries.js';
 
 export type FailedEntry = (DumpCqe | ReportedCqe) & Required<Pick<DumpCqe, 'explanation'>>;

@@ -1,4 +1,4 @@
-import { InputError } from '../errors.js';
+import { InputError } from '../base/errors.js';
 import { startsWithBytes } from './input/bytes.js';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';

@@ -1,9 +1,10 @@
-import { InputError } from '../errors.js';
-import { type Explanation, explainFailure, FLUSH_SYNDROME, type Side } from '../wqe/causes.js';
+import { InputError } from '../base/errors.js';
+import { notOneOf } from '../base/values.js';
+import { type Explanation, explainFailure, FLUSH_SYNDROME, type Side } from '../causes/causes.js';
+import { BLOCK_BYTES } from '../format/field.js';
+import { transports } from '../format/opcodes.js';
+import { fieldOf, layoutOf } from '../format/segments/index.js';
 import { Checker } from '../wqe/checker.js';
-import { BLOCK_BYTES } from '../wqe/format/field.js';
-import { transports } from '../wqe/format/opcodes.js';
-import { fieldOf, layoutOf } from '../wqe/format/segments.js';
 import {
   type CqeEntry,
   decodeCqe,
@@ -16,7 +17,6 @@ import {
   validateRing,
   type WqeEntry,
 } from '../wqe/index.js';
-import { notOneOf } from '../wqe/values.js';
 import type { Sighting } from './failures.js';
 import {
   defined,

@@ -1,5 +1,5 @@
-import { FLUSH_SYNDROME } from '../wqe/causes.js';
-import { OCTOWORD_BYTES } from '../wqe/format/field.js';
+import { FLUSH_SYNDROME } from '../causes/causes.js';
+import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Found, FoundCqe, FoundReport, FoundWqe, ReportedFields } from './found.js';
 import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './shapes.js';
 

@@ -1,4 +1,4 @@
-import type { Side } from '../wqe/causes.js';
+import type { Side } from '../causes/causes.js';
 import type { Transport } from '../wqe/index.js';
 
 /** The program whose words announced or reported an entry. */

@@ -1,4 +1,4 @@
-import { fromHex } from '../wqe/hex.js';
+import { fromHex } from '../base/hex.js';
 import type { Transport } from '../wqe/index.js';
 import type { ReportedFields } from './found.js';
 

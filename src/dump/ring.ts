@@ -1,4 +1,4 @@
-import { BLOCK_BYTES } from '../wqe/format/field.js';
+import { BLOCK_BYTES } from '../format/field.js';
 import type { FoundRing, FoundWqe } from './found.js';
 import { claimedLength, isUnusedBlock } from './shapes.js';
 

@@ -1,8 +1,8 @@
 /** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
-import { syndromes } from '../wqe/causes-statuses.js';
-import { CQE_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
-import { CqeOpcode, Opcode, opcodeName, opcodes } from '../wqe/format/opcodes.js';
-import { fieldOf, layoutOf } from '../wqe/format/segments.js';
+import { syndromes } from '../causes/statuses.js';
+import { CQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import { CqeOpcode, Opcode, opcodeName, opcodes } from '../format/opcodes.js';
+import { fieldOf, layoutOf } from '../format/segments/index.js';
 import type { ReportedFields } from './found.js';
 import { isAllZero } from './input/bytes.js';
 

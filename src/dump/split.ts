@@ -1,4 +1,4 @@
-import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../wqe/format/field.js';
+import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
 import { validate } from '../wqe/validate.js';
 import { isAllZero } from './input/bytes.js';
 import { type Mark, markIndexAt, type Stretch } from './scan/assemble.js';

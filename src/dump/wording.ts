@@ -1,6 +1,6 @@
 /** The phrases that the terminal and the page share. */
-import { describeCodes, explanationLines } from '../wqe/causes.js';
-import { opcodeName } from '../wqe/format/opcodes.js';
+import { describeCodes, explanationLines } from '../causes/causes.js';
+import { opcodeName } from '../format/opcodes.js';
 import type { FailedEntry, Flushes } from './digest.js';
 import type { DumpEntry } from './entries.js';
 import type { Origin } from './found.js';

@@ -1,6 +1,6 @@
 // `wqekit/arbitraries`: fast-check generators, to test an encoder or a parser of one's own. They need nothing native.
 import fc, { type Arbitrary } from 'fast-check';
-import { type Transport, transports } from '../wqe/format/opcodes.js';
+import { type Transport, transports } from '../format/opcodes.js';
 import { Wqe } from '../wqe/index.js';
 import { requestsOn, type WqeRequest } from './arbitrary-requests.js';
 import { mutate } from './cases/mutations.js';

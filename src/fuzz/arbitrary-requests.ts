@@ -1,5 +1,5 @@
 import fc, { type Arbitrary } from 'fast-check';
-import { type OpcodeName, opcodes, type Transport } from '../wqe/format/opcodes.js';
+import { type OpcodeName, opcodes, type Transport } from '../format/opcodes.js';
 import { type Wqe, wqe } from '../wqe/index.js';
 
 type Op =

@@ -1,6 +1,7 @@
 // Compares what a device did with what was predicted.
+
+import { Opcode } from '../format/opcodes.js';
 import type { Completion } from '../verbs/index.js';
-import { Opcode } from '../wqe/format/opcodes.js';
 import { type FuzzCase, isSignaled, type Step } from './cases/case.js';
 import { Fields, fieldIn, named } from './cases/fields.js';
 import { ARENA_START, testbedKeys } from './cases/testbed.js';

@@ -1,7 +1,8 @@
 /** Mistakes that are in no WQE's bytes, and that only the device sees. */
+
+import { scratchContext } from '../sandbox/queue-context.js';
 import { sandbox } from '../sandbox/sandbox.js';
 import { type Finding, readFindings } from '../wqe/findings.js';
-import { scratchContext } from '../wqe/queue-context.js';
 import type { EventOf } from './events.js';
 
 type FaultEvent = EventOf<'fault'>;

@@ -1,7 +1,7 @@
 /** The environment that puts a program, and all that it starts, on the software NIC. */
 import { createHash, randomBytes } from 'node:crypto';
 import { basename, dirname } from 'node:path';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 
 const NAME_BYTES = 16;
 

@@ -1,4 +1,4 @@
-/** What the NIC says of its objects, live or in a trace. docs/run.md describes each member. */
+/** What the NIC says of its objects, live or in a trace. docs/guide/checking.md describes each member. */
 import * as v from 'valibot';
 
 const u32 = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0xffff_ffff));

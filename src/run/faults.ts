@@ -1,6 +1,6 @@
 /** Faults to inject, as `--fault` spells them: `fail:at=5,status=rem_access_err`. */
-import { InputError } from '../errors.js';
-import { syndromes } from '../wqe/causes-statuses.js';
+import { InputError } from '../base/errors.js';
+import { syndromes } from '../causes/statuses.js';
 
 // In the order of Injector::Action in native/nic/tap/injector.h.
 const ACTIONS = ['fail', 'delay', 'cut'] as const;

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
-import { InputError } from '../errors.js';
+import { InputError } from '../base/errors.js';
 import { isMissingProgram } from '../setup/missing-program.js';
 import { launcher } from './native.js';
 

@@ -1,13 +1,14 @@
 /** `--check`: validates each WQE as the device fetches it, and reports each kind of finding once. */
+
+import { explainFailure, FLUSH_SYNDROME } from '../causes/causes.js';
 import { counted } from '../dump/wording.js';
+import { CqeOpcode } from '../format/opcodes.js';
+import { records } from '../sandbox/records.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import { explainFailure, FLUSH_SYNDROME } from '../wqe/causes.js';
+import { reportWord } from '../sandbox/staging.js';
 import { decodeCqe } from '../wqe/decode.js';
 import type { Finding } from '../wqe/findings.js';
-import { CqeOpcode } from '../wqe/format/opcodes.js';
-import { records } from '../wqe/format/records.js';
 import { renderEntry, renderFinding } from '../wqe/render.js';
-import { reportWord } from '../wqe/staging.js';
 import { deviceFinding } from './device-findings.js';
 import type { NicEvent } from './events.js';
 import type { Fault } from './faults.js';

@@ -1,5 +1,5 @@
 /** A copy of the watched processes' queue pairs and keys, kept up from the NIC's events. */
-import { KeyTable } from '../wqe/key-table.js';
+import { KeyTable } from '../sandbox/key-table.js';
 import type { EventOf, NicEvent, QueueName } from './events.js';
 import { WatchedQueue } from './watched-queue.js';
 

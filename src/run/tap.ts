@@ -1,7 +1,7 @@
 /** Receives what the NIC sees in each process. native/nic/tap/records.h has the layout. */
 import { getSystemErrorName } from 'node:util';
 import * as v from 'valibot';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { sandbox } from '../sandbox/sandbox.js';
 import { uniqueName } from './environment.js';
 import { eventSchema, type NicEvent } from './events.js';

@@ -1,6 +1,6 @@
 import { LiveCheck, type LiveCheckOptions } from './live-check.js';
 import { Tap } from './tap.js';
-import { TraceWriter } from './trace-writer.js';
+import { TraceWriter } from './trace/writer.js';
 
 export interface WatchOptions extends LiveCheckOptions {
   readonly check?: boolean;

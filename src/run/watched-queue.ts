@@ -1,14 +1,14 @@
+import { BLOCK_BYTES } from '../format/field.js';
+import { type Transport, transports } from '../format/opcodes.js';
+import { hex } from '../format/rules/rule.js';
+import type { KeyTable } from '../sandbox/key-table.js';
+import { QueueContext } from '../sandbox/queue-context.js';
+import { records } from '../sandbox/records.js';
 import { sandbox } from '../sandbox/sandbox.js';
 import type { ValidationContext } from '../wqe/context.js';
 import { decodeIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
 import { withSlip } from '../wqe/findings.js';
-import { BLOCK_BYTES } from '../wqe/format/field.js';
-import { type Transport, transports } from '../wqe/format/opcodes.js';
-import { records } from '../wqe/format/records.js';
-import { hex } from '../wqe/format/rule.js';
-import type { KeyTable } from '../wqe/key-table.js';
-import { QueueContext } from '../wqe/queue-context.js';
 import { advancePast } from '../wqe/validate.js';
 import type { EventOf } from './events.js';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { buildRoots } from './paths.js';
 import { hasSystemLibraries } from './system-libraries.js';
 

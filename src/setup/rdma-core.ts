@@ -1,6 +1,6 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { compilerCommand } from './compiler.js';
 import { withLock } from './lock.js';
 import { unpackPrivateCopy } from './private-copy.js';

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { isMissingProgram } from './missing-program.js';
 
 const TIMEOUT_MS = 600_000;

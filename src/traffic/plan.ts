@@ -2,13 +2,13 @@
 import { choice, integer, MAX_I32 } from '../verbs/arguments.js';
 import { peerTransport } from '../verbs/endpoint.js';
 import type { Device, EndpointOptions, QueueTransport } from '../verbs/index.js';
-import { rawNotSupported } from '../verbs/qp-options.js';
+import { rawNotSupported } from '../verbs/queue-pair/options.js';
 import { DEFAULT_TIMEOUT_MS } from '../verbs/wait.js';
-import { slotStride, type Workload } from './workload.js';
-import { ethernetSend, tso } from './workloads-ethernet.js';
-import * as memory from './workloads-memory.js';
-import { SRD_WORKLOADS } from './workloads-srd.js';
-import * as transfer from './workloads-transfer.js';
+import { ethernetSend, tso } from './workloads/ethernet.js';
+import * as memory from './workloads/memory.js';
+import { SRD_WORKLOADS } from './workloads/srd.js';
+import * as transfer from './workloads/transfer.js';
+import { slotStride, type Workload } from './workloads/workload.js';
 
 const WORKLOADS = {
   send: transfer.send,

@@ -1,10 +1,10 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Completion, CompletionOpcode, Endpoint, OrdinaryRequest, Request } from '../verbs/index.js';
-import { encodeRequest } from '../verbs/request-wqe.js';
+import { encodeRequest } from '../verbs/queue-pair/request-wqe.js';
 import { Wqe } from '../wqe/index.js';
 import { type TrafficPlan, workloadOf } from './plan.js';
 import { type Burst, messagesOf, type ResponderLink } from './responder.js';
-import { type Message, type RequesterPart, Side, type Workload } from './workload.js';
+import { type Message, type RequesterPart, Side, type Workload } from './workloads/workload.js';
 
 export interface TrafficReport extends Omit<TrafficPlan, 'timeout'> {
   readonly device: string;

@@ -1,6 +1,6 @@
 import type { Endpoint } from '../verbs/index.js';
 import { type TrafficPlan, workloadOf } from './plan.js';
-import { type Message, type ResponderPart, Side } from './workload.js';
+import { type Message, type ResponderPart, Side } from './workloads/workload.js';
 
 /** Rounds that are in flight together. Plain JSON, like everything that passes between the two sides. */
 export interface Burst {

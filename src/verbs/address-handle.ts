@@ -1,9 +1,9 @@
 import { type AddressVector, segment } from '../wqe/index.js';
-import { addon } from './addon.js';
 import { pathProblems } from './device-info.js';
 import { explaining, notSupported } from './errors.js';
+import type { ProtectionDomain } from './memory/protection-domain.js';
+import { addon } from './native/addon.js';
 import { type Path, toNativePath } from './path.js';
-import type { ProtectionDomain } from './protection-domain.js';
 import { Resource } from './resource.js';
 
 const EXTENSION_OFFSET = 16;

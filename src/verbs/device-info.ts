@@ -1,9 +1,9 @@
 // What a device says about itself, and the choice of a local address.
 
 import { constants } from 'node:os';
-import type { NativePort } from './addon-calls.js';
 import type { Device } from './device.js';
 import { VerbsError } from './errors.js';
+import type { NativePort } from './native/calls.js';
 import type { Path, PathOptions } from './path.js';
 
 export interface DeviceAttributes {

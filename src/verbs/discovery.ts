@@ -1,11 +1,11 @@
 // Finding and opening devices. A process that names only real cards never loads the software NIC.
 import { constants } from 'node:os';
-import { addon } from './addon.js';
-import type { OpenedDevice } from './addon-calls.js';
 import { integer, MAX_I32 } from './arguments.js';
 import { Device } from './device.js';
 import { explaining, VerbsError } from './errors.js';
 import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';
+import { addon } from './native/addon.js';
+import type { OpenedDevice } from './native/calls.js';
 import { softwareNic } from './software-nic.js';
 
 export const DEFAULT_DEVICE = 'mlx5_soft0';

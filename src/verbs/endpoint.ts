@@ -1,15 +1,21 @@
 import { randomInt } from 'node:crypto';
 import type { RemoteBuffer, Route, Sge } from '../wqe/index.js';
 import { integer, MAX_I32, MAX_U32 } from './arguments.js';
-import type { CompletionQueue, CompletionQueueOptions } from './completion-queue.js';
-import { type ConnectOptions, DEFAULT_QKEY, pathTo, type QueuePairAddress, usualRemoteAccess } from './connection.js';
+import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
 import type { Device } from './device.js';
 import { localAddress } from './device-info.js';
-import type { MemoryRegion, RegionOptions } from './memory-region.js';
-import type { ProtectionDomain } from './protection-domain.js';
-import type { QueueOptions, QueueTransport } from './qp-options.js';
-import type { QueuePair } from './queue-pair.js';
-import type { ReceiveOptions, RequestRoute } from './requests.js';
+import type { ProtectionDomain } from './memory/protection-domain.js';
+import type { MemoryRegion, RegionOptions } from './memory/region.js';
+import {
+  type ConnectOptions,
+  DEFAULT_QKEY,
+  pathTo,
+  type QueuePairAddress,
+  usualRemoteAccess,
+} from './queue-pair/connection.js';
+import type { QueueOptions, QueueTransport } from './queue-pair/options.js';
+import type { QueuePair } from './queue-pair/queue-pair.js';
+import type { ReceiveOptions, RequestRoute } from './queue-pair/requests.js';
 import { closingOnFailure } from './resource.js';
 import type { SharedReceiveQueue } from './shared-receive-queue.js';
 

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import type { Finding } from '../wqe/findings.js';
 
 function errnoName(errno: number): string {

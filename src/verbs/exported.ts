@@ -1,7 +1,8 @@
 // What one context hands another so that they can share objects. All of it survives postMessage().
-import type { RegionAccess } from './access.js';
-import type { Shareable } from './addon-calls.js';
+
 import type { VerbsError } from './errors.js';
+import type { RegionAccess } from './memory/access.js';
+import type { Shareable } from './native/calls.js';
 import { Resource } from './resource.js';
 
 export interface ExportedDevice {

@@ -1,9 +1,9 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { constants } from 'node:os';
 import { sandbox } from '../sandbox/sandbox.js';
-import { addon } from './addon.js';
-import type { Handle } from './addon-calls.js';
 import { VerbsError } from './errors.js';
+import { addon } from './native/addon.js';
+import type { Handle } from './native/calls.js';
 
 /** Something in the sandbox's memory. It must not refer to a Resource, or its device could never be collected. */
 interface Releasable {

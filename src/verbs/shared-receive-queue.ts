@@ -1,12 +1,12 @@
 import type { Sge } from '../wqe/index.js';
-import { addon } from './addon.js';
 import { integer } from './arguments.js';
-import type { CompletionQueue } from './completion-queue.js';
+import type { CompletionQueue } from './completion/queue.js';
 import type { Device } from './device.js';
 import { notSupported } from './errors.js';
-import type { ProtectionDomain } from './protection-domain.js';
-import { stageReceive } from './records.js';
-import type { ReceiveOptions } from './requests.js';
+import type { ProtectionDomain } from './memory/protection-domain.js';
+import { addon } from './native/addon.js';
+import { stageReceive } from './native/records.js';
+import type { ReceiveOptions } from './queue-pair/requests.js';
 import { optionalHandleOf, Resource } from './resource.js';
 
 /** Groups the XRC receive queues that an XRC target may deliver to. */

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError } from '../base/errors.js';
 import { nativeFile } from '../setup/artifacts.js';
 
 /** On `thread` the device runs by itself. On `stepped` nothing happens between calls to `step`. */

@@ -1,4 +1,4 @@
-import { layoutOf } from '../wqe/format/segments.js';
+import { layoutOf } from '../format/segments/index.js';
 import type { Finding } from '../wqe/index.js';
 import { type Cell, cellName, hexByte, severityOf, shownFields, valueText } from './cells.js';
 import { element } from './dom.js';

@@ -1,4 +1,4 @@
-import { findField, layoutOf } from '../wqe/format/segments.js';
+import { findField, layoutOf } from '../format/segments/index.js';
 import type { FieldValue, Finding } from '../wqe/index.js';
 
 /** Whole bytes in the map: one field, or the fields that share them. */

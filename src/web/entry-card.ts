@@ -1,7 +1,7 @@
+import { fromHex } from '../base/hex.js';
 import { type DecodedEntry, decodeAgain } from '../dump/entries.js';
 import { whereabouts } from '../dump/wording.js';
-import { CqeOpcode, opcodeName } from '../wqe/format/opcodes.js';
-import { fromHex } from '../wqe/hex.js';
+import { CqeOpcode, opcodeName } from '../format/opcodes.js';
 import { type FieldValue, type Finding, listFields, setField, toCArray } from '../wqe/index.js';
 import { legend, mapRows } from './byte-map.js';
 import { type Cell, cellAt, cellsOf } from './cells.js';

@@ -1,6 +1,6 @@
+import { type Cause, describeCertainty, describeCodes, FLUSH_SYNDROME, UNKNOWN_CAUSE } from '../causes/causes.js';
 import type { FailedEntry } from '../dump/digest.js';
 import { capitalised, guiltyBytes, headline, subject, whereabouts } from '../dump/wording.js';
-import { type Cause, describeCertainty, describeCodes, FLUSH_SYNDROME, UNKNOWN_CAUSE } from '../wqe/causes.js';
 import { element, withCode } from './dom.js';
 
 type Content = Node | string;

@@ -1,8 +1,8 @@
+import { FLUSH_SYNDROME } from '../causes/causes.js';
 import { Digest, type DigestItem, isFailed } from '../dump/digest.js';
 import { type DumpEntry, type DumpOptions, type Problem, readDump } from '../dump/index.js';
 import { counted } from '../dump/wording.js';
-import { FLUSH_SYNDROME } from '../wqe/causes.js';
-import { type Transport, transports } from '../wqe/format/opcodes.js';
+import { type Transport, transports } from '../format/opcodes.js';
 import { button, byId } from './dom.js';
 import { examples } from './examples.js';
 import { Results } from './results.js';

@@ -1,10 +1,10 @@
+import type { Transport } from '../format/opcodes.js';
+import { QueueContext } from '../sandbox/queue-context.js';
 import type { ValidationContext } from './context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
 import { isError } from './findings.js';
-import type { Transport } from './format/opcodes.js';
 import { guessTransport } from './guess.js';
-import { QueueContext } from './queue-context.js';
 import { advancePast } from './validate.js';
 
 /** Decodes a stream of WQEs against one context, which is loaded into the sandbox once. */

@@ -1,18 +1,18 @@
+import { toHex } from '../base/hex.js';
+import { byteArray, uint } from '../base/values.js';
+import { type BitRange, readBits } from '../format/bits.js';
+import type { Field, SegmentLayout } from '../format/field.js';
+import { fieldOf, layoutOf, layouts } from '../format/segments/index.js';
+import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
+import { UNKNOWN } from '../sandbox/records.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import { type BitRange, readBits } from './bits.js';
+import { readSpans, type Span, stage } from '../sandbox/staging.js';
 import type { ValidationContext } from './context.js';
 import { type CqeEntry, promotedKeys, type ReceiveEntry, type WqeEntry } from './entry.js';
 import type { SegmentEntry } from './fields.generated.js';
 import { readFindings } from './findings.js';
-import type { Field, SegmentLayout } from './format/field.js';
-import { UNKNOWN } from './format/records.js';
-import { fieldOf, layoutOf, layouts } from './format/segments.js';
 import { guessTransport } from './guess.js';
-import { toHex } from './hex.js';
-import { type QueueContext, scratchContext } from './queue-context.js';
-import { readSpans, type Span, stage } from './staging.js';
 import { bytesOf, transportOf } from './validate.js';
-import { byteArray, uint } from './values.js';
 import type { Wqe } from './wqe.js';
 
 export interface ReceiveLayout extends Pick<ValidationContext, 'keys' | 'pd'> {

@@ -1,12 +1,13 @@
 /** Rebuilds bytes from an entry's fields. Its `hex` is never read, so an edited field always shows. */
-import { readBits, writeBits } from './bits.js';
+
+import { fromHex } from '../base/hex.js';
+import { notOneOf, parseNumeric } from '../base/values.js';
+import { readBits, writeBits } from '../format/bits.js';
+import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
+import { CqeOpcode } from '../format/opcodes.js';
+import { fieldOf, findField, findLayout, layouts } from '../format/segments/index.js';
+import { MAX_ENTRY_BYTES } from '../sandbox/staging.js';
 import { type Entry, promotedKeys } from './entry.js';
-import { OCTOWORD_BYTES, type SegmentLayout } from './format/field.js';
-import { CqeOpcode } from './format/opcodes.js';
-import { fieldOf, findField, findLayout, layouts } from './format/segments.js';
-import { fromHex } from './hex.js';
-import { MAX_ENTRY_BYTES } from './staging.js';
-import { notOneOf, parseNumeric } from './values.js';
 import { Wqe } from './wqe.js';
 
 type Values = Readonly<Record<string, unknown>>;

@@ -1,7 +1,8 @@
 /** Decoded entries: plain data, the same as `wqekit decode --json` prints. Each field appears once. */
+
+import type { Transport } from '../format/opcodes.js';
 import type { SegmentEntry } from './fields.generated.js';
 import type { Finding } from './findings.js';
-import type { Transport } from './format/opcodes.js';
 
 interface Decoded {
   hex: string;

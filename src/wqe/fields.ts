@@ -1,13 +1,14 @@
 /** An entry as a flat list of fields, for printing, byte maps and mutation. */
-import { readBits, writeBits } from './bits.js';
-import { syndromes } from './causes-statuses.js';
+
+import { fromHex } from '../base/hex.js';
+import { byteArray, type U64 } from '../base/values.js';
+import { syndromes } from '../causes/statuses.js';
+import { readBits, writeBits } from '../format/bits.js';
+import { type Field, OCTOWORD_BYTES } from '../format/field.js';
+import { layoutOf } from '../format/segments/index.js';
+import { type Span, segmentPaths } from '../sandbox/staging.js';
 import type { Entry } from './entry.js';
 import type { SegmentEntry } from './fields.generated.js';
-import { type Field, OCTOWORD_BYTES } from './format/field.js';
-import { layoutOf } from './format/segments.js';
-import { fromHex } from './hex.js';
-import { type Span, segmentPaths } from './staging.js';
-import { byteArray, type U64 } from './values.js';
 
 export interface FieldValue {
   /** As findings and `Wqe.with` name it: `data[0].lkey`. */

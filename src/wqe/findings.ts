@@ -1,14 +1,15 @@
 /** Turns the sandbox's report into findings, and into the completion that they predict. */
+
+import type { Transport } from '../format/opcodes.js';
+import { faults, type NumberedFault, ruleTable } from '../format/rules/index.js';
+import { type ExpectedStatus, type Rule, type Severity, type Slip, slips } from '../format/rules/rule.js';
+import { findField } from '../format/segments/index.js';
+import { records } from '../sandbox/records.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import type { Transport } from './format/opcodes.js';
-import { records } from './format/records.js';
-import { type ExpectedStatus, type Rule, type Severity, type Slip, slips } from './format/rule.js';
-import { faults, type NumberedFault, ruleTable } from './format/rules.js';
-import { findField } from './format/segments.js';
-import { readSpans, reportWord, type Span, segmentPaths } from './staging.js';
+import { readSpans, reportWord, type Span, segmentPaths } from '../sandbox/staging.js';
 
 export interface Finding {
-  /** Stable. docs/rules.md lists them all. */
+  /** Stable. docs/reference/rules.md lists them all. */
   readonly rule: string;
   readonly severity: Severity;
   /** A path such as `data[1].lkey`. Empty when no one field is at fault. */

@@ -1,10 +1,11 @@
 /** A WQE does not say its transport, so when nobody else does, the reading that looks least odd is taken. */
+
+import { readBits } from '../format/bits.js';
+import type { Transport } from '../format/opcodes.js';
+import { fieldOf } from '../format/segments/index.js';
+import { QueueContext } from '../sandbox/queue-context.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import { readBits } from './bits.js';
-import type { Transport } from './format/opcodes.js';
-import { fieldOf } from './format/segments.js';
-import { QueueContext } from './queue-context.js';
-import { readSpans, type Span, stage } from './staging.js';
+import { readSpans, type Span, stage } from '../sandbox/staging.js';
 
 const ALTERNATIVES: readonly Transport[] = ['eth', 'ud', 'xrc', 'dci'];
 const VERDICT_RADIX = 0x1_0000;

@@ -1,9 +1,12 @@
 // `wqekit/wqe`: builds, validates and decodes WQEs. It needs nothing native, and runs in a browser too.
 
-export { Batch } from './batch.js';
-export type { PreparedBatch } from './batch-prepared.js';
-export type { Series } from './batch-series.js';
-export { Span, type SpanSource } from './batch-span.js';
+export type { U64 } from '../base/values.js';
+export { Batch } from '../batch/batch.js';
+export type { PreparedBatch } from '../batch/prepared.js';
+export type { Series } from '../batch/series.js';
+export { Span, type SpanSource } from '../batch/span.js';
+export { Opcode, type Transport } from '../format/opcodes.js';
+export type { ExpectedStatus, RuleInfo } from '../format/rules/rule.js';
 export { wqe } from './build/builder.js';
 export type { RemoteBuffer } from './build/data.js';
 export type { AddressVector, Route } from './build/route.js';
@@ -14,13 +17,10 @@ export type { CqeEntry, Entry, ReceiveEntry, WqeEntry } from './entry.js';
 export type { SegmentEntry } from './fields.generated.js';
 export { type FieldValue, listFields, setField } from './fields.js';
 export type { Expectation, Finding } from './findings.js';
-export { Opcode, type Transport } from './format/opcodes.js';
-export type { ExpectedStatus, RuleInfo } from './format/rule.js';
 export { renderEntry, toCArray } from './render.js';
 export { type RingValidation, validateRing } from './ring.js';
 export { rules } from './rules.js';
 export { type Validation, validate, validateSequence } from './validate.js';
-export type { U64 } from './values.js';
 export {
   AtomicSegment,
   CtrlFlag,

@@ -1,11 +1,12 @@
 /** Entries as text: each field beside its bytes, under the hardware's name. */
+
+import { fromHex, toHex } from '../base/hex.js';
+import { CqeOpcode, opcodeName } from '../format/opcodes.js';
+import { hex, type Severity } from '../format/rules/rule.js';
+import { findField, layoutOf } from '../format/segments/index.js';
 import type { Entry } from './entry.js';
 import { type FieldValue, listFields } from './fields.js';
 import type { Finding } from './findings.js';
-import { CqeOpcode, opcodeName } from './format/opcodes.js';
-import { hex, type Severity } from './format/rule.js';
-import { findField, layoutOf } from './format/segments.js';
-import { fromHex, toHex } from './hex.js';
 
 export interface RenderOptions {
   /** Use ANSI colours. */

@@ -1,17 +1,18 @@
 /** Reads the WQEs out of a whole send ring, oldest first, following them across its end. */
+
+import { byteArray, uint64 } from '../base/values.js';
+import { readBits } from '../format/bits.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import { opcodeName } from '../format/opcodes.js';
+import { fieldOf } from '../format/segments/index.js';
+import { scratchContext } from '../sandbox/queue-context.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import { readBits } from './bits.js';
 import type { ValidationContext } from './context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
 import { type Finding, isError, readFindings, withSlip } from './findings.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from './format/field.js';
-import { opcodeName } from './format/opcodes.js';
-import { fieldOf } from './format/segments.js';
 import { guessTransport } from './guess.js';
-import { scratchContext } from './queue-context.js';
 import { advancePast, validate } from './validate.js';
-import { byteArray, uint64 } from './values.js';
 
 export interface RingValidation {
   readonly ok: boolean;

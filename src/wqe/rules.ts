@@ -1,5 +1,5 @@
-import type { RuleInfo } from './format/rule.js';
-import { ruleTable } from './format/rules.js';
+import { ruleTable } from '../format/rules/index.js';
+import type { RuleInfo } from '../format/rules/rule.js';
 
 /** Every validation rule, with its source, its evidence and the completion that it predicts. */
 export const rules: readonly RuleInfo[] = ruleTable.map(({ faults: _, name, id, severity, ...info }) => ({

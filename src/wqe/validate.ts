@@ -1,14 +1,14 @@
+import { byteArray } from '../base/values.js';
+import { readBits } from '../format/bits.js';
+import { OCTOWORD_BYTES } from '../format/field.js';
+import type { Transport } from '../format/opcodes.js';
+import { fieldOf } from '../format/segments/index.js';
+import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
 import { sandbox } from '../sandbox/sandbox.js';
-import { readBits } from './bits.js';
+import { stage, stagingArea } from '../sandbox/staging.js';
 import type { ValidationContext } from './context.js';
 import { type Expectation, type Finding, isError, readExpectation, readFindings } from './findings.js';
-import { OCTOWORD_BYTES } from './format/field.js';
-import type { Transport } from './format/opcodes.js';
-import { fieldOf } from './format/segments.js';
 import { guessTransport } from './guess.js';
-import { type QueueContext, scratchContext } from './queue-context.js';
-import { stage, stagingArea } from './staging.js';
-import { byteArray } from './values.js';
 import { Wqe } from './wqe.js';
 
 export interface Validation {

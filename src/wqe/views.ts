@@ -1,9 +1,10 @@
 /** Segments as plain bytes, with each field and packed word a property in host order. */
-import { readBits, writeBits } from './bits.js';
+
+import { byteArray, notOneOf, type U64 } from '../base/values.js';
+import { readBits, writeBits } from '../format/bits.js';
+import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
+import { fieldOf, wqeSegments } from '../format/segments/index.js';
 import type { SegmentFields } from './fields.generated.js';
-import { OCTOWORD_BYTES, type SegmentLayout } from './format/field.js';
-import { fieldOf, wqeSegments } from './format/segments.js';
-import { byteArray, notOneOf, type U64 } from './values.js';
 
 export type SegmentType = keyof SegmentFields;
 export type SegmentView<Type extends SegmentType> = SegmentFields[Type] & {
@@ -77,7 +78,7 @@ function classOf<Type extends SegmentType>(type: Type): SegmentClass<Type> {
   return classes.get(type) as SegmentClass<Type>;
 }
 
-/** A view of any segment in docs/segments.md: new from values, or over existing bytes. */
+/** A view of any segment in docs/reference/segments.md: new from values, or over existing bytes. */
 export function segment<Type extends SegmentType>(
   type: Type,
   source?: SegmentValues<Type> | Uint8Array,

@@ -1,11 +1,11 @@
-import { readBits, writeBits } from './bits.js';
-import type { Field } from './format/field.js';
-import type { Transport } from './format/opcodes.js';
-import { fieldOf, findField } from './format/segments.js';
+import { fromHex, toHex } from '../base/hex.js';
+import { byteArray, type U64 } from '../base/values.js';
+import { readBits, writeBits } from '../format/bits.js';
+import type { Field } from '../format/field.js';
+import type { Transport } from '../format/opcodes.js';
+import { fieldOf, findField } from '../format/segments/index.js';
+import { segmentPaths, transportNumber, walk } from '../sandbox/staging.js';
 import { guessTransport } from './guess.js';
-import { fromHex, toHex } from './hex.js';
-import { segmentPaths, transportNumber, walk } from './staging.js';
-import { byteArray, type U64 } from './values.js';
 
 const WORD_BYTES = 4;
 const FIRST_SIGNALED_MODE = 2;

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { PreparedBatch } from '../../src/wqe/batch-prepared.js';
-import { PostOption, PostStatus } from '../../src/wqe/format/queue-records.js';
+import { PreparedBatch } from '../../src/batch/prepared.js';
+import { QueueContext } from '../../src/sandbox/queue-context.js';
+import { PostOption, PostStatus } from '../../src/sandbox/queue-records.js';
 import { Batch, Span, type Wqe, wqe } from '../../src/wqe/index.js';
-import { QueueContext } from '../../src/wqe/queue-context.js';
 import { BLOCK, QPN, TestRing } from './ring.js';
 import { Dice } from './scenario.js';
 

@@ -1,11 +1,11 @@
 // The CQE reader on rings that no sound card would write.
 import { expect, onTestFinished, test } from 'vitest';
+import { QueueContext } from '../../src/sandbox/queue-context.js';
+import { queueExports } from '../../src/sandbox/queue-exports.js';
+import { queueRecords } from '../../src/sandbox/queue-records.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 import { readPolled } from '../../src/verbs/direct/polled.js';
-import { queueExports } from '../../src/wqe/batch-exports.js';
-import { queueRecords } from '../../src/wqe/format/queue-records.js';
 import { Batch } from '../../src/wqe/index.js';
-import { QueueContext } from '../../src/wqe/queue-context.js';
 import { Guarded, QPN, TestRing } from './ring.js';
 import { Dice } from './scenario.js';
 

@@ -1,11 +1,11 @@
 // The quick encoders against the typed builder and the full validator: the same bytes, and the same verdicts.
 import { expect, test } from 'vitest';
-import { queueExports } from '../../src/wqe/batch-exports.js';
-import { PreparedBatch } from '../../src/wqe/batch-prepared.js';
+import { PreparedBatch } from '../../src/batch/prepared.js';
+import { QueueContext } from '../../src/sandbox/queue-context.js';
+import { queueExports } from '../../src/sandbox/queue-exports.js';
+import { PostStatus } from '../../src/sandbox/queue-records.js';
 import { readFindings } from '../../src/wqe/findings.js';
-import { PostStatus } from '../../src/wqe/format/queue-records.js';
 import { Batch } from '../../src/wqe/index.js';
-import { QueueContext } from '../../src/wqe/queue-context.js';
 import { validateIn } from '../../src/wqe/validate.js';
 import { BLOCK, TestRing } from './ring.js';
 import { addTo, build, Dice, leavesItsSpans, randomOffset, randomQueue, randomRequests } from './scenario.js';

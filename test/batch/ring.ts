@@ -1,8 +1,8 @@
 // A send ring with no device behind it, between guard bytes.
 import { onTestFinished } from 'vitest';
+import { SinkWord } from '../../src/batch/records.js';
+import { PostOption, queueRecords } from '../../src/sandbox/queue-records.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
-import { SinkWord } from '../../src/wqe/batch-records.js';
-import { PostOption, queueRecords } from '../../src/wqe/format/queue-records.js';
 
 export const QPN = 0x1a4;
 export const BLOCK = 64;

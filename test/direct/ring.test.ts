@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { Batch, QueueFullError, Span, softwareNic, wqe } from '../../src/index.js';
+import { queueRecords } from '../../src/sandbox/queue-records.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
-import { addon } from '../../src/verbs/addon.js';
-import { queueRecords } from '../../src/wqe/format/queue-records.js';
+import { addon } from '../../src/verbs/native/addon.js';
 import { bytesOf, directPair, drain, steppedDevice } from './support.js';
 
 /** Sets the counters of an idle endpoint, ours and the device's, as if it had already done that much work. */

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { describeFailure, explainFailure } from '../../src/causes/causes.js';
+import { knownCauses } from '../../src/causes/table.js';
 import { explain } from '../../src/dump/index.js';
-import { describeFailure, explainFailure } from '../../src/wqe/causes.js';
-import { knownCauses } from '../../src/wqe/causes-table.js';
 import { bytesOf, errorCqe, libmlx5, mlx5eCqe, mlx5eWqe, read, SEND, WQE_FORMATS, WRITE } from './logs.js';
 
 describe('a cause', () => {
@@ -37,7 +37,7 @@ describe('a cause', () => {
   });
 
   test('is listed in the manual, with its source', () => {
-    const manual = readFileSync(new URL('../../docs/logs.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/guide/logs.md', import.meta.url), 'utf8');
     for (const { text, source } of knownCauses)
       expect(
         manual.split('\n').find((line) => line.includes(`| ${text} |`)),

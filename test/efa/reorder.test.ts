@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { type Loopback, runTraffic, softwareNic } from '../../src/index.js';
-import { QueuePair } from '../../src/verbs/queue-pair.js';
+import { QueuePair } from '../../src/verbs/queue-pair/queue-pair.js';
 import { card, contents, pair, payload, pollAll, stepByHand } from './pairs.js';
 
 const COUNT = 64;

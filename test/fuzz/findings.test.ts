@@ -2,12 +2,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { toHex } from '../../src/base/hex.js';
 import type { FuzzCase } from '../../src/fuzz/cases/case.js';
 import { Keys, CLIENT_QPN as qpn, within } from '../../src/fuzz/cases/testbed.js';
 import { shrink } from '../../src/fuzz/findings/shrink.js';
 import { explainFinding, findingToC, parseFinding, replay } from '../../src/fuzz/index.js';
 import { compilerCommand } from '../../src/setup/compiler.js';
-import { toHex } from '../../src/wqe/hex.js';
 import { Opcode, Wqe, wqe } from '../../src/wqe/index.js';
 import { mustRun, runCli, scratchFolder } from '../support/process.js';
 import { caseOf, savedFinding, savedFindingPath } from './support.js';

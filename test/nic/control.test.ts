@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
-import { EnvironmentError } from '../../src/errors.js';
+import { EnvironmentError } from '../../src/base/errors.js';
 import { openDevice, softwareNic } from '../../src/verbs/index.js';
 import type { NicMode } from '../../src/verbs/software-nic.js';
 import { runNode, scratchFolder } from '../support/process.js';

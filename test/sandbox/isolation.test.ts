@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
+import { transports } from '../../src/format/opcodes.js';
+import { faults } from '../../src/format/rules/index.js';
+import { layoutOf, layouts } from '../../src/format/segments/index.js';
+import { QueueContext } from '../../src/sandbox/queue-context.js';
+import { records } from '../../src/sandbox/records.js';
 import { sandbox, wasmBytes } from '../../src/sandbox/sandbox.js';
-import { transports } from '../../src/wqe/format/opcodes.js';
-import { records } from '../../src/wqe/format/records.js';
-import { faults } from '../../src/wqe/format/rules.js';
-import { layoutOf, layouts } from '../../src/wqe/format/segments.js';
+import { readSpans, reportWord } from '../../src/sandbox/staging.js';
 import { type ValidationContext, wqe } from '../../src/wqe/index.js';
-import { QueueContext } from '../../src/wqe/queue-context.js';
-import { readSpans, reportWord } from '../../src/wqe/staging.js';
 import { buffer, fetchAdd, localKey, peerKey, qpn, read, send, windowKey, write } from '../wqe/rules/case.js';
 import { RandomInputs } from '../wqe/samples.js';
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Heap } from '../../src/sandbox/heap.js';
+import { KeyTable } from '../../src/sandbox/key-table.js';
+import { QueueContext } from '../../src/sandbox/queue-context.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
-import { KeyTable } from '../../src/wqe/key-table.js';
-import { QueueContext } from '../../src/wqe/queue-context.js';
 import { validateIn } from '../../src/wqe/validate.js';
 import { send } from '../wqe/rules/case.js';
 

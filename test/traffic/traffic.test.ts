@@ -3,7 +3,7 @@ import { runTraffic, type TrafficOptions } from '../../src/index.js';
 import { endpointOptions, planTraffic } from '../../src/traffic/plan.js';
 import { Requester } from '../../src/traffic/requester.js';
 import { Responder, type ResponderLink } from '../../src/traffic/responder.js';
-import { HEADROOM, slotStride } from '../../src/traffic/workload.js';
+import { HEADROOM, slotStride } from '../../src/traffic/workloads/workload.js';
 import { testDevice } from '../verbs/support.js';
 
 const PATIENT = { timeout: 30_000 };

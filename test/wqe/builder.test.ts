@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { buildDescription } from '../../src/wqe/files/description.js';
-import { fromHex, toHex } from '../../src/wqe/hex.js';
+import { fromHex, toHex } from '../../src/base/hex.js';
 import { decodeWqe, Opcode, Wqe, wqe } from '../../src/wqe/index.js';
+import { buildDescription } from '../../src/wqe/json/description.js';
 import { buffer, dci, qpn, remote, result, times, ud, zeros } from './rules/case.js';
 import { vectors } from './samples.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { transports } from '../../src/wqe/format/opcodes.js';
-import { layouts } from '../../src/wqe/format/segments.js';
-import { fromHex, toHex } from '../../src/wqe/hex.js';
+import { fromHex, toHex } from '../../src/base/hex.js';
+import { transports } from '../../src/format/opcodes.js';
+import { layouts } from '../../src/format/segments/index.js';
 import {
   decodeCqe,
   decodeReceive,

@@ -1,6 +1,6 @@
 /** Mistakes that real WQE writers have made, each rebuilt here. Of the known ones, only a missing barrier leaves no trace in bytes. */
 import { describe, expect, test } from 'vitest';
-import { fromHex } from '../../src/wqe/hex.js';
+import { fromHex } from '../../src/base/hex.js';
 import {
   CtrlSegment,
   decodeCqe,

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { loadFormat } from '../../scripts/generate/format.mjs';
 import { referencePages } from '../../scripts/generate/reference.mjs';
-import { fieldOf, layoutOf, layouts } from '../../src/wqe/format/segments.js';
+import { fieldOf, layoutOf, layouts } from '../../src/format/segments/index.js';
 import { CtrlFlag } from '../../src/wqe/index.js';
 import { buildProgram } from '../support/native.js';
 import { mustRun } from '../support/process.js';
@@ -60,6 +60,6 @@ test('every segment of a fixed size is a whole number of octowords, with no name
 
 test('the reference pages are current: if not, run `node scripts/generate.mjs --docs`', async () => {
   const pages = Object.entries(referencePages(await loadFormat()));
-  expect(pages.map(([path]) => path)).toEqual(['docs/segments.md', 'docs/rules.md']);
+  expect(pages.map(([path]) => path)).toEqual(['docs/reference/segments.md', 'docs/reference/rules.md']);
   for (const [path, text] of pages) expect(readFileSync(path, 'utf8'), path).toBe(text);
 });

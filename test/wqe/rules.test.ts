@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { faults } from '../../src/wqe/format/rules.js';
+import { faults } from '../../src/format/rules/index.js';
 import { rules, validate } from '../../src/wqe/index.js';
 import { localKey, peerKey, qpn, send, write } from './rules/case.js';
 import { controlCases } from './rules/control.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fromHex, toHex } from '../../src/wqe/hex.js';
+import { fromHex, toHex } from '../../src/base/hex.js';
 import {
   CtrlFlag,
   CtrlSegment,

@@ -12,7 +12,7 @@ constexpr size_t kMemoryBytes = fabric::kMappingUnit + kRingBytes;
 constexpr size_t kMaxBodyBytes = 1024;
 
 enum class Kind : uint16_t {
-  // A JSON object, as docs/run.md describes a trace's lines, but with no `process`.
+  // A JSON object, as docs/guide/checking.md describes a trace's lines, but with no `process`.
   kEvent,
   kWqe,
   kCqe,

@@ -8,7 +8,7 @@ import { colors, printJson, printLine, printNote } from '../output.js';
 
 const HELP = `
 It exits with 1 on an error finding or a cut-off dump; warnings alone pass.
-\`wqekit rules\` lists the rules, and docs/wqes.md describes the context file.
+\`wqekit rules\` lists the rules, and docs/reference/wqes.md describes the context file.
 
 Examples:
   $ wqekit check --transport rc wqes.hex

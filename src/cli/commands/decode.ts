@@ -7,7 +7,7 @@ import { colors, printJson, printLine, printNote } from '../output.js';
 
 const HELP = `
 It reads logs as they are pasted (the kernel, libmlx5, DPDK, UCX, NCCL, Open MPI,
-perftest), hex from any tool, JSON Lines and binary rings; docs/logs.md has the
+perftest), hex from any tool, JSON Lines and binary rings; docs/guide/logs.md has the
 list. The first real error comes first, and flushes are folded. With --json,
 every entry is printed, in the input's order.
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import { toHex } from '../../base/hex.js';
 import { type EntryFields, encodeEntry } from '../../wqe/encode-entry.js';
-import { buildDescription } from '../../wqe/files/description.js';
-import { toHex } from '../../wqe/hex.js';
+import { buildDescription } from '../../wqe/json/description.js';
 import { toCArray } from '../../wqe/render.js';
 import { bytesOf } from '../../wqe/validate.js';
 import { inputName } from '../input.js';
@@ -11,7 +11,7 @@ import { printLine, printNote } from '../output.js';
 const HELP = `
 Each JSON object is a description, with "op" and the builder's options, or an
 entry from \`wqekit decode --json\`, which is rebuilt from its fields. Numbers may
-be "0x..." strings. docs/wqes.md lists the operations.
+be "0x..." strings. docs/reference/wqes.md lists the operations.
 
 Examples:
   $ echo '{"op":"send","qpn":"0x1a4","signaled":true,"inline":"c0ffee"}' | wqekit encode

@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { packageRoot } from '../../setup/paths.js';
 import { printLine } from '../output.js';
 

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { InputError } from '../../errors.js';
-import { hex, type RuleInfo, statusSyndromes } from '../../wqe/format/rule.js';
+import { InputError } from '../../base/errors.js';
+import { hex, type RuleInfo, statusSyndromes } from '../../format/rules/rule.js';
 import { rules } from '../../wqe/rules.js';
 import { colors, printJson, printLine } from '../output.js';
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { fabricNamed, nicEnvironment, uniqueName } from '../../run/environment.js';
 import { type Fault, faultsSetting, parseFaults } from '../../run/faults.js';
 import { dieOf, launch } from '../../run/launch.js';

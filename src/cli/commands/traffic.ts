@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { runTraffic, type TrafficReport } from '../../traffic/index.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../../traffic/plan.js';
 import type { TwoHostReport } from '../../traffic/two-hosts/messages.js';

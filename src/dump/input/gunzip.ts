@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { concatBytes, startsWithBytes } from './bytes.js';
 
 const GZIP_MAGIC = [0x1f, 0x8b, 0x08];

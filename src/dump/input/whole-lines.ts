@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { MEBIBYTE } from './bytes.js';
 
 export const MAX_LINE_LENGTH = 4 * MEBIBYTE;

@@ -1,4 +1,4 @@
-import { CQE_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import type { Origin, Sink } from '../found.js';
 import { MEBIBYTE } from '../input/bytes.js';
 import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail, tailFields } from '../shapes.js';

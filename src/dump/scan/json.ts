@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import type { Sink } from '../found.js';
 
 const OBJECT_START = /^\s*(?:[[,]\s*)?\{\s*(?:"|$)/;

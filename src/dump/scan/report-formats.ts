@@ -1,4 +1,4 @@
-import { type Side, syndromeOfStatus } from '../../wqe/causes.js';
+import { type Side, syndromeOfStatus } from '../../causes/causes.js';
 import type { FoundReport, Origin, Program, ReportedFields } from '../found.js';
 import { REQUESTER_ERROR, RESPONDER_ERROR } from '../shapes.js';
 import { decimal, fromDecimal, fromHex, type Groups, hex, message } from './pattern.js';

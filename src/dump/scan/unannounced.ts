@@ -1,4 +1,4 @@
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { defined, type ForcedKind, type FoundRaw, isRawKind, type Origin, type Sink } from '../found.js';
 import { BYTE_WIDTH, type ByteOrder } from '../hex/row.js';
 import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from '../shapes.js';

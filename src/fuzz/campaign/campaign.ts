@@ -1,7 +1,7 @@
 // Hands the rounds of a campaign to worker processes, and collects their counts and findings.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { choice, integer } from '../../verbs/arguments.js';
 import { fuzzTransports } from '../cases/case.js';
 import type { FuzzFinding } from '../findings/finding.js';

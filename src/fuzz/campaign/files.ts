@@ -12,8 +12,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { decodeText } from '../../dump/encoding.js';
-import { EnvironmentError, InputError } from '../../errors.js';
 
 const MAX_FILE_BYTES = 256 << 20;
 

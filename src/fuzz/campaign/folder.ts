@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as v from 'valibot';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { type FuzzFinding, parseFinding, requirePostable } from '../findings/finding.js';
 import { caseSchema, checked, objectIn, profileSchema, requireFormat, text, wholeNumber } from '../findings/schemas.js';
 import { appendJsonLines, readTextFile, saveJson } from './files.js';

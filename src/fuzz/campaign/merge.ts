@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { CampaignFolder } from './folder.js';
 import type { FuzzReport } from './report.js';
 import { CampaignResults } from './results.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { integer } from '../../verbs/arguments.js';
 import { softwareNic } from '../../verbs/software-nic.js';
 import type { FuzzTransport } from '../cases/case.js';

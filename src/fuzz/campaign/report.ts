@@ -1,5 +1,5 @@
 // The summary of a campaign: its counts, and how often each rule and opcode was reached.
-import { ruleTable } from '../../wqe/format/rules.js';
+import { ruleTable } from '../../format/rules/index.js';
 import { pairs } from '../cases/seeds.js';
 import type { Profile } from '../model/profile.js';
 import type { Shard } from './shard.js';

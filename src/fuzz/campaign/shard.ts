@@ -1,5 +1,5 @@
 // Splits a campaign among processes that do not talk to each other.
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 
 /** One of `count` parts of a campaign. `index` counts from 0. */
 export interface Shard {

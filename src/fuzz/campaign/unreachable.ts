@@ -1,4 +1,4 @@
-import { cqeRules } from '../../wqe/format/rules-cqe.js';
+import { cqeRules } from '../../format/rules/cqe.js';
 import type { Profile } from '../model/profile.js';
 
 type Reasons = Record<string, string>;

@@ -1,5 +1,5 @@
 // The process in which cases run. It answers one call at a time, and ends with its parent.
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { Session } from './session.js';
 import type { Call, Reply } from './worker.js';
 

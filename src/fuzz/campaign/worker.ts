@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { join } from 'node:path';
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { packageRoot } from '../../setup/paths.js';
 import type { CaseJson } from '../findings/case-json.js';
 import type { Disagreement } from '../judge.js';

@@ -1,6 +1,6 @@
 // What the fuzzer runs at one time: a few WQEs, and the state of the peer that they meet.
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
-import { opcodeName, opcodes } from '../../wqe/format/opcodes.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { opcodeName, opcodes } from '../../format/opcodes.js';
 import { ALWAYS_SIGNALED, Fields, fieldIn } from './fields.js';
 
 export const fuzzTransports = ['rc', 'uc', 'ud', 'xrc', 'dci', 'eth'] as const;

@@ -1,5 +1,5 @@
 // The layout table, in the form that a loop of a million cases needs: numbers looked up once.
-import { fieldOf, layoutOf, layouts } from '../../wqe/format/segments.js';
+import { fieldOf, layoutOf, layouts } from '../../format/segments/index.js';
 
 const WORD_BITS = 32;
 

@@ -1,4 +1,4 @@
-import { Opcode } from '../../wqe/format/opcodes.js';
+import { Opcode } from '../../format/opcodes.js';
 import {
   blocksOf,
   type FuzzCase,

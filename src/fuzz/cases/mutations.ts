@@ -1,8 +1,8 @@
 // Changes to one WQE. They know no offsets: segments come from the sandbox's walk and fields from the layout table.
-import { readBits } from '../../wqe/bits.js';
-import { BLOCK_BYTES, type Field, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
-import { Opcode, type Transport } from '../../wqe/format/opcodes.js';
-import { layouts } from '../../wqe/format/segments.js';
+import { readBits } from '../../format/bits.js';
+import { BLOCK_BYTES, type Field, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { Opcode, type Transport } from '../../format/opcodes.js';
+import { layouts } from '../../format/segments/index.js';
 import { opcodeInfo } from './case.js';
 import { Fields, holdsLocalKey, Kind } from './fields.js';
 import { MAX_INLINE } from './ordinary.js';

@@ -1,5 +1,5 @@
 // Which WQEs can also be posted as ordinary requests, for libmlx5 to build.
-import { Opcode } from '../../wqe/format/opcodes.js';
+import { Opcode } from '../../format/opcodes.js';
 import { Fields, Kind, named } from './fields.js';
 import type { StagedWqe } from './staged-wqe.js';
 

@@ -1,8 +1,9 @@
 // Valid WQEs of every opcode and transport that the software NIC runs. All cases start from these.
+
+import { OCTOWORD_BYTES } from '../../format/field.js';
+import { type OpcodeName, opcodes } from '../../format/opcodes.js';
+import { layoutOf } from '../../format/segments/index.js';
 import type { ConnectedRoute, ReliableRoute } from '../../wqe/build/route.js';
-import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
-import { type OpcodeName, opcodes } from '../../wqe/format/opcodes.js';
-import { layoutOf } from '../../wqe/format/segments.js';
 import { type Sge, segment, Wqe, wqe } from '../../wqe/index.js';
 import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';

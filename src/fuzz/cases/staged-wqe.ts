@@ -1,9 +1,9 @@
+import type { BitRange } from '../../format/bits.js';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES, type SegmentLayout } from '../../format/field.js';
+import { type Transport, transports } from '../../format/opcodes.js';
+import { layouts } from '../../format/segments/index.js';
+import { records } from '../../sandbox/records.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import type { BitRange } from '../../wqe/bits.js';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES, type SegmentLayout } from '../../wqe/format/field.js';
-import { type Transport, transports } from '../../wqe/format/opcodes.js';
-import { records } from '../../wqe/format/records.js';
-import { layouts } from '../../wqe/format/segments.js';
 import type { Wqe } from '../../wqe/index.js';
 import { Fields, Kind, type WordField } from './fields.js';
 

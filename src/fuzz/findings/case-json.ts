@@ -1,4 +1,4 @@
-import { fromHex, toHex } from '../../wqe/hex.js';
+import { fromHex, toHex } from '../../base/hex.js';
 import type { FuzzCase, Posting } from '../cases/case.js';
 
 /** A case as files and messages hold it. */

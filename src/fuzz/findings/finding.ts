@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as v from 'valibot';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { isOrdinary } from '../cases/ordinary.js';
 import { StagedWqe } from '../cases/staged-wqe.js';
 import type { Disagreement } from '../judge.js';

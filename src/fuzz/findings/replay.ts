@@ -1,4 +1,4 @@
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { type DeviceOptions, hangTimeoutOf, targetOf } from '../campaign/options.js';
 import { Worker } from '../campaign/worker.js';
 import type { Disagreement } from '../judge.js';

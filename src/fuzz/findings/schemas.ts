@@ -1,7 +1,7 @@
 // What is read from a finding or a campaign's folder may come from anybody.
 import * as v from 'valibot';
-import { InputError } from '../../errors.js';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { InputError } from '../../base/errors.js';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import {
   fuzzTransports,
   hasConnectedPeer,

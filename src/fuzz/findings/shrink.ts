@@ -1,6 +1,6 @@
 // Makes a failing case as simple as it can be while it still fails.
-import { readBits } from '../../wqe/bits.js';
-import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
+import { readBits } from '../../format/bits.js';
+import { OCTOWORD_BYTES } from '../../format/field.js';
 import { type FuzzCase, type Step, withStep } from '../cases/case.js';
 import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
 import { StagedWqe } from '../cases/staged-wqe.js';

@@ -1,5 +1,5 @@
-import { opcodeName } from '../../wqe/format/opcodes.js';
-import { ruleTable } from '../../wqe/format/rules.js';
+import { opcodeName } from '../../format/opcodes.js';
+import { ruleTable } from '../../format/rules/index.js';
 import type { Disagreement } from '../judge.js';
 import type { Prediction } from '../model/predictor.js';
 

@@ -1,9 +1,10 @@
 // The testbed as the validator is told of it.
+
+import { KeyTable } from '../../sandbox/key-table.js';
+import { QueueContext } from '../../sandbox/queue-context.js';
+import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../sandbox/records.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../wqe/format/records.js';
 import type { KeyInfo, ValidationContext } from '../../wqe/index.js';
-import { KeyTable } from '../../wqe/key-table.js';
-import { QueueContext } from '../../wqe/queue-context.js';
 import {
   type FuzzCase,
   type FuzzTransport,
@@ -34,7 +35,7 @@ const WINDOW_ENTRIES = 1;
 const CONTEXT = records.QueueContext.offsets;
 const ENTRY = records.KeyEntry.offsets;
 
-/** As docs/software-nic.md gives them. Of a real card only the limit that its drivers set is assumed. */
+/** As docs/reference/software-nic.md gives them. Of a real card only the limit that its drivers set is assumed. */
 const SOFTWARE_LIMITS = { minInlineHeader: 18, atomicSizes: [4, 8] };
 const MAX_MESSAGE_BYTES = 2 ** 30;
 

@@ -1,8 +1,8 @@
 // What a WQE does to memory, written from the layout table alone. It shares nothing with the software NIC.
-import { readBits } from '../../wqe/bits.js';
-import type { Field, SegmentLayout } from '../../wqe/format/field.js';
-import { Opcode } from '../../wqe/format/opcodes.js';
-import { findField } from '../../wqe/format/segments.js';
+import { readBits } from '../../format/bits.js';
+import type { Field, SegmentLayout } from '../../format/field.js';
+import { Opcode } from '../../format/opcodes.js';
+import { findField } from '../../format/segments/index.js';
 import { type FuzzCase, opcodeInfo } from '../cases/case.js';
 import { Fields, Kind } from '../cases/fields.js';
 import { messageLength, type StagedWqe } from '../cases/staged-wqe.js';

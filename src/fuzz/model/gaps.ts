@@ -1,10 +1,10 @@
 // The reasons for which the outcome of a case cannot be predicted.
-import { Opcode } from '../../wqe/format/opcodes.js';
+import { Opcode } from '../../format/opcodes.js';
 import { Fields, Kind, named } from '../cases/fields.js';
 import { messageLength, type StagedWqe } from '../cases/staged-wqe.js';
 import { umrMask } from './key-map.js';
 
-/** Why a case is not modelled. docs/fuzzing.md explains each. */
+/** Why a case is not modelled. docs/guide/fuzzing.md explains each. */
 export const Gap = {
   status: 'status-unknown',
   path: 'path-changed',

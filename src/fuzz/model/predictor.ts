@@ -1,8 +1,8 @@
+import { Opcode } from '../../format/opcodes.js';
+import { faults, ruleTable } from '../../format/rules/index.js';
+import { records } from '../../sandbox/records.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { readExpectation } from '../../wqe/findings.js';
-import { Opcode } from '../../wqe/format/opcodes.js';
-import { records } from '../../wqe/format/records.js';
-import { faults, ruleTable } from '../../wqe/format/rules.js';
 import type { Expectation, ExpectedStatus, Finding } from '../../wqe/index.js';
 import {
   type FuzzCase,

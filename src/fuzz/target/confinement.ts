@@ -1,5 +1,5 @@
 // On a real card a WQE is posted only if it cannot name anything that is not the fuzzer's own.
-import { Opcode } from '../../wqe/format/opcodes.js';
+import { Opcode } from '../../format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
 import { claimedBytes, type FuzzCase, type FuzzTransport, opcodeInfo } from '../cases/case.js';
 import { Fields, Kind, named } from '../cases/fields.js';

@@ -1,6 +1,6 @@
+import { Opcode } from '../../format/opcodes.js';
+import { layoutOf } from '../../format/segments/index.js';
 import type { OrdinaryRequest, RequestRoute } from '../../verbs/index.js';
-import { Opcode } from '../../wqe/format/opcodes.js';
-import { layoutOf } from '../../wqe/format/segments.js';
 import type { Sge } from '../../wqe/index.js';
 import { ALWAYS_SIGNALED, Fields, Kind } from '../cases/fields.js';
 import type { StagedWqe } from '../cases/staged-wqe.js';

@@ -1,7 +1,8 @@
 // Moves a WQE from the testbed's numbers to a device's. Right values stay right and wrong ones stay wrong.
+
+import { OCTOWORD_BYTES } from '../../format/field.js';
+import { Opcode } from '../../format/opcodes.js';
 import type { Endpoint } from '../../verbs/index.js';
-import { OCTOWORD_BYTES } from '../../wqe/format/field.js';
-import { Opcode } from '../../wqe/format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
 import type { FuzzTransport } from '../cases/case.js';
 import { Fields, holdsLocalKey, isRoute, Kind, type WordField } from '../cases/fields.js';

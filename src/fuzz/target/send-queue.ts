@@ -1,6 +1,6 @@
-import { EnvironmentError } from '../../errors.js';
+import { EnvironmentError } from '../../base/errors.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { type Completion, type Endpoint, softwareNic } from '../../verbs/index.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
 import { type Wqe, wqe } from '../../wqe/index.js';
 import { SLOT_BYTES } from '../cases/ordinary.js';
 

@@ -1,6 +1,6 @@
+import { Opcode } from '../../format/opcodes.js';
 import type { DirectQueuePair } from '../../verbs/direct/queue-pair.js';
 import type { Completion, Device, Loopback, LoopbackOptions, Request } from '../../verbs/index.js';
-import { Opcode } from '../../wqe/format/opcodes.js';
 import { type Sge, wqe } from '../../wqe/index.js';
 import {
   blocksOf,

@@ -1,4 +1,4 @@
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { type Device, type LoopbackOptions, openDevice, softwareNic, VerbsError } from '../../verbs/index.js';
 import {
   claimedBytes,

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { DEFAULT_DEVICE } from '../../verbs/discovery.js';
 import { openDevice, softwareNic } from '../../verbs/index.js';
 import { DEFAULT_TIMEOUT_MS } from '../../verbs/wait.js';

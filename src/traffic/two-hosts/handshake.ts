@@ -1,6 +1,6 @@
 // Each side proves that it knows the token, without sending it, before either names a buffer or a key.
 import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
-import { InputError } from '../../errors.js';
+import { InputError } from '../../base/errors.js';
 import { PROTOCOL_VERSION } from './messages.js';
 import type { Peer } from './peer.js';
 

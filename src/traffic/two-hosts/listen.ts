@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { EnvironmentError, InputError } from '../../errors.js';
+import { EnvironmentError, InputError } from '../../base/errors.js';
 import { DEFAULT_DEVICE } from '../../verbs/discovery.js';
 import { type Device, openDevice, softwareNic, TimeoutError } from '../../verbs/index.js';
 import { DEFAULT_TIMEOUT_MS } from '../../verbs/wait.js';

@@ -1,19 +1,19 @@
+import { WORD_BYTES, wordIndexes } from '../../sandbox/allocation.js';
+import { queueExports } from '../../sandbox/queue-exports.js';
+import { queueRecords } from '../../sandbox/queue-records.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { queueExports } from '../../wqe/batch-exports.js';
-import { WORD_BYTES, wordIndexes } from '../../wqe/batch-memory.js';
-import { queueRecords } from '../../wqe/format/queue-records.js';
-import { addon } from '../addon.js';
-import type { CreatedCq } from '../addon-calls.js';
-import type { Completion } from '../completion.js';
-import type { CompletionList } from '../completion-list.js';
+import type { Completion } from '../completion/completion.js';
+import type { CompletionList } from '../completion/list.js';
 import {
   CompletionQueue,
   type CompletionQueueOptions,
   nativeCqOptions,
   requireCompletionList,
-} from '../completion-queue.js';
+} from '../completion/queue.js';
 import type { Device } from '../device.js';
-import { cqRingDomainOf, type DirectCalls, withRings } from './native.js';
+import { addon } from '../native/addon.js';
+import type { CreatedCq } from '../native/calls.js';
+import { cqRingDomainOf, type DirectCalls, withRings } from '../native/direct.js';
 import { hasProblem, readPolled } from './polled.js';
 
 const Ring = wordIndexes(queueRecords.CompletionRing);

@@ -1,14 +1,15 @@
 // Turns a CQE that the sandbox has taken from a ring into the Completion that libmlx5 would have given for it.
+
+import { SinkWord } from '../../batch/records.js';
+import { syndromeOfStatus } from '../../causes/causes.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { CqeOpcode, Opcode } from '../../format/opcodes.js';
+import { WORD_BYTES, wordIndexes } from '../../sandbox/allocation.js';
+import { queueExports } from '../../sandbox/queue-exports.js';
+import { CqeProblem, queueRecords } from '../../sandbox/queue-records.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { queueExports } from '../../wqe/batch-exports.js';
-import { WORD_BYTES, wordIndexes } from '../../wqe/batch-memory.js';
-import { SinkWord } from '../../wqe/batch-records.js';
-import { syndromeOfStatus } from '../../wqe/causes.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../wqe/format/field.js';
-import { CqeOpcode, Opcode } from '../../wqe/format/opcodes.js';
-import { CqeProblem, queueRecords } from '../../wqe/format/queue-records.js';
 import { Wqe } from '../../wqe/index.js';
-import { type Completion, type CompletionOpcode, statusName } from '../completion.js';
+import { type Completion, type CompletionOpcode, statusName } from '../completion/completion.js';
 
 const Polled = wordIndexes(queueRecords.Polled);
 const Details = wordIndexes(queueRecords.CompletionDetails);

@@ -1,8 +1,8 @@
 import type { Wqe } from '../../wqe/index.js';
-import type { MemoryWindow } from '../movable-keys.js';
-import type { QueuePair } from '../queue-pair.js';
-import { encodeRequest } from '../request-wqe.js';
-import type { OrdinaryRequest } from '../requests.js';
+import type { MemoryWindow } from '../memory/movable-keys.js';
+import type { QueuePair } from '../queue-pair/queue-pair.js';
+import { encodeRequest } from '../queue-pair/request-wqe.js';
+import type { OrdinaryRequest } from '../queue-pair/requests.js';
 
 const KEY_CHANGES: readonly OrdinaryRequest['op'][] = ['bindWindow', 'localInvalidate', 'keyList', 'keyInterleaved'];
 

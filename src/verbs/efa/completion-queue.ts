@@ -1,11 +1,11 @@
 import { sandbox } from '../../sandbox/sandbox.js';
-import type { Completion } from '../completion.js';
-import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from '../completion-queue.js';
-import { completionRecordAddress, PROVIDER_DATA_OFFSET } from '../completion-record.js';
+import type { Completion } from '../completion/completion.js';
+import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from '../completion/queue.js';
+import { completionRecordAddress, PROVIDER_DATA_OFFSET } from '../completion/record.js';
 import type { Device } from '../device.js';
 import { notSupported } from '../errors.js';
 import { formatGid } from '../path.js';
-import { rawNotSupported } from '../qp-options.js';
+import { rawNotSupported } from '../queue-pair/options.js';
 import { requireEfa, withLibefa } from './library.js';
 import { efa } from './queries.js';
 

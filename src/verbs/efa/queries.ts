@@ -1,6 +1,6 @@
 import type { AddressHandle } from '../address-handle.js';
 import type { Device } from '../device.js';
-import type { MemoryRegion } from '../memory-region.js';
+import type { MemoryRegion } from '../memory/region.js';
 import { handleOf } from '../resource.js';
 import { queryLibefa } from './library.js';
 

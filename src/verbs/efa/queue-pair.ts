@@ -2,15 +2,15 @@
 import { integer } from '../arguments.js';
 import type { Device } from '../device.js';
 import { notSupported } from '../errors.js';
-import type { ProtectionDomain } from '../protection-domain.js';
+import type { ProtectionDomain } from '../memory/protection-domain.js';
 import {
   nativeQpOptions,
   type QueuePairOptions,
   type QueuePairSettings,
   rawNotSupported,
   resolveQpOptions,
-} from '../qp-options.js';
-import { QueuePair } from '../queue-pair.js';
+} from '../queue-pair/options.js';
+import { QueuePair } from '../queue-pair/queue-pair.js';
 import { loadedRelease, needsRelease, requireEfa, withLibefa } from './library.js';
 import { type EfaDeviceAttributes, efa } from './queries.js';
 

@@ -1,7 +1,7 @@
+import { fitting, notOneOf, type U64, uint64 } from '../../base/values.js';
+import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import type { Sge } from '../context.js';
-import { Opcode, type OpcodeName } from '../format/opcodes.js';
-import { fitting, notOneOf, type U64, uint64 } from '../values.js';
 import type { Wqe } from '../wqe.js';
 import { appendPointer, appendRemote, type RemoteBuffer, required } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';

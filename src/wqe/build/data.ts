@@ -1,7 +1,7 @@
+import { byteArray, type U64, uint, uint64 } from '../../base/values.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
-import { byteArray, type U64, uint, uint64 } from '../values.js';
 import { limitOf } from './limits.js';
 
 /** A buffer in the peer's memory. */

@@ -1,10 +1,11 @@
 /** What every builder does first and last. The sandbox writes the bytes; this side checks that each value fits. */
+
+import { lookUp, uint } from '../../base/values.js';
+import { MAX_WQE_BYTES } from '../../format/field.js';
+import type { Transport } from '../../format/opcodes.js';
+import { layoutOf } from '../../format/segments/index.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { MAX_WQE_BYTES } from '../format/field.js';
-import type { Transport } from '../format/opcodes.js';
-import { layoutOf } from '../format/segments.js';
-import { lookUp, uint } from '../values.js';
 import { Wqe } from '../wqe.js';
 import { limitOf, namesOf } from './limits.js';
 

@@ -1,9 +1,10 @@
 /** UMRs: WQEs that change a memory key. The WQE that next uses the key needs `fence: 'small'`. */
+
+import { flagsOf, notOneOf, uint, uint64 } from '../../base/values.js';
+import { BLOCK_BYTES } from '../../format/field.js';
+import { Opcode } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import type { Access, Sge } from '../context.js';
-import { BLOCK_BYTES } from '../format/field.js';
-import { Opcode } from '../format/opcodes.js';
-import { flagsOf, notOneOf, uint, uint64 } from '../values.js';
 import type { Wqe } from '../wqe.js';
 import { list, MAX_POINTER_BYTES, required } from './data.js';
 import { beginWqe, finishWqe } from './draft.js';

@@ -1,7 +1,7 @@
-import { type OpcodeName, opcodes, type Transport } from '../format/opcodes.js';
-import { fieldOf } from '../format/segments.js';
-import { transportNumber } from '../staging.js';
-import { lookUp, uint } from '../values.js';
+import { lookUp, uint } from '../../base/values.js';
+import { type OpcodeName, opcodes, type Transport } from '../../format/opcodes.js';
+import { fieldOf } from '../../format/segments/index.js';
+import { transportNumber } from '../../sandbox/staging.js';
 
 /** The largest value of a field of up to 32 bits. */
 export function limitOf(type: string, name: string): number {

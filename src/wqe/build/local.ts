@@ -1,9 +1,10 @@
 /** WQEs that send nothing, and so have no route. */
+
+import { byteArray, flagsOf, lookUp, notOneOf, type U64, U64_MAX, uint, uint64 } from '../../base/values.js';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
-import { Opcode, type OpcodeName, opcodeName, type Transport } from '../format/opcodes.js';
-import { byteArray, flagsOf, lookUp, notOneOf, type U64, U64_MAX, uint, uint64 } from '../values.js';
 import type { Wqe } from '../wqe.js';
 import { appendRequiredPointer, required } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';

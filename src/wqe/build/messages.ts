@@ -1,7 +1,8 @@
 /** Sends, writes, reads and Ethernet's offloads. */
+
+import { uint } from '../../base/values.js';
+import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { Sge } from '../context.js';
-import { Opcode, type OpcodeName } from '../format/opcodes.js';
-import { uint } from '../values.js';
 import type { Wqe } from '../wqe.js';
 import {
   appendGather,

@@ -1,8 +1,9 @@
 /** Entries of receive queues and shared receive queues. They have no control segment. */
+
+import { lookUp, uint } from '../../base/values.js';
+import { OCTOWORD_BYTES } from '../../format/field.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
-import { OCTOWORD_BYTES } from '../format/field.js';
-import { lookUp, uint } from '../values.js';
 import { appendPointer, list } from './data.js';
 import { namesOf, within } from './limits.js';
 

@@ -1,10 +1,11 @@
 /** The transport's segment, which says where a message goes. */
+
+import { fromHex, toHex } from '../../base/hex.js';
+import { byteArray, flagsOf, type U64, uint, uint64 } from '../../base/values.js';
+import { OCTOWORD_BYTES } from '../../format/field.js';
+import type { OpcodeName, Transport } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { OCTOWORD_BYTES } from '../format/field.js';
-import type { OpcodeName, Transport } from '../format/opcodes.js';
-import { fromHex, toHex } from '../hex.js';
-import { byteArray, flagsOf, type U64, uint, uint64 } from '../values.js';
 import { required } from './data.js';
 import { allowedTransport, namesOf, within } from './limits.js';
 

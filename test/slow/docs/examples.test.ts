@@ -4,9 +4,8 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/setup/paths.js';
 import { cliPath, isolated, mustRun, runNode, runProgram, scratchFolder } from '../../support/process.js';
 
-const pages = ['README.md', ...readdirSync(join(packageRoot, 'docs')).map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith('.md'),
-);
+const docs = readdirSync(join(packageRoot, 'docs'), { recursive: true }).map((name) => `docs/${name}`);
+const pages = ['README.md', ...docs.filter((page) => page.endsWith('.md'))];
 const textOf = (page: string) => readFileSync(join(packageRoot, page), 'utf8');
 
 function blocks(language: string) {

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openDevice, softwareNic } from 'wqekit';
 import { sandbox } from '../../../dist/sandbox/sandbox.js';
-import { addon } from '../../../dist/verbs/addon.js';
+import { addon } from '../../../dist/verbs/native/addon.js';
 import { makeEverything, startTraffic } from './everything.mjs';
 
 const WARM_UP_ROUNDS = 600;

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { openDevice, runTraffic, softwareNic, wqe } from 'wqekit';
 import { sandbox } from '../../../dist/sandbox/sandbox.js';
-import { addon } from '../../../dist/verbs/addon.js';
+import { addon } from '../../../dist/verbs/native/addon.js';
 import { makeEverything, startTraffic } from './everything.mjs';
 
 let seed = 1;

@@ -2,9 +2,9 @@
 import { writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { buildDescription } from '../../../src/wqe/files/description.js';
-import { fromHex, toHex } from '../../../src/wqe/hex.js';
+import { fromHex, toHex } from '../../../src/base/hex.js';
 import { decodeWqe, type Transport, validate, Wqe } from '../../../src/wqe/index.js';
+import { buildDescription } from '../../../src/wqe/json/description.js';
 import { bytesOf } from '../../../src/wqe/validate.js';
 import { buildProgram } from '../../support/native.js';
 import { jsonLines, mustRun } from '../../support/process.js';

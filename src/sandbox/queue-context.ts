@@ -1,0 +1,164 @@
+import { lookUp, type U64, uint, uint64 } from '../base/values.js';
+import type { Transport } from '../format/opcodes.js';
+import { buildPointers } from '../wqe/build/receive.js';
+import {
+  type DeviceProfile,
+  deviceProfiles,
+  type KeyInfo,
+  type PeerContext,
+  type RingContext,
+  type ValidationContext,
+} from '../wqe/context.js';
+import { contextChanges, KeyTable, rightsOf } from './key-table.js';
+import { ContextFlag, records, UNKNOWN } from './records.js';
+import { sandbox } from './sandbox.js';
+import { transportNumber } from './staging.js';
+
+const { offsets, size: CONTEXT_BYTES } = records.QueueContext;
+const MAX_RECEIVE_BYTES = 512;
+const COUNTER_RANGE = 0x1_0000n;
+const linkFlags = { ib: 0, roce: ContextFlag.roce };
+
+/** Tables that someone else keeps up to date. They replace the context's own lists of keys. */
+export interface SharedKeys {
+  readonly keys?: KeyTable;
+  readonly peerKeys?: KeyTable;
+}
+
+function profileOf(device: ValidationContext['device'] = {}): DeviceProfile {
+  return typeof device === 'string' ? lookUp<DeviceProfile>(deviceProfiles, device, 'device') : device;
+}
+
+function flagsFor(context: ValidationContext, tables: SharedKeys): number {
+  const { peer } = context;
+  let flags = lookUp(linkFlags, context.linkLayer ?? 'ib', 'linkLayer');
+  if (context.staleBytes) flags |= ContextFlag.staleBytes;
+  if (context.signatures) flags |= ContextFlag.signatures;
+  if (profileOf(context.device).compactAv === false) flags |= ContextFlag.noCompactAv;
+  if (context.ring !== undefined) flags |= ContextFlag.ring;
+  if (peer !== undefined || tables.peerKeys !== undefined) flags |= ContextFlag.peer;
+  if (peer?.reachable === false) flags |= ContextFlag.peerUnreachable;
+  if (peer?.qkey !== undefined) flags |= ContextFlag.peerQkey;
+  if (peer?.dcKey !== undefined) flags |= ContextFlag.peerDcKey;
+  return flags;
+}
+
+/** Producers keep counters of any width. */
+function counter(value: U64 | undefined, name: string): number | undefined {
+  return value === undefined ? undefined : Number(uint64(value, name) % COUNTER_RANGE);
+}
+
+/** A validation context in sandbox memory, so that checking a WQE against it takes one call. */
+export class QueueContext {
+  readonly address = sandbox().allocate(CONTEXT_BYTES + MAX_RECEIVE_BYTES);
+  #transport: Transport = 'rc';
+  readonly #ownTables: { keys?: KeyTable; peerKeys?: KeyTable } = {};
+  #released = false;
+
+  constructor(context: ValidationContext = {}, tables: SharedKeys = {}) {
+    try {
+      this.update(context, tables);
+    } catch (error) {
+      this.release();
+      throw error;
+    }
+  }
+
+  get transport(): Transport {
+    return this.#transport;
+  }
+
+  set transport(transport: Transport) {
+    this.#set('transport', transportNumber(transport));
+    this.#transport = transport;
+  }
+
+  /** Replaces everything, the state of the sequence included. */
+  update(context: ValidationContext, tables: SharedKeys = {}): void {
+    if (this.#released) throw new TypeError('the queue context has been released');
+    // Stand-alone validation uses the scratch context, and no verdict on that is kept.
+    if (this !== scratch) contextChanges.count++;
+    sandbox().bytes.fill(0, this.address, this.address + CONTEXT_BYTES);
+    this.transport = context.transport ?? 'rc';
+    this.#set('flags', flagsFor(context, tables));
+    this.#set('qpn', context.qpn);
+    this.#set('pd', context.pd);
+    this.#set('maxWqeBytes', context.maxWqeBytes);
+    this.#set('maxSge', context.maxSge);
+    this.#set('maxInline', context.maxInline);
+    this.#set('mtu', context.mtu);
+    this.#set('streams', context.streams);
+    this.#setDevice(profileOf(context.device));
+    this.#setRing(context.ring ?? {});
+    this.#setPeer(context.peer ?? {});
+    this.#set('keys', tables.keys?.address ?? this.#ownTable('keys', context.keys));
+    this.#set('peerKeys', tables.peerKeys?.address ?? this.#ownTable('peerKeys', context.peer?.keys));
+  }
+
+  release(): void {
+    if (this.#released) return;
+    this.#released = true;
+    for (const table of Object.values(this.#ownTables)) table.release();
+    sandbox().release(this.address);
+  }
+
+  #set(member: keyof typeof offsets, value: number = UNKNOWN): void {
+    sandbox().view.setUint32(this.address + offsets[member], uint(value, member), true);
+  }
+
+  #setDevice(device: DeviceProfile): void {
+    this.#set('deviceMaxWqeBytes', device.maxWqeBytes);
+    this.#set('maxMessageBytes', device.maxMessageBytes);
+    this.#set('maxMemcpyBytes', device.maxMemcpyBytes);
+    this.#set('minInlineHeader', device.minInlineHeader ?? 0);
+    this.#set(
+      'atomicSizes',
+      device.atomicSizes?.reduce((sizes, size) => sizes | size, 0),
+    );
+  }
+
+  #setRing(ring: RingContext): void {
+    this.#set('ringBlocks', ring.blocks);
+    this.#set('producer', counter(ring.producer, 'producer'));
+    this.#set('consumer', counter(ring.consumer, 'consumer'));
+    this.#set('previousIndex');
+  }
+
+  #setPeer(peer: PeerContext): void {
+    this.#set('peerPd', peer.pd);
+    this.#set('peerQpn', peer.qpn);
+    this.#set('peerSrqn', peer.srqn);
+    this.#set('peerLid', peer.lid);
+    this.#set('peerQkey', peer.qkey);
+    this.#set('peerAccess', peer.access && rightsOf(peer.access));
+    if (peer.dcKey !== undefined) {
+      sandbox().view.setBigUint64(this.address + offsets.peerDcKey, uint64(peer.dcKey, 'dcKey'), true);
+    }
+    // A count with no address stands for an empty receive queue.
+    this.#set('receiveCount', peer.receive === null ? 0 : undefined);
+    if (peer.receive) {
+      const { bytes, count } = buildPointers(peer.receive);
+      sandbox().bytes.set(bytes, this.address + CONTEXT_BYTES);
+      this.#set('receive', this.address + CONTEXT_BYTES);
+      this.#set('receiveCount', count);
+    }
+  }
+
+  #ownTable(side: keyof SharedKeys, keys: readonly KeyInfo[] | undefined): number {
+    if (keys === undefined) return 0;
+    this.#ownTables[side] ??= new KeyTable();
+    const table = this.#ownTables[side];
+    table.clear();
+    for (const key of keys) table.set(key);
+    return table.address;
+  }
+}
+
+let scratch: QueueContext | undefined;
+
+/** A context for one synchronous use. The next call overwrites it. */
+export function scratchContext(context: ValidationContext): QueueContext {
+  scratch ??= new QueueContext();
+  scratch.update(context);
+  return scratch;
+}

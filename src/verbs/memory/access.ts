@@ -1,0 +1,18 @@
+import type { Access } from '../../wqe/index.js';
+import { choice, requireList } from '../arguments.js';
+
+// In the order of their bits in ibv_access_flags.
+const RIGHTS = ['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic', 'bindWindow'] as const;
+
+/** A region may also allow windows to be bound over it. */
+export type RegionAccess = Access | 'bindWindow';
+
+export const REMOTE_ACCESS: readonly Access[] = ['remoteWrite', 'remoteRead', 'remoteAtomic'];
+
+export function accessFlags(access: readonly RegionAccess[]): number {
+  return requireList('access', access).reduce((flags, right) => flags | (1 << choice('access', right, RIGHTS)), 0);
+}
+
+export function accessOfFlags(flags: number): Access[] {
+  return RIGHTS.filter((_, bit) => flags & (1 << bit)).filter((right) => right !== 'bindWindow');
+}

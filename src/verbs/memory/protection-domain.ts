@@ -1,0 +1,136 @@
+import type { TableKey } from '../../sandbox/key-table.js';
+import type { Access, Sge } from '../../wqe/index.js';
+import { AddressHandle } from '../address-handle.js';
+import { integer, MAX_U32, requireRange, unsigned64 } from '../arguments.js';
+import type { Device } from '../device.js';
+import { DirectQueuePair } from '../direct/queue-pair.js';
+import { createEfaQp } from '../efa/queue-pair.js';
+import { explaining } from '../errors.js';
+import { type ExportedRegion, explainImport, SharedResource } from '../exported.js';
+import { addon } from '../native/addon.js';
+import type { Shareable } from '../native/calls.js';
+import type { Path } from '../path.js';
+import { usualRemoteAccess } from '../queue-pair/connection.js';
+import { explainQpRefusal, nativeQpOptions, type QueuePairOptions, resolveQpOptions } from '../queue-pair/options.js';
+import { QueuePair } from '../queue-pair/queue-pair.js';
+import { handleOf, type Resource } from '../resource.js';
+import { SharedReceiveQueue, type SharedReceiveQueueOptions } from '../shared-receive-queue.js';
+import { accessFlags } from './access.js';
+import type { DeviceMemory } from './device-memory.js';
+import { IndirectKey, MemoryWindow } from './movable-keys.js';
+import { checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './region.js';
+
+export interface DeviceMemoryRegionOptions extends RegionOptions {
+  readonly offset?: number;
+  /** By default, up to the end of the memory. */
+  readonly length?: number;
+}
+
+// A region can be imported into the context that has it already, or imported twice. Its key is known while any of
+// those objects is open.
+const keyOwners = new WeakMap<Device, Map<number, Set<Resource>>>();
+
+export class ProtectionDomain extends SharedResource {
+  readonly device: Device;
+  readonly #keyOwners: Map<number, Set<Resource>>;
+
+  /** @internal */
+  constructor(device: Device, created: Shareable, imported = false) {
+    super('protection domain', created, device, imported);
+    this.device = device;
+    this.#keyOwners = keyOwners.get(device) ?? new Map();
+    keyOwners.set(device, this.#keyOwners);
+  }
+
+  /** Allocates `length` zeroed bytes and registers them. */
+  allocMr(length: number, options?: RegionOptions): MemoryRegion {
+    integer('length', length, 1, MAX_U32);
+    return this.registerMr(new Uint8Array(new SharedArrayBuffer(length)), options);
+  }
+
+  /** Registers bytes of a SharedArrayBuffer, which is kept alive until the region is closed. */
+  registerMr(bytes: Uint8Array, { access = this.#defaultAccess() }: RegionOptions = {}): MemoryRegion {
+    const created = explaining(
+      () => addon().registerMr(this.handle, requireSharedBytes(bytes), checkedRegionAccess(access)),
+      ({ code }) => (code === 'ENOMEM' ? `${bytes.length} bytes cannot be pinned; see \`ulimit -l\`` : undefined),
+    );
+    return new MemoryRegion(this, { ...created, bytes, access: [...access] });
+  }
+
+  /** Registers any part of device memory. Addresses in the region count from 0. */
+  registerDm(dm: DeviceMemory, options: DeviceMemoryRegionOptions = {}): MemoryRegion {
+    const dmHandle = handleOf('dm', dm);
+    const { offset = 0, length = dm.length - offset, access = this.#defaultAccess() } = options;
+    requireRange('the device memory', offset, length, dm.length);
+    if (length === 0) throw new RangeError('the memory to register is empty');
+    const created = addon().registerDm(this.handle, dmHandle, { offset, length, access: checkedRegionAccess(access) });
+    return new MemoryRegion(this, { ...created, address: 0n, length, access: [...access] });
+  }
+
+  /** Shares a region of the domain that this one was imported from. Closing it leaves the original. */
+  importMr({ handle, address, access, bytes }: ExportedRegion): MemoryRegion {
+    const facts = { address: unsigned64('address', address), access, bytes };
+    accessFlags(access);
+    const imported = explaining(
+      () => addon().importMr(this.handle, integer('handle', handle, 0, MAX_U32)),
+      (error) => explainImport(error, 'memory region', handle),
+    );
+    return new MemoryRegion(this, { ...imported, ...facts }, true);
+  }
+
+  /** A type 2 window belongs to the queue pair that binds it, and can be invalidated. Type 1 belongs to the domain. */
+  allocWindow(type: 1 | 2 = 2): MemoryWindow {
+    return new MemoryWindow(this, type);
+  }
+
+  /** An interleaved layout takes one entry more than it has buffers. */
+  createIndirectKey({ maxEntries = 4 }: { readonly maxEntries?: number } = {}): IndirectKey {
+    return new IndirectKey(this, maxEntries);
+  }
+
+  createAh(path: Path): AddressHandle {
+    return new AddressHandle(this, path);
+  }
+
+  createSrq(options: SharedReceiveQueueOptions = {}): SharedReceiveQueue {
+    return new SharedReceiveQueue(this, options);
+  }
+
+  createQp(options: QueuePairOptions): QueuePair {
+    if (this.device.provider === 'efa' || options.transport === 'srd') return createEfaQp(this, options);
+    const settings = resolveQpOptions(this.device, options);
+    if (settings.direct) return DirectQueuePair.create(this, settings);
+    const created = explaining(
+      () => addon().createQp(this.handle, nativeQpOptions(settings)),
+      (error) => explainQpRefusal(this.device, settings, error),
+    );
+    return new QueuePair(this, created, settings);
+  }
+
+  /** @internal Tells the validator of a key. On mlx5 an object's lkey and rkey are the same. */
+  publishKey(owner: Resource, facts: TableKey): void {
+    this.#keyOwners.set(facts.key, (this.#keyOwners.get(facts.key) ?? new Set()).add(owner));
+    this.device.keys.set({ ...facts, pd: this.kernelHandle });
+  }
+
+  /** @internal */
+  withdrawKey(owner: Resource, key: number): void {
+    const owners = this.#keyOwners.get(key);
+    owners?.delete(owner);
+    if (owners?.size) return;
+    this.#keyOwners.delete(key);
+    this.device.keys.delete(key);
+  }
+
+  /** @internal The host memory that `buffer` names, if it lies in a region of this device. */
+  hostBytes({ address, length, lkey }: Sge): Uint8Array | undefined {
+    const [owner] = this.#keyOwners.get(lkey) ?? [];
+    if (!(owner instanceof MemoryRegion) || !owner.hasHostMemory) return undefined;
+    const offset = Number(BigInt(address) - owner.address);
+    return offset >= 0 && offset + length <= owner.length ? owner.bytes.subarray(offset, offset + length) : undefined;
+  }
+
+  #defaultAccess(): Access[] {
+    return ['localWrite', ...usualRemoteAccess(this.device)];
+  }
+}

@@ -1,0 +1,151 @@
+import { isSmall } from '../../batch/arguments.js';
+import { requireBytes, requireRange } from '../arguments.js';
+import { type ExportedRegion, SharedResource } from '../exported.js';
+import { addon } from '../native/addon.js';
+import type { Created, RegionDetails } from '../native/calls.js';
+import { optionalHandleOf } from '../resource.js';
+import { accessFlags, type RegionAccess } from './access.js';
+import type { ProtectionDomain } from './protection-domain.js';
+
+/** Bytes under a key. It serves as a local buffer and as a remote one, in ordinary requests and in raw WQEs. */
+export interface MemoryRange {
+  readonly address: bigint;
+  readonly length: number;
+  readonly lkey: number;
+  readonly rkey: number;
+}
+
+export interface RegionOptions {
+  /** The default is every right that the device has, but `bindWindow`. */
+  readonly access?: readonly RegionAccess[];
+}
+
+export interface RegionChanges extends RegionOptions {
+  readonly bytes?: Uint8Array;
+  readonly pd?: ProtectionDomain;
+}
+
+interface RegionFacts extends RegionDetails {
+  readonly access: readonly RegionAccess[];
+  readonly bytes?: Uint8Array | undefined;
+}
+
+/** JavaScript can detach or shrink any other kind of buffer while the device still writes to it. */
+export function requireSharedBytes(bytes: unknown): Uint8Array {
+  const view = requireBytes('the memory to register', bytes);
+  if (!(view.buffer instanceof SharedArrayBuffer)) {
+    throw new TypeError('the memory to register must be in a SharedArrayBuffer; pd.allocMr() makes one');
+  }
+  if (view.length === 0) throw new RangeError('the memory to register is empty');
+  return view;
+}
+
+export function checkedRegionAccess(access: readonly RegionAccess[]): number {
+  const flags = accessFlags(access);
+  const needsLocalWrite = access.find((right) => right === 'remoteWrite' || right === 'remoteAtomic');
+  if (needsLocalWrite && !access.includes('localWrite')) {
+    throw new RangeError(`access ${needsLocalWrite} needs localWrite too`);
+  }
+  return flags;
+}
+
+/** Registered memory. One over device memory is zero-based: its address is 0. */
+export class MemoryRegion extends SharedResource implements MemoryRange {
+  #pd: ProtectionDomain;
+  #facts: RegionFacts;
+
+  /** @internal */
+  constructor(pd: ProtectionDomain, facts: Created & RegionFacts, imported = false) {
+    super('memory region', facts, pd, imported);
+    this.#pd = pd;
+    this.#facts = facts;
+    this.#publishKeys();
+  }
+
+  get address(): bigint {
+    return this.#openFacts().address;
+  }
+
+  get length(): number {
+    return this.#openFacts().length;
+  }
+
+  get lkey(): number {
+    return this.#openFacts().lkey;
+  }
+
+  get rkey(): number {
+    return this.#openFacts().rkey;
+  }
+
+  get access(): readonly RegionAccess[] {
+    return this.#openFacts().access;
+  }
+
+  /** The memory itself. It stays readable after the region is closed. */
+  get bytes(): Uint8Array {
+    if (this.#facts.bytes) return this.#facts.bytes;
+    throw new TypeError('this region has no host memory here; copy to and from device memory with write() and read()');
+  }
+
+  /** @internal */
+  get hasHostMemory(): boolean {
+    return this.#facts.bytes !== undefined;
+  }
+
+  /** Part of the region, by default up to its end. */
+  range(offset: number, length: number = this.length - offset): MemoryRange {
+    const { address, length: size, lkey, rkey } = this.#openFacts();
+    // V8 adds a 32-bit offset to a 64-bit address in line, and anything else in its runtime, ten times slower.
+    if (
+      typeof offset === 'number' &&
+      typeof length === 'number' &&
+      isSmall(offset) &&
+      isSmall(length) &&
+      offset + length <= size
+    ) {
+      return { address: BigInt.asUintN(64, address + BigInt(offset | 0)), length, lkey, rkey };
+    }
+    requireRange('the region', offset, length, size);
+    return { address: address + BigInt(offset), length, lkey, rkey };
+  }
+
+  /** Changes the memory, the rights or the protection domain. The keys may change with them. */
+  reregister({ bytes, access, pd }: RegionChanges): void {
+    if (!bytes && !access && !pd) throw new RangeError('reregister() needs bytes, access or pd');
+    const details = addon().reregisterMr(this.handle, {
+      bytes: bytes && requireSharedBytes(bytes),
+      access: access && checkedRegionAccess(access),
+      pd: optionalHandleOf('pd', pd),
+    });
+    this.#withdrawKeys();
+    this.#pd = pd ?? this.#pd;
+    this.#facts = { ...details, bytes: bytes ?? this.#facts.bytes, access: [...(access ?? this.#facts.access)] };
+    this.#publishKeys();
+  }
+
+  override export(): ExportedRegion {
+    const { address, access, bytes } = this.#openFacts();
+    return { ...super.export(), address, access, bytes };
+  }
+
+  /** @internal */
+  protected override onClosed(): void {
+    this.#withdrawKeys();
+  }
+
+  #openFacts(): RegionFacts {
+    if (this.closed) throw this.closedError();
+    return this.#facts;
+  }
+
+  #publishKeys(): void {
+    const { lkey, address, length } = this.#facts;
+    const access = this.#facts.access.filter((right) => right !== 'bindWindow');
+    this.#pd.publishKey(this, { key: lkey, kind: 'region', address, length, access });
+  }
+
+  #withdrawKeys(): void {
+    this.#pd.withdrawKey(this, this.#facts.lkey);
+  }
+}

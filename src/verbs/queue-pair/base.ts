@@ -1,0 +1,168 @@
+import { QueueContext } from '../../sandbox/queue-context.js';
+import type { Finding, Transport, Validation, ValidationContext } from '../../wqe/index.js';
+import { validateIn } from '../../wqe/validate.js';
+import type { CompletionQueue } from '../completion/queue.js';
+import type { Device } from '../device.js';
+import { localAddress } from '../device-info.js';
+import { explaining } from '../errors.js';
+import type { ProtectionDomain } from '../memory/protection-domain.js';
+import { addon } from '../native/addon.js';
+import type { CreatedQp } from '../native/calls.js';
+import type { PathOptions } from '../path.js';
+import { Resource } from '../resource.js';
+import { type ConnectOptions, planConnection, type QueuePairAddress } from './connection.js';
+import { type QueuePairCaps, type QueuePairSettings, type QueueTransport, rawNotSupported } from './options.js';
+import type { RawWqe } from './requests.js';
+import {
+  decodeAttributes,
+  type EncodedAttributes,
+  encodeAttributes,
+  explainRefusedChange,
+  type QueuePairAttributes,
+  type QueuePairState,
+  queryMask,
+} from './state.js';
+
+const WQE_TRANSPORTS: readonly Transport[] = ['rc', 'uc', 'ud', 'xrc', 'dci', 'eth'];
+
+interface Change {
+  readonly attributes: QueuePairAttributes;
+  readonly encoded: EncodedAttributes;
+  /** Made when it is first applied. */
+  packed?: Uint8Array;
+}
+
+const toChange = (attributes: QueuePairAttributes): Change => ({ attributes, encoded: encodeAttributes(attributes) });
+const RESET = toChange({ state: 'reset' });
+
+/** What every queue pair has, however it posts: its state, its connection and the validator's view of it. */
+export abstract class QueuePairBase extends Resource {
+  readonly device: Device;
+  readonly pd: ProtectionDomain;
+  readonly transport: QueueTransport;
+  readonly caps: QueuePairCaps;
+  /** The first packet sequence number that `connect()` sends with. */
+  readonly psn: number;
+  /** @internal */
+  readonly settings: QueuePairSettings;
+  /** @internal How its WQEs are laid out, if it is an mlx5 queue that sends. */
+  readonly wqeTransport: Transport | undefined;
+  /** @internal */
+  readonly context: QueueContext;
+  readonly #sendCq: CompletionQueue | undefined;
+  #number: number;
+  #facts: ValidationContext;
+  #hasLocalPeer = false;
+  #connection: readonly Change[] | undefined;
+
+  /** @internal */
+  constructor(pd: ProtectionDomain, { handle, number, caps }: CreatedQp, settings: QueuePairSettings) {
+    super('queue pair', handle, pd);
+    this.device = pd.device;
+    this.pd = pd;
+    this.transport = settings.transport;
+    this.caps = caps;
+    this.psn = settings.psn;
+    this.settings = settings;
+    this.#number = number;
+    this.#sendCq = settings.sendCq;
+    this.#sendCq?.senders.add(this);
+    if (pd.device.provider === 'mlx5') this.wqeTransport = WQE_TRANSPORTS.find((name) => name === this.transport);
+    const { maxMemcpyLength } = pd.device.attributes;
+    this.#facts = {
+      transport: this.wqeTransport,
+      qpn: number,
+      pd: pd.kernelHandle,
+      maxWqeBytes: caps.maxWqeBytes || undefined,
+      device: { maxMemcpyBytes: maxMemcpyLength || undefined },
+    };
+    this.context = this.hold(new QueueContext(this.#facts, { keys: pd.device.keys }));
+  }
+
+  /** A `dct` has its number only once it is connected. */
+  get number(): number {
+    return this.#number;
+  }
+
+  /** Asks the device, which moves a queue pair to `error` by itself when a request fails. */
+  get state(): QueuePairState {
+    return this.query().state;
+  }
+
+  /** The attributes that this transport has. */
+  query(): QueuePairAttributes & { readonly state: QueuePairState } {
+    return decodeAttributes(this.transport, addon().queryQp(this.handle, queryMask(this.transport)));
+  }
+
+  /** `ibv_modify_qp`. If the device refuses, the error says which attributes were missing or wrong. */
+  modify(attributes: QueuePairAttributes): void {
+    this.#apply(toChange(attributes));
+  }
+
+  /** What to give the peer's `connect()`. Pass the port and GID index that this side will connect with. */
+  address(options: PathOptions = {}): QueuePairAddress {
+    const { attributes, source } = localAddress(this.device, options);
+    const { lid, activeMtu: mtu } = attributes;
+    return { qpn: this.number, psn: this.psn, lid, mtu, ...(source && { gid: source.gid }) };
+  }
+
+  /** Takes it from `reset` to ready. UD, DC and Ethernet need no peer. */
+  connect(peer?: QueuePairAddress, options: ConnectOptions = {}): void {
+    const { local, mtu, steps } = planConnection(this, peer, options);
+    const changes = steps.map(toChange);
+    for (const change of changes) this.#apply(change);
+    this.#connection = changes;
+    const linkLayer = local.attributes.linkLayer === 'ethernet' ? 'roce' : 'ib';
+    this.describeToValidator({ linkLayer, mtu: this.transport === 'ud' ? local.attributes.activeMtu : mtu });
+  }
+
+  /** Goes back to `reset`, which discards every posted request. */
+  reset(): void {
+    this.#apply(RESET);
+  }
+
+  /** Repeats the last `connect()`, after a `reset()`. */
+  reconnect(): void {
+    if (!this.#connection) throw new TypeError('this queue pair has never been connected');
+    for (const change of this.#connection) this.#apply(change);
+  }
+
+  /** Checks a raw WQE against this queue pair and the keys of its device, without posting it. */
+  validate(wqe: RawWqe): Validation {
+    if (this.closed) throw this.closedError();
+    if (this.device.provider !== 'mlx5') throw rawNotSupported(this.device);
+    return validateIn(wqe, this.context);
+  }
+
+  /** @internal The errors in a WQE from this queue's ring. Its warnings may be about bytes that libmlx5 left stale. */
+  diagnose(wqe: Uint8Array): Finding[] {
+    return this.validate(wqe).findings.filter(({ severity }) => severity === 'error');
+  }
+
+  /** @internal Adds to what the validator knows. A `peer` is on this same device, so its keys are known too. */
+  describeToValidator(facts: ValidationContext): void {
+    this.#facts = { ...this.#facts, ...facts };
+    this.#hasLocalPeer ||= facts.peer !== undefined;
+    const { keys } = this.device;
+    this.context.update(this.#facts, { keys, peerKeys: this.#hasLocalPeer ? keys : undefined });
+  }
+
+  /** @internal After `reset` the rings are empty again, and their indices zero. */
+  protected onStateChange(_state: QueuePairState): void {}
+
+  /** @internal */
+  protected override onClosed(): void {
+    this.#sendCq?.senders.delete(this);
+  }
+
+  #apply(change: Change): void {
+    const { attributes, encoded } = change;
+    const packed = change.packed ?? addon().packQpAttributes(encoded.values, encoded.mask).packed;
+    change.packed = packed;
+    this.#number = explaining(
+      () => addon().modifyQp(this.handle, packed, encoded.mask),
+      () => explainRefusedChange(this.device, this.transport, this.state, attributes),
+    );
+    if (attributes.state) this.onStateChange(attributes.state);
+  }
+}

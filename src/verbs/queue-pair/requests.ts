@@ -1,0 +1,113 @@
+// What can be posted. Fields have the names that the WQE builders use.
+import type { Access, RemoteBuffer, Sge, U64, Wqe } from '../../wqe/index.js';
+import type { AddressHandle } from '../address-handle.js';
+import type { IndirectKey, MemoryWindow } from '../memory/movable-keys.js';
+import type { MemoryRegion } from '../memory/region.js';
+
+export interface ReceiveOptions {
+  /** Comes back in the completion. Any whole number below 2^53; the default is 0. */
+  readonly id?: number;
+}
+
+export interface PostOptions {
+  /** False posts raw WQEs without validation. What would corrupt this process is refused all the same. */
+  readonly validate?: boolean;
+}
+
+export interface RawPostOptions extends PostOptions, ReceiveOptions {}
+
+/** Where a request goes, on the transports that are not tied to one peer. `endpoint.route` is one. */
+export interface RequestRoute {
+  /** UD and DC. */
+  readonly ah?: AddressHandle;
+  readonly remoteQpn?: number;
+  readonly qkey?: number;
+  /** XRC. */
+  readonly srqn?: number;
+  /** DC. */
+  readonly dctn?: number;
+  readonly dcKey?: U64;
+}
+
+interface Flags extends ReceiveOptions {
+  /** Without it only a failure gives a completion, and the request's room returns with a later one's. */
+  readonly signaled?: boolean;
+  readonly fence?: boolean;
+}
+
+interface Routed extends Flags {
+  readonly route?: RequestRoute;
+}
+
+interface Payload extends Routed {
+  readonly data?: readonly Sge[];
+  /** Bytes to copy into the WQE, in place of `data`. */
+  readonly inline?: Uint8Array;
+  readonly imm?: number;
+  readonly solicited?: boolean;
+}
+
+export interface SendOptions extends Omit<Payload, 'data'> {
+  /** A key for the receiver to invalidate. */
+  readonly invalidateRkey?: number;
+  /** On raw Ethernet, has the card fill in the IP and TCP or UDP checksums. */
+  readonly checksum?: boolean;
+}
+
+/** `length` bytes are taken from the buffer in each cycle, and then `skip` are passed over. */
+export interface InterleavedEntry extends Sge {
+  readonly skip?: number;
+}
+
+interface KeyLayout extends Flags {
+  readonly key: IndirectKey;
+  readonly access: readonly Access[];
+}
+
+type LocalAddress = Omit<Sge, 'length'>;
+
+export type OrdinaryRequest =
+  | (Payload & SendOptions & { readonly op: 'send' })
+  | (Payload & { readonly op: 'write'; readonly remote: RemoteBuffer })
+  | (Routed & { readonly op: 'read'; readonly remote: RemoteBuffer; readonly data: readonly Sge[] })
+  | (Routed & {
+      readonly op: 'compareSwap';
+      readonly remote: RemoteBuffer;
+      readonly compare: U64;
+      readonly swap: U64;
+      readonly result: Sge;
+    })
+  | (Routed & { readonly op: 'fetchAdd'; readonly remote: RemoteBuffer; readonly add: U64; readonly result: Sge })
+  | (Flags & {
+      readonly op: 'bindWindow';
+      readonly window: MemoryWindow;
+      readonly region: MemoryRegion;
+      readonly offset?: number;
+      readonly length?: number;
+      readonly access: readonly Access[];
+    })
+  | (Flags & { readonly op: 'localInvalidate'; readonly key: number })
+  | (Flags & {
+      readonly op: 'tso';
+      readonly header: Uint8Array;
+      readonly mss: number;
+      readonly data: readonly Sge[];
+      readonly checksum?: boolean;
+    })
+  | (Flags & {
+      readonly op: 'memcpy';
+      readonly source: LocalAddress;
+      readonly destination: LocalAddress;
+      readonly length: number;
+    })
+  | (KeyLayout & { readonly op: 'keyList'; readonly entries: readonly Sge[] })
+  | (KeyLayout & {
+      readonly op: 'keyInterleaved';
+      readonly entries: readonly InterleavedEntry[];
+      readonly repeat: number;
+    });
+
+export type RawWqe = Wqe | Uint8Array;
+
+/** An item of a batch. A raw WQE needs the wrapper only to have an id. */
+export type Request = OrdinaryRequest | RawWqe | (ReceiveOptions & { readonly op: 'raw'; readonly wqe: RawWqe });

@@ -1,0 +1,84 @@
+/** A validation context as JSON. */
+import * as v from 'valibot';
+import { access, bytes, choice, fields, flag, listOf, parse, sge, u32, u64, version } from '../../base/schema.js';
+import { transports } from '../../format/opcodes.js';
+import { deviceProfiles, type ValidationContext } from '../context.js';
+
+const COUNTER_RANGE = 0x1_0000n;
+
+const keys = listOf(
+  fields(
+    { key: u32 },
+    {
+      address: u64,
+      length: u64,
+      access,
+      pd: u32,
+      qpn: u32,
+      free: flag,
+      maxEntries: u32,
+      kind: choice(['region', 'window', 'indirect']),
+      comment: v.unknown(),
+    },
+  ),
+);
+
+const profile = fields(
+  {},
+  {
+    maxWqeBytes: u32,
+    maxMessageBytes: u32,
+    maxMemcpyBytes: u32,
+    minInlineHeader: u32,
+    compactAv: flag,
+    atomicSizes: listOf(u32),
+  },
+);
+const profileNames = Object.keys(deviceProfiles) as (keyof typeof deviceProfiles)[];
+
+const counter = v.pipe(
+  u64,
+  v.transform((value) => Number(value % COUNTER_RANGE)),
+);
+
+const context = fields(
+  {},
+  {
+    version,
+    comment: v.unknown(),
+    transport: choice(transports),
+    qpn: u32,
+    pd: u32,
+    maxWqeBytes: u32,
+    maxSge: u32,
+    maxInline: u32,
+    mtu: u32,
+    linkLayer: choice(['ib', 'roce']),
+    signatures: flag,
+    streams: u32,
+    staleBytes: flag,
+    device: v.lazy((value) => (typeof value === 'string' ? choice(profileNames) : profile)),
+    keys,
+    ring: fields({}, { blocks: u32, producer: counter, consumer: counter, doorbellRecord: bytes }),
+    peer: fields(
+      {},
+      {
+        keys,
+        pd: u32,
+        qpn: u32,
+        srqn: u32,
+        lid: u32,
+        access,
+        qkey: u32,
+        dcKey: u64,
+        reachable: flag,
+        receive: v.nullable(listOf(sge)),
+      },
+    ),
+  },
+);
+
+/** Throws a RangeError that names the field. */
+export function parseContext(value: unknown): ValidationContext {
+  return parse(context, value, 'the context');
+}
