@@ -34,7 +34,6 @@ function buildWasm() {
   runNodeOrExit('node_modules/assemblyscript/bin/asc.js', '--transform', transform, '--outFile', WASM);
   // Embedded, so that it loads at once with no file system, in a browser too.
   const base64 = readFileSync(WASM).toString('base64');
-  mkdirSync('src/sandbox', { recursive: true });
   writeFileSync(
     EMBEDDED_WASM,
     `// Generated from assembly/ by scripts/build.mjs.\nexport const wasmBase64: string = '${base64}';\n`,
@@ -47,7 +46,7 @@ function buildDist() {
   runNodeOrExit('scripts/inline-enums.mjs');
   runNodeOrExit('scripts/bundle-commands.mjs');
   for (const file of ['launcher.cjs', 'main.js']) chmodSync(join('dist/cli', file), 0o755);
-  if (existsSync('scripts/build-page.mjs')) runNodeOrExit('scripts/build-page.mjs');
+  runNodeOrExit('scripts/build-page.mjs');
 }
 
 async function buildNativeParts() {
@@ -59,7 +58,7 @@ async function buildNativeParts() {
 }
 
 mkdirSync('build', { recursive: true });
-if (existsSync('scripts/generate.mjs')) runNodeOrExit('scripts/generate.mjs');
-if (existsSync('assembly/index.ts')) stage('wasm', ['assembly', 'asconfig.json'], EMBEDDED_WASM, buildWasm);
+runNodeOrExit('scripts/generate.mjs');
+stage('wasm', ['assembly', 'asconfig.json'], EMBEDDED_WASM, buildWasm);
 stage('dist', ['src', 'scripts', 'tsconfig.json'], 'dist', buildDist);
 if (!process.argv.includes('--no-native')) await buildNativeParts();

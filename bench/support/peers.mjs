@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { nativeFile } from '../../dist/setup/artifacts.js';
 import { packageRoot } from '../../dist/setup/paths.js';
-import { buildProgram } from '../../dist/setup/program.js';
+import { buildProgram } from '../../scripts/build-program.mjs';
 
 function start(program, args, env) {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'], env: { ...process.env, ...env } });

@@ -57,7 +57,15 @@ void Watcher::stop() {
 void Watcher::onReadable(uv_poll_s* poll, int, int) {
   uv_poll_stop(poll);
   const auto& watcher = *static_cast<Watcher*>(uv_handle_get_data(poll));
-  notifyReadable(watcher.env_, *watcher.state_, watcher.handle_);
+  napi_env env = watcher.env_;
+  napi_handle_scope scope = nullptr;
+  napi_value receiver = nullptr;
+  napi_value handle = nullptr;
+  napi_open_handle_scope(env, &scope);
+  napi_get_global(env, &receiver);
+  napi_create_uint32(env, watcher.handle_, &handle);
+  napi_make_callback(env, nullptr, receiver, watcher.state_->onReadable->value().handle(), 1, &handle, nullptr);
+  napi_close_handle_scope(env, scope);
 }
 
 void makeNonBlocking(int descriptor) { fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_NONBLOCK); }

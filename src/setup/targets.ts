@@ -20,7 +20,6 @@ export function sanitizerFlags(sanitizer: Sanitizer | undefined): string[] {
 }
 
 function sourcesUnder(folder: string, except: readonly string[] = []): string[] {
-  if (!existsSync(join(nativeRoot, folder))) return [];
   return readdirSync(join(nativeRoot, folder), { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.cpp') && !except.some((left) => name.startsWith(`${left}/`)))
     .sort()
@@ -33,7 +32,7 @@ function nodeApiFlags(): string[] {
   return [
     ...['-isystem', join(folderOf('node-api-headers'), 'include')],
     ...['-isystem', folderOf('node-addon-api')],
-    ...['-DNAPI_VERSION=8', '-DNAPI_CPP_EXCEPTIONS', '-DNODE_ADDON_API_CPP_EXCEPTIONS_ALL'],
+    '-DNAPI_VERSION=8',
   ];
 }
 
@@ -47,26 +46,30 @@ export function nativeTargets(folder: string, rdmaCore: RdmaCore, sanitizer: San
     ...['-I', nativeRoot, ...includeFlags(rdmaCore), ...sanitizerFlags(sanitizer)],
   ];
 
-  function target(artifact: Artifact, sources: string[], compile: string[], link: string[]): Target {
-    const objects = sources.map((source) => ({
+  const compile = (sources: string[], flags: string[] = []): Step[] =>
+    sources.map((source) => ({
       output: join(folder, 'objects', source.replace(/\.cpp$/, '.o')),
       inputs: [join(nativeRoot, source)],
-      flags: [...compileFlags, ...compile],
+      flags: [...compileFlags, ...flags],
     }));
+
+  /** `borrowed` are objects that an earlier target compiles. */
+  function target(artifact: Artifact, objects: Step[], link: string[], borrowed: Step[] = []): Target {
     const name = artifactNames[artifact];
     // nodelete: the device thread, and other threads' cleanup hooks, outlive the worker that loaded a library.
     const shared = ['-shared', '-pthread', `-Wl,-soname,${name}`, '-Wl,-z,nodelete', ...sanitizerFlags(sanitizer)];
-    const inputs = objects.map(({ output }) => output);
+    const inputs = [...objects, ...borrowed].map(({ output }) => output);
     return { objects, link: { output: join(folder, name), inputs, flags: [...shared, ...link, '-ldl'] } };
   }
 
   const nodeApi = nodeApiFlags();
+  const wrapper = compile(sourcesUnder('napi'), nodeApi);
   const withNic = [`-L${folder}`, '-Wl,--no-as-needed', '-lwqekit-nic', '-Wl,-rpath,$ORIGIN'];
   const withRdmaCore = libraryFlags(rdmaCore, (libraries) => `$ORIGIN/${relative(folder, libraries)}`);
   return [
-    target('addon', sourcesUnder('addon'), nodeApi, withRdmaCore),
-    target('nic', sourcesUnder('nic', ['preload', 'node']), [], []),
-    target('preload', sourcesUnder('nic/preload'), [], withNic),
-    target('nicControl', sourcesUnder('nic/node'), nodeApi, withNic),
-  ].filter(({ objects }) => objects.length > 0);
+    target('addon', [...wrapper, ...compile(sourcesUnder('addon'), nodeApi)], withRdmaCore),
+    target('nic', compile(sourcesUnder('nic', ['preload', 'node'])), []),
+    target('preload', compile(sourcesUnder('nic/preload')), withNic),
+    target('nicControl', compile(sourcesUnder('nic/node'), nodeApi), withNic, wrapper),
+  ];
 }

@@ -22,7 +22,7 @@ interface NicControl {
   isStepped(): number;
   step(flags: number): number;
   captureFrames(enabled: number): void;
-  takeFrame(): ArrayBuffer | undefined;
+  takeFrame(): Uint8Array | undefined;
   presetQueuePair(card: string, qpn: number, send: number, receive: number): number;
   presetCompletionQueue(card: string, cqn: number, produced: number): number;
 }
@@ -107,7 +107,7 @@ class SoftwareNic {
   /** The frames kept since the last call, as they would be on the wire, without padding or FCS. */
   takeFrames(): Uint8Array[] {
     const frames: Uint8Array[] = [];
-    for (let frame = control().takeFrame(); frame; frame = control().takeFrame()) frames.push(new Uint8Array(frame));
+    for (let frame = control().takeFrame(); frame; frame = control().takeFrame()) frames.push(frame);
     return frames;
   }
 

@@ -5,7 +5,7 @@ import { compilerCommand } from '../../src/setup/compiler.js';
 import { packageRoot } from '../../src/setup/paths.js';
 import { mustRun } from './process.js';
 
-export { buildProgram } from '../../src/setup/program.js';
+export { buildProgram } from '../../scripts/build-program.mjs';
 
 async function compilerFile(name: string) {
   return (await mustRun([...compilerCommand(), `-print-file-name=${name}`])).stdout.trim();

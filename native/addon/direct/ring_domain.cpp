@@ -1,6 +1,4 @@
 // A parent domain whose allocator puts rings and doorbell records in the sandbox's memory.
-#include <js_native_api.h>
-
 #include "addon/direct/barriers.h"
 #include "addon/memory.h"
 
@@ -27,13 +25,7 @@ class RingAllocator {
  private:
   void* ask(size_t size, size_t alignment) {
     const Value function = allocate_.value();
-    napi_env env = function.env();
-    napi_value arguments[2] = {};
-    napi_value answer = nullptr;
-    napi_create_double(env, static_cast<double>(size), &arguments[0]);
-    napi_create_double(env, static_cast<double>(alignment), &arguments[1]);
-    if (napi_call_function(env, function.handle(), function.handle(), 2, arguments, &answer) != napi_ok) return nullptr;
-    const uint32_t offset = Value(env, answer).u32();
+    const uint32_t offset = function({Value::of(function.env(), size), Value::of(function.env(), alignment)}).u32();
     return offset == 0 ? nullptr : sandbox_.at(offset, size);
   }
 

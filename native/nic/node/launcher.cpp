@@ -1,18 +1,18 @@
 // What `wqekit run` needs and Node lacks: shared memory, and knowing where a signal came from.
-#include "nic/node/launcher.h"
-
 #include <signal.h>
 #include <sys/prctl.h>
 
 #include <atomic>
 #include <cerrno>
-#include <iterator>
 
-#include "nic/node/call.h"
+#include "napi/exports.h"
 #include "nic/tap/collector.h"
 
 namespace wqekit::nic {
 namespace {
+
+using napi::Call;
+using napi::Value;
 
 constexpr int kForwardedSignals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -37,50 +37,42 @@ void OnSignal(int signal, siginfo_t* info, void*) {
   errno = saved;
 }
 
-napi_value ForwardSignalsTo(napi_env env, napi_callback_info info) {
-  child = static_cast<pid_t>(Call(env, info).Number(0));
+Value ForwardSignalsTo(const Call& call) {
+  child = static_cast<pid_t>(call[0].u32());
   struct sigaction action {};
   action.sa_sigaction = OnSignal;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   for (const int signal : kForwardedSignals) sigaction(signal, &action, nullptr);
   PassOnHeld();
-  return nullptr;
+  return {};
 }
 
-napi_value DieOf(napi_env env, napi_callback_info info) {
-  const auto number = static_cast<int>(Call(env, info).Number(0));
+Value DieOf(const Call& call) {
+  const auto number = static_cast<int>(call[0].u32());
   // Our core file would be of no use, and could replace the child's.
   prctl(PR_SET_DUMPABLE, 0);
   signal(number, SIG_DFL);
   raise(number);
-  return nullptr;
+  return {};
 }
 
-napi_value StartCollecting(napi_env env, napi_callback_info info) {
-  const Call call(env, info);
-  return call.Return(tap::StartCollecting(call.Text(0).c_str()));
+Value StartCollecting(const Call& call) { return call.number(tap::StartCollecting(call[0].string().c_str())); }
+
+Value Collect(const Call& call) {
+  const auto [buffer, room] = call[0].bytes();
+  return call.number(static_cast<double>(tap::Collect(buffer, room)));
 }
 
-napi_value Collect(napi_env env, napi_callback_info info) {
-  const Call call(env, info);
-  const auto [buffer, room] = call.Bytes(0);
-  return call.Return(static_cast<double>(tap::Collect(buffer, room)));
-}
-
-napi_value CollectNothingNewer(napi_env, napi_callback_info) {
+Value CollectNothingNewer(const Call&) {
   tap::CollectNothingNewer();
-  return nullptr;
+  return {};
 }
+
+const napi::Exports<> exported{
+    {"forwardSignalsTo", ForwardSignalsTo},       {"dieOf", DieOf},
+    {"startCollecting", StartCollecting},         {"collect", Collect},
+    {"collectNothingNewer", CollectNothingNewer},
+};
 
 }  // namespace
-
-void ExportLauncher(napi_env env, napi_value exports) {
-  const napi_property_descriptor methods[] = {
-      Method("forwardSignalsTo", ForwardSignalsTo),       Method("dieOf", DieOf),
-      Method("startCollecting", StartCollecting),         Method("collect", Collect),
-      Method("collectNothingNewer", CollectNothingNewer),
-  };
-  napi_define_properties(env, exports, std::size(methods), methods);
-}
-
 }  // namespace wqekit::nic

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { nativeFile } from '../../setup/artifacts.js';
 import { QueueFullError, VerbsError } from '../errors.js';
-import type { AddonCalls } from './calls.js';
+import type { AddonCalls, Hooks } from './calls.js';
 
 const readableListeners = new Map<number, () => void>();
 let loaded: AddonCalls | undefined;
@@ -13,9 +13,8 @@ function makeError(kind: 'verb' | 'usage' | 'full', text: string, verb: string, 
 }
 
 function load(): AddonCalls {
-  const module = createRequire(import.meta.url)(nativeFile('addon')) as { instantiate(): AddonCalls };
-  const calls = module.instantiate();
-  calls.initialize({
+  const module = createRequire(import.meta.url)(nativeFile('addon')) as { instantiate(hooks: Hooks): AddonCalls };
+  const calls = module.instantiate({
     makeError,
     onReadable: (handle) => readableListeners.get(handle)?.(),
     sandboxBytes: () => new Uint8Array(sandbox().memory.buffer),

@@ -53,14 +53,13 @@ export interface NativePort {
 export type NativeOptions = Readonly<Record<string, number | bigint | boolean | string | undefined>>;
 export type NativeQpAttributes = Readonly<Record<string, number | NativePath>>;
 
-interface Hooks {
+export interface Hooks {
   makeError(kind: 'verb' | 'usage' | 'full', text: string, verb: string, errno: number): Error;
   onReadable(handle: Handle): void;
   sandboxBytes(): Uint8Array;
 }
 
 export interface AddonCalls {
-  initialize(hooks: Hooks): void;
   close(resource: Handle): { closed: Handle[]; verb?: string; errno?: number };
   openCount(): number;
 

@@ -1,25 +1,20 @@
 import { createHash } from 'node:crypto';
 import { basename, extname, join, resolve } from 'node:path';
-import { nativeFolderIn, type Sanitizer } from './artifacts.js';
-import { isUpToDate, runStep, runSteps } from './compiler.js';
-import { withLock } from './lock.js';
-import { packageRoot, writableBuildRoot } from './paths.js';
-import { includeFlags, libraryFlags, locateRdmaCore } from './rdma-core.js';
-import { sanitizerFlags } from './targets.js';
+import { nativeFolderIn } from '../dist/setup/artifacts.js';
+import { isUpToDate, runStep, runSteps } from '../dist/setup/compiler.js';
+import { withLock } from '../dist/setup/lock.js';
+import { packageRoot, writableBuildRoot } from '../dist/setup/paths.js';
+import { includeFlags, libraryFlags, locateRdmaCore } from '../dist/setup/rdma-core.js';
+import { sanitizerFlags } from '../dist/setup/targets.js';
 
-export interface ProgramOptions {
-  /** Link the preload library, so that the program has the software NIC and its control calls by itself. */
-  readonly withNic?: boolean;
-  /** The NIC must have been built with the same one. */
-  readonly sanitizer?: Sanitizer;
-  readonly compileFlags?: readonly string[];
-  readonly linkFlags?: readonly string[];
-}
+const ignore = () => {};
 
-const ignore = (): void => {};
-
-/** Compiles a test's or a benchmark's C or C++ files, named from the package root, and gives the program's path. */
-export async function buildProgram(sources: readonly string[], options: ProgramOptions = {}): Promise<string> {
+/**
+ * Compiles a test's or a benchmark's C or C++ files, named from the package root, and gives the program's path.
+ * `withNic` links the preload library, so that the program has the software NIC and its control calls by itself. The
+ * NIC must have been built with the same `sanitizer`.
+ */
+export async function buildProgram(sources, options = {}) {
   const { withNic, sanitizer, compileFlags = [], linkFlags = [] } = options;
   const root = writableBuildRoot();
   const nicFolder = nativeFolderIn(root, sanitizer);
