@@ -64,6 +64,7 @@ void Nic::Apply(const std::string& name, const std::string& value) {
   if (name == "mode") {
     Require(value == "thread" || value == "stepped");
     thread.SetStepped(value == "stepped");
+    engine.clock.SetStopped(value == "stepped");
     if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
   } else if (name == "link") {
     Require(value == "infiniband" || value == "ethernet");

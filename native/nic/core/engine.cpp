@@ -1,7 +1,5 @@
 #include "nic/core/engine.h"
 
-#include <time.h>
-
 #include <algorithm>
 
 #include "nic/core/adapter.h"
@@ -11,6 +9,8 @@ namespace wqekit::nic {
 namespace {
 
 constexpr Nanoseconds kAuditInterval = 250 * kMillisecond;
+// So that what lasts for a time, such as a cut link, ends even when no timer is running.
+constexpr Nanoseconds kShortestStep = kMillisecond;
 constexpr size_t kMaxSpareWork = 256;
 constexpr int kSequenceBits = 40;
 
@@ -21,26 +21,20 @@ void EraseIf(std::vector<T>& items, Predicate predicate) {
 
 }  // namespace
 
-Nanoseconds Now() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return static_cast<Nanoseconds>(time.tv_sec) * kSecond + static_cast<Nanoseconds>(time.tv_nsec);
-}
-
 bool Engine::RunPass() {
   bool active = Poll();
-  if (!timers_.empty()) ExpireTimers(Now(), false);
+  if (!timers_.empty()) ExpireTimers(clock.Now(), false);
   // A retry that is refused again is not activity, or a missing receive would keep the device spinning.
   const uint64_t finished_before = finished_;
   RunReady();
   active |= finished_ != finished_before || !ready_.empty();
-  if (observer_) {
-    const Nanoseconds now = Now();
+  if (!observers.empty()) {
+    const Nanoseconds now = clock.Now();
     if (now >= next_audit_) {
       next_audit_ = now + kAuditInterval;
       Audit();
     }
-    observer_->OnPass(now);
+    observers.Tell(&Observer::OnPass, now);
   }
   return active;
 }
@@ -49,13 +43,14 @@ uint64_t Engine::Step(StepOptions options) {
   const uint64_t finished_before = finished_;
   stepping_ = true;
   discarding_ = options.discard;
+  if (clock.stopped()) clock.AdvanceTo(clock.Now() + kShortestStep);
   ExpireTimers(kNever, false);
   Poll();
   do {
     while (RunReady()) continue;
   } while (options.exhaust_retries && ExpireTimers(kNever, true));
   stepping_ = discarding_ = false;
-  if (observer_) observer_->OnPass(Now());
+  observers.Tell(&Observer::OnPass, clock.Now());
   return finished_ - finished_before;
 }
 
@@ -82,6 +77,7 @@ bool Engine::ExpireTimers(Nanoseconds now, bool only_bounded) {
   const size_t before = timers_.size();
   EraseIf(timers_, [&](const Timer& timer) {
     if (timer.deadline > now || (only_bounded && !timer.bounded)) return false;
+    clock.AdvanceTo(timer.deadline);
     timer.qp->requester.OnTimer();
     Schedule(*timer.qp);
     return true;
@@ -92,7 +88,7 @@ bool Engine::ExpireTimers(Nanoseconds now, bool only_bounded) {
 Nanoseconds Engine::next_deadline() const {
   Nanoseconds earliest = kNever;
   for (const Timer& timer : timers_) earliest = std::min(earliest, timer.deadline);
-  return earliest;
+  return clock.ToMachineTime(earliest);
 }
 
 bool Engine::needs_polling() const {
@@ -126,7 +122,7 @@ Verdict Engine::VerdictOnStray(const Request& request) const {
 }
 
 SendResult Engine::Send(const Request& request, Payload payload) {
-  if (observer_ && !observer_->Reaches(request)) return SendResult::kUnreachable;
+  if (!observers.LetThrough(request)) return SendResult::kUnreachable;
   if (IsRemote(request.destination)) return link_->Send(request, payload);
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
   if (target == nullptr) {
@@ -147,7 +143,7 @@ void Engine::Transmit(Frame& frame) {
   Request request;
   request.service = Service::kEthernet;
   request.source = AddressOf(Network::kEthernet, node_, 0, 0);
-  if (observer_ && !observer_->Reaches(request)) return;
+  if (!observers.LetThrough(request)) return;
   wire.Transmit(frame);
   const Span bytes{frame.data(), frame.size()};
   if (link_) link_->Broadcast(request, Payload(bytes));
@@ -157,7 +153,7 @@ void Engine::Deliver(const Request& request, Payload payload) {
   Response response = ResponseTo(request, Verdict::kDropped);
   Payload data;
   const bool fits = link_ && request.length <= link_->max_payload();
-  const bool arrives = fits && (!observer_ || observer_->Reaches(request));
+  const bool arrives = fits && observers.LetThrough(request);
   if (arrives && request.service == Service::kEthernet) return wire.Receive(payload);
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
   if (target == nullptr && arrives) response.verdict = VerdictOnStray(request);
@@ -202,7 +198,7 @@ void Engine::Forget(QueuePair& qp) {
 }
 
 void Engine::ReportFault(const QueuePair& qp, Fault fault, uint32_t counter) const {
-  if (observer_) observer_->OnFault(qp, fault, counter);
+  observers.Tell(&Observer::OnFault, qp, fault, counter);
 }
 
 Work& Engine::AcquireWork() {

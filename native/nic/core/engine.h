@@ -6,17 +6,11 @@
 
 #include "nic/core/link.h"
 #include "nic/core/observer.h"
-#include "nic/core/wire.h"
+#include "nic/core/random.h"
 #include "nic/core/work.h"
+#include "nic/ethernet/wire.h"
 
 namespace wqekit::nic {
-
-constexpr Nanoseconds kMicrosecond = 1000;
-constexpr Nanoseconds kMillisecond = 1000 * kMicrosecond;
-constexpr Nanoseconds kSecond = 1000 * kMillisecond;
-constexpr Nanoseconds kNever = ~Nanoseconds{0};
-
-Nanoseconds Now();
 
 struct StepOptions {
   // Completes send WQEs as successes without running them.
@@ -32,14 +26,13 @@ class Engine {
   void SetNode(uint32_t node) { node_ = node; }
   void SetLink(std::unique_ptr<Link> link) { link_ = std::move(link); }
   Link* link() const { return link_.get(); }
-  void SetObserver(std::unique_ptr<Observer> observer) { observer_ = std::move(observer); }
-  Observer* observer() const { return observer_.get(); }
   void Attach(Adapter& adapter) { adapters_.push_back(&adapter); }
 
-  // Gives each queue pair with work one turn, by the real clock. Says whether anything happened.
+  // Gives each queue pair with work one turn. Says whether anything happened.
   bool RunPass();
-  // Runs until nothing can move, with no regard to the clock. Returns how many send WQEs finished.
+  // Ends every timer once, and runs until nothing can move. Returns how many send WQEs finished.
   uint64_t Step(StepOptions options);
+  // When the first timer ends, by the machine's clock.
   Nanoseconds next_deadline() const;
   // Whether there is anything that could ask for work without a system call.
   bool needs_polling() const;
@@ -73,6 +66,9 @@ class Engine {
   bool stepping() const { return stepping_; }
   bool discarding() const { return discarding_; }
 
+  Clock clock;
+  Random random;
+  Observers observers;
   Wire wire;
   // Reused for every message, so that the data path allocates nothing.
   Spans requester_spans;
@@ -93,7 +89,6 @@ class Engine {
 
   uint32_t node_ = 1;
   std::unique_ptr<Link> link_;
-  std::unique_ptr<Observer> observer_;
   std::vector<Adapter*> adapters_;
   std::vector<QueuePair*> ready_;
   std::vector<QueuePair*> running_;

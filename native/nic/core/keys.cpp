@@ -20,13 +20,11 @@ Key::Key(Adapter& owner, Kind key_kind, std::shared_ptr<ProtectionDomain> domain
     : adapter(owner), kind(key_kind), value(owner.keys.Add(this)), pd(std::move(domain)) {}
 
 Key::~Key() {
-  if (Observer* observer = adapter.engine.observer()) observer->OnKey(*this, Change::kDestroyed);
+  adapter.engine.observers.Tell(&Observer::OnKey, *this, Change::kDestroyed);
   adapter.keys.Remove(value);
 }
 
-void Key::Publish() const {
-  if (Observer* observer = adapter.engine.observer()) observer->OnKey(*this, Change::kUpdated);
-}
+void Key::Publish() const { adapter.engine.observers.Tell(&Observer::OnKey, *this, Change::kUpdated); }
 
 uint32_t KeyTable::Add(Key* key) {
   if (slots_.empty()) slots_.resize(kFirstIndex);

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+#include <vector>
+
 #include "nic/core/work.h"
 
 namespace wqekit::nic {
@@ -47,6 +51,25 @@ class Observer {
 
   // The end of a pass over the queues, which is a good time to flush buffers.
   virtual void OnPass(Nanoseconds /*now*/) {}
+};
+
+// They hear of each event in the order in which they were added.
+class Observers {
+ public:
+  void Add(std::unique_ptr<Observer> observer) { list_.push_back(std::move(observer)); }
+  bool empty() const { return list_.empty(); }
+
+  template <typename Event, typename... Arguments>
+  void Tell(Event event, Arguments&&... arguments) const {
+    for (const auto& observer : list_) ((*observer).*event)(arguments...);
+  }
+
+  bool LetThrough(const Request& request) const {
+    return std::all_of(list_.begin(), list_.end(), [&](const auto& observer) { return observer->Reaches(request); });
+  }
+
+ private:
+  std::vector<std::unique_ptr<Observer>> list_;
 };
 
 }  // namespace wqekit::nic

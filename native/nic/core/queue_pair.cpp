@@ -13,7 +13,7 @@ QueuePair::QueuePair(Adapter& owner, Setup requested)
       responder(*this) {}
 
 QueuePair::~QueuePair() {
-  if (Observer* observer = engine.observer()) observer->OnQueuePair(*this, Change::kDestroyed);
+  engine.observers.Tell(&Observer::OnQueuePair, *this, Change::kDestroyed);
   requester.Reset();
   engine.Forget(*this);
   adapter.queue_pairs.Remove(number);
@@ -39,7 +39,7 @@ void QueuePair::MoveTo(ibv_qp_state state) {
     if (setup.srq) events.Raise(IBV_EVENT_QP_LAST_WQE_REACHED);
   }
   if (state >= IBV_QPS_RTS) engine.Schedule(*this);
-  if (Observer* observer = engine.observer()) observer->OnQueuePair(*this, Change::kUpdated);
+  engine.observers.Tell(&Observer::OnQueuePair, *this, Change::kUpdated);
 }
 
 void QueuePair::Fail(ibv_event_type event) {

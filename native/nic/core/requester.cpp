@@ -85,7 +85,7 @@ bool Requester::Advance() {
 
 bool Requester::FlushOne() {
   Rewind();
-  doomed_ = nullptr;
+  fails_on_timeout_ = nullptr;
   if (oldest_ == nullptr && !Fetch(true)) return false;
   oldest_->status = IBV_WC_WR_FLUSH_ERR;
   oldest_->vendor_status = 0;
@@ -104,15 +104,15 @@ bool Requester::Fetch(bool header_only) {
   if (unsent_ == nullptr) unsent_ = &work;
   if (header_only) {
     work.all_sent = true;
-  } else if (Observer* observer = qp_.engine.observer()) {
-    observer->OnFetch(qp_, work);
+  } else {
+    qp_.engine.observers.Tell(&Observer::OnFetch, qp_, work);
   }
   return true;
 }
 
 bool Requester::Issue(Work& work) {
   if (work.not_before != 0) {
-    const Nanoseconds now = Now();
+    const Nanoseconds now = qp_.engine.clock.Now();
     const Nanoseconds delay = work.not_before - std::min(now, work.not_before);
     work.not_before = 0;
     Wait(delay, true);
@@ -301,7 +301,7 @@ void Requester::RetryAfterTimeout(Work& work) {
       work.status = IBV_WC_RETRY_EXC_ERR;
       return;
     }
-    doomed_ = &work;
+    fails_on_timeout_ = &work;
   }
   Wait(AckTimeout(attributes.timeout), true);
 }
@@ -326,13 +326,13 @@ void Requester::Rewind() {
 
 void Requester::Wait(Nanoseconds delay, bool bounded) {
   waiting_ = true;
-  qp_.engine.ScheduleAt(qp_, Now() + delay, bounded);
+  qp_.engine.ScheduleAt(qp_, qp_.engine.clock.Now() + delay, bounded);
 }
 
 void Requester::OnTimer() {
   waiting_ = false;
-  if (doomed_ != nullptr) doomed_->status = IBV_WC_RETRY_EXC_ERR;
-  doomed_ = nullptr;
+  if (fails_on_timeout_ != nullptr) fails_on_timeout_->status = IBV_WC_RETRY_EXC_ERR;
+  fails_on_timeout_ = nullptr;
 }
 
 // What was in flight may have run, so sending it again could run it twice.
@@ -367,7 +367,7 @@ void Requester::CompleteOldest() {
   oldest_ = work.next;
   if (oldest_ == nullptr) newest_ = nullptr;
   if (unsent_ == &work) unsent_ = work.next;
-  if (doomed_ == &work) doomed_ = nullptr;
+  if (fails_on_timeout_ == &work) fails_on_timeout_ = nullptr;
   bool reported = work.signaled;
   if (work.status != IBV_WC_SUCCESS) {
     reported = work.status != IBV_WC_WR_FLUSH_ERR || work.reports_flush;
@@ -384,7 +384,7 @@ void Requester::Reset() {
     oldest_ = work.next;
     qp_.engine.ReleaseWork(work);
   }
-  newest_ = unsent_ = doomed_ = nullptr;
+  newest_ = unsent_ = fails_on_timeout_ = nullptr;
   awaited_sequence_ = next_sequence_;
   retries_used_ = rnr_retries_used_ = 0;
   waiting_ = false;

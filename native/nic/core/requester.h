@@ -50,7 +50,7 @@ class Requester {
   uint64_t next_sequence_;
   uint64_t awaited_sequence_;
   // Has no retries left, and fails when the timer ends.
-  Work* doomed_ = nullptr;
+  Work* fails_on_timeout_ = nullptr;
   uint8_t retries_used_ = 0;
   uint8_t rnr_retries_used_ = 0;
   bool waiting_ = false;

@@ -3,13 +3,13 @@
 
 #include <infiniband/verbs.h>
 
+#include "nic/core/clock.h"
 #include "nic/core/keys.h"
 #include "nic/core/messages.h"
 
 namespace wqekit::nic {
 
 using Status = ibv_wc_status;
-using Nanoseconds = uint64_t;
 
 constexpr size_t kMaxWqeBytes = 1024;
 constexpr size_t kMaxSegments = 64;

@@ -122,7 +122,7 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, CompletionEntry& entry) 
   if (!(produced_ & depth_)) entry.header.flags |= CompletionEntry::kPhase;
   entry.qpn = static_cast<uint16_t>(qp.number);
   const auto* bytes = reinterpret_cast<const uint8_t*>(&entry);
-  if (Observer* observer = adapter.engine.observer()) observer->OnCompletion(qp, *this, bytes, entry_bytes_);
+  adapter.engine.observers.Tell(&Observer::OnCompletion, qp, *this, bytes, entry_bytes_);
 
   uint8_t* slot = ring_->data() + size_t{produced_ & (depth_ - 1)} * entry_bytes_;
   uint32_t header;

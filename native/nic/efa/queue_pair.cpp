@@ -92,10 +92,10 @@ bool QueuePair::PollDoorbell() {
   const uint16_t announced = send_ring_.announced();
   if (announced != last_announced_) {
     last_announced_ = announced;
-    if (reorder_) pause_deadline_ = Now() + kPause;
+    if (reorder_) pause_deadline_ = engine.clock.Now() + kPause;
   } else if (pause_deadline_ == kNever) {
     return false;
-  } else if (!engine.stepping() && Now() < pause_deadline_) {
+  } else if (!engine.stepping() && engine.clock.Now() < pause_deadline_) {
     return true;
   } else {
     pause_deadline_ = kNever;

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "nic/core/random.h"
 #include "nic/efa/descriptors.h"
 
 namespace wqekit::nic::efa {
@@ -13,12 +14,12 @@ class ReorderBuffer {
   // A request is overtaken by fewer than this many others.
   static constexpr uint64_t kWindow = 8;
 
-  explicit ReorderBuffer(uint64_t seed) : seed_(seed) {}
+  explicit ReorderBuffer(uint64_t seed) : seed_(seed), delays_(seed) {}
 
   size_t size() const { return held_.size(); }
 
   void Add(const SendDescriptor& descriptor) {
-    held_.emplace(added_ + DelayOf(added_), descriptor);
+    held_.emplace(added_ + delays_.Below(kWindow), descriptor);
     ++added_;
   }
 
@@ -33,18 +34,12 @@ class ReorderBuffer {
   void Reset() {
     held_.clear();
     added_ = 0;
+    delays_ = Random(seed_);
   }
 
  private:
-  // SplitMix64.
-  uint64_t DelayOf(uint64_t position) const {
-    uint64_t bits = seed_ + (position + 1) * 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return (bits ^ bits >> 31) % kWindow;
-  }
-
   const uint64_t seed_;
+  Random delays_;
   uint64_t added_ = 0;
   // By when they are due. Of two that are due together, the older goes first.
   std::multimap<uint64_t, SendDescriptor> held_;

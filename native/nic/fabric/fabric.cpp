@@ -79,18 +79,18 @@ SendResult Fabric::Send(const Request& request, Payload payload) {
 }
 
 void Fabric::Broadcast(const Request& request, Payload frame) {
-  if (Now() >= members_expiry_) ListMembers();
+  if (engine_.clock.stopped() || engine_.clock.Now() >= members_expiry_) ListMembers();
   for (const uint32_t node : members_) SendTo(node, request, frame);
 }
 
 void Fabric::ListMembers() {
-  const Nanoseconds start = Now();
+  const Nanoseconds start = engine_.clock.Now();
   members_.clear();
   for (const std::string& number : ListenersUnder(name_ + "/")) {
     const auto node = static_cast<uint32_t>(std::strtoul(number.c_str(), nullptr, 10));
     if (node != node_) members_.push_back(node);
   }
-  const Nanoseconds end = Now();
+  const Nanoseconds end = engine_.clock.Now();
   members_expiry_ = end + std::max(kMembersLifetime, end - start);
 }
 
@@ -113,7 +113,7 @@ void Fabric::Reply(const Response& response, Payload payload) {
 }
 
 bool Fabric::Poll() {
-  const Nanoseconds now = Now();
+  const Nanoseconds now = engine_.clock.Now();
   if (slept_ || now >= next_socket_check_ || engine_.stepping()) {
     next_socket_check_ = now + kSocketCheckInterval;
     CheckSockets();

@@ -27,7 +27,7 @@ void AtExit() {
     // A stall must be seen by two audits.
     for (int audit = 0; audit < 2; ++audit) {
       for (int pass = 0; pass < kMaxPassesAtExit && engine.RunPass(); ++pass) continue;
-      if (engine.observer() != nullptr) engine.Audit();
+      if (!engine.observers.empty()) engine.Audit();
     }
   });
 }

@@ -116,7 +116,7 @@ void CreateQp(Context& context, Command& command) {
   command.Write(UVERBS_ATTR_CREATE_QP_RESP_CAP, qp->setup.capacity);
   // A program learns a DC target's number only at RTR.
   command.Write(UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, qp->service() == Service::kDcTarget ? 0 : qp->number);
-  if (Observer* observer = qp->engine.observer()) observer->OnQueuePair(*qp, Change::kUpdated);
+  qp->engine.observers.Tell(&Observer::OnQueuePair, *qp, Change::kUpdated);
 }
 
 void OpenQp(Context& context, Command& command) {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "nic/core/packet.h"
+#include "nic/ethernet/packet.h"
 #include "nic/mlx5/limits.h"
 
 namespace wqekit::nic::mlx5 {
@@ -172,9 +172,8 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solic
     adapter.engine.ReportFault(qp, Fault::kCompletionQueueOverrun);
   } else {
     Seal(entry.cqe);
-    if (Observer* observer = adapter.engine.observer()) {
-      observer->OnCompletion(qp, *this, reinterpret_cast<const uint8_t*>(&entry.cqe), sizeof entry.cqe);
-    }
+    const auto* bytes = reinterpret_cast<const uint8_t*>(&entry.cqe);
+    adapter.engine.observers.Tell(&Observer::OnCompletion, qp, *this, bytes, sizeof entry.cqe);
     broken_ = !Guarded([&] { Store(entry); });
   }
   if (broken_) {

@@ -77,7 +77,7 @@ bool DoorbellPage::Poll() {
     const uint64_t doorbell = TakeSlot(offset);
     if (doorbell == kSilence) continue;
     rung = true;
-    if (card_.engine.observer() != nullptr) ShowToObserver(doorbell);
+    if (!card_.engine.observers.empty()) ShowToObserver(doorbell);
   }
   if (rung) WakeSenders();
   if (TakeSlot(MLX5_CQ_DOORBELL) == kSilence) return rung;

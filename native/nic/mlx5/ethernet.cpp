@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "nic/core/packet.h"
+#include "nic/ethernet/packet.h"
 #include "nic/mlx5/local_operations.h"
 #include "nic/mlx5/wqe.h"
 

@@ -29,7 +29,7 @@ QueuePair::QueuePair(Adapter& owner, Setup requested, Rings rings)
 QueuePair::~QueuePair() {
   if (!rings_.page) return;
   // A program that gives up on a stalled queue may not wait for two audits.
-  if (engine.observer() != nullptr) {
+  if (!engine.observers.empty()) {
     rings_.page->Poll();
     Audit();
     Audit();

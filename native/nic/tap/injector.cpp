@@ -4,21 +4,14 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "nic/core/engine.h"
+#include "nic/core/random.h"
+#include "nic/tap/events.h"
 
 namespace wqekit::nic::tap {
 namespace {
 
 constexpr size_t kMaxRules = 32;
 constexpr int kChanceBits = 32;
-
-// SplitMix64's output function.
-uint64_t Scramble(uint64_t value) {
-  value += 0x9e37'79b9'7f4a'7c15;
-  value = (value ^ value >> 30) * 0xbf58'476d'1ce4'e5b9;
-  value = (value ^ value >> 27) * 0x94d0'49bb'1331'11eb;
-  return value ^ value >> 31;
-}
 
 }  // namespace
 
@@ -42,27 +35,23 @@ bool Injector::Parse(const std::string& text) {
 bool Injector::Picks(const Rule& rule, size_t position) const {
   if (count_ < rule.first) return false;
   if (rule.period == 0 ? count_ != rule.first : (count_ - rule.first) % rule.period != 0) return false;
-  return Scramble(Scramble(Scramble(rule.seed) + position) + count_) >> kChanceBits < rule.chance;
+  return Random(rule.seed).Fork(position).Fork(count_).Next() >> kChanceBits < rule.chance;
 }
 
-uint32_t Injector::Apply(Work& work) {
+void Injector::OnFetch(const QueuePair& qp, Work& work) {
   ++count_;
-  uint32_t applied = 0;
   for (size_t position = 0; position < rules_.size(); ++position) {
     const Rule& rule = rules_[position];
     if (!Picks(rule, position)) continue;
-    applied |= 1u << position;
+    if (recorder_.connected()) recorder_.WriteEvent(InjectionEvent(qp, position, count_));
     if (rule.action == kFail) {
       work.status = static_cast<Status>(rule.amount);
     } else if (rule.action == kDelay) {
-      work.not_before = std::max(work.not_before, Now()) + rule.amount;
+      work.not_before = std::max(work.not_before, clock_.Now()) + rule.amount;
     } else {
-      cut_until_ = std::max(cut_until_, rule.amount == 0 ? kNever : Now() + rule.amount);
+      cut_until_ = std::max(cut_until_, rule.amount == 0 ? kNever : clock_.Now() + rule.amount);
     }
   }
-  return applied;
 }
-
-bool Injector::is_cut() const { return cut_until_ != 0 && Now() < cut_until_; }
 
 }  // namespace wqekit::nic::tap

@@ -4,19 +4,22 @@
 #include <string>
 #include <vector>
 
-#include "nic/core/work.h"
+#include "nic/core/observer.h"
+#include "nic/tap/recorder.h"
 
 namespace wqekit::nic::tap {
 
-class Injector {
+class Injector final : public Observer {
  public:
+  // `recorder` is told of each injection.
+  Injector(const Clock& clock, Recorder& recorder) : clock_(clock), recorder_(recorder) {}
+
   // Takes the rules as src/run/faults.ts writes them. False when they are malformed.
   bool Parse(const std::string& text);
 
-  // Counts a WQE and applies the rules that pick it. Returns a bit for each of them.
-  uint32_t Apply(Work& work);
-  uint64_t count() const { return count_; }
-  bool is_cut() const;
+  // Counts a WQE and applies the rules that pick it.
+  void OnFetch(const QueuePair& qp, Work& work) override;
+  bool Reaches(const Request&) override { return clock_.Now() >= cut_until_; }
 
  private:
   enum Action : uint32_t { kFail, kDelay, kCut };
@@ -35,6 +38,8 @@ class Injector {
 
   bool Picks(const Rule& rule, size_t position) const;
 
+  const Clock& clock_;
+  Recorder& recorder_;
   std::vector<Rule> rules_;
   uint64_t count_ = 0;
   Nanoseconds cut_until_ = 0;

@@ -42,10 +42,6 @@ class Tap final : public Observer {
     // A WQE that claims no size still has its control segment.
     const size_t bytes = std::max<size_t>(work.wqe_bytes, sizeof(mlx5_wqe_ctrl_seg));
     if (recorder.connected()) recorder.Write(HeaderOf(Kind::kWqe, qp, work.tag), work.wqe, bytes);
-    uint32_t applied = injector.Apply(work);
-    for (size_t rule = 0; applied != 0 && recorder.connected(); ++rule, applied >>= 1) {
-      if (applied & 1) recorder.WriteEvent(InjectionEvent(qp, rule, injector.count()));
-    }
   }
 
   void OnCompletion(const QueuePair& qp, const CompletionQueue&, const uint8_t* entry, size_t bytes) override {
@@ -56,10 +52,7 @@ class Tap final : public Observer {
     if (recorder.connected()) recorder.WriteEvent(FaultEvent(qp, fault, counter));
   }
 
-  bool Reaches(const Request&) override { return !injector.is_cut(); }
-
   Recorder recorder;
-  Injector injector;
   bool records_successes = false;
 };
 
@@ -80,7 +73,8 @@ void Start(Nic& nic) {
   const std::string faults = nic.Setting("faults");
   if (collector.empty() && faults.empty()) return;
   auto tap = std::make_unique<Tap>();
-  if (!tap->injector.Parse(faults)) {
+  auto injector = std::make_unique<Injector>(nic.engine.clock, tap->recorder);
+  if (!injector->Parse(faults)) {
     std::fputs("wqekit: WQEKIT_NIC_FAULTS is malformed. Leave it to `wqekit run --fault`.\n", stderr);
     Fail(EINVAL);
   }
@@ -94,7 +88,8 @@ void Start(Nic& nic) {
   tap->records_successes = nic.Setting("tap_completions") == "all";
   tap->recorder.WriteEvent(ProcessEvent());
   running = tap.get();
-  nic.engine.SetObserver(std::move(tap));
+  nic.engine.observers.Add(std::move(tap));
+  if (!faults.empty()) nic.engine.observers.Add(std::move(injector));
   fabric::FinishWorkAtExit(nic);
 }
 

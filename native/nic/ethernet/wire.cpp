@@ -1,4 +1,4 @@
-#include "nic/core/wire.h"
+#include "nic/ethernet/wire.h"
 
 #include <fcntl.h>
 #include <sys/uio.h>
@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "nic/core/packet.h"
 #include "nic/core/queue_pair.h"
+#include "nic/ethernet/packet.h"
 
 namespace wqekit::nic {
 namespace {

@@ -1,4 +1,4 @@
-#include "nic/core/packet.h"
+#include "nic/ethernet/packet.h"
 
 #include <net/ethernet.h>
 #include <netinet/ip.h>
