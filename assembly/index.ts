@@ -22,7 +22,6 @@ export { findKeySlot } from './keys';
 export * from './queue/index';
 export { reportAddress } from './report';
 export { walkWqe } from './walk';
-export { walkCqe, walkReceive } from './walk-other';
 
 /** Memory from here up is TypeScript's to hand out. */
 export function staticEnd(): usize {

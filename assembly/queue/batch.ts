@@ -5,7 +5,7 @@ import { ASSEMBLED, Assembled, assembleRaw, assembleRequest } from './general';
 import { job } from './job';
 import { encodeRun } from './quick';
 import { longestQuickMessage, measureSpans } from './reach';
-import { PostStatus, RequestRow, ROW_BYTES, RowKind, Sink } from './records.generated';
+import { PostStatus, QueueState, RequestRow, ROW_BYTES, RowKind } from './records.generated';
 import { continuesRequest, kindOf, tagAt } from './rows';
 import { encodeSeries, expand, isSeriesRow } from './series';
 import { commit, place, refuse, runLength, stopOf } from './sink';
@@ -14,7 +14,7 @@ import { commit, place, refuse, runLength, stopOf } from './sink';
 const ID_LOW_BITS: u64 = 31;
 
 /** Leaves the blocks that it took, and the row after the request, in `ASSEMBLED`. */
-function encodeInFull(first: usize, position: u32, sink: Sink, context: QueueContext, options: u32): PostStatus {
+function encodeInFull(first: usize, position: u32, queue: QueueState, context: QueueContext, options: u32): PostStatus {
   let row = first;
   let id = u64(changetype<RequestRow>(row).id);
   if (continuesRequest(tagAt(row))) return PostStatus.StrayBuffer;
@@ -24,11 +24,13 @@ function encodeInFull(first: usize, position: u32, sink: Sink, context: QueueCon
   }
   const assembled = changetype<Assembled>(ASSEMBLED);
   const isRaw = kindOf(tagAt(row)) === RowKind.Raw;
-  let status = isRaw ? assembleRaw(row, position, options) : assembleRequest(row, job().spans, position, sink, context);
-  if (status === PostStatus.Posted) status = admit(assembled.length, sink, context, options);
+  let status = isRaw
+    ? assembleRaw(row, position, options)
+    : assembleRequest(row, job().spans, position, queue, context);
+  if (status === PostStatus.Posted) status = admit(assembled.length, queue, context, options);
   if (status !== PostStatus.Posted) return status;
-  if (assembled.blocks > stopOf(sink) - position) return PostStatus.Full;
-  place(sink, position, assembled.size, assembled.blocks, id);
+  if (assembled.blocks > stopOf(queue) - position) return PostStatus.Full;
+  place(queue, position, assembled.size, assembled.blocks, id);
   return PostStatus.Posted;
 }
 
@@ -41,16 +43,16 @@ export function encodeBatch(
   end: usize,
   spans: usize,
   stamp: u32,
-  sink: Sink,
+  queue: QueueState,
   context: QueueContext,
   options: u32,
 ): PostStatus {
   changetype<RequestRow>(end).tag = RowKind.End;
   job().spans = spans;
   job().stamp = stamp;
-  job().longest = longestQuickMessage(context, sink);
-  const stop = stopOf(sink);
-  let position = sink.producer;
+  job().longest = longestQuickMessage(context, queue);
+  const stop = stopOf(queue);
+  let position = queue.producer;
   let last = position;
   let done: u32 = 0;
   let model: usize = 0;
@@ -65,15 +67,17 @@ export function encodeBatch(
     }
     if (position === stop) return refuse(PostStatus.Full, done);
 
-    const limit = runLength(sink, position, stop);
-    const count = isInSeries ? encodeSeries(model, row, limit, position, sink) : encodeRun(row, limit, position, sink);
+    const limit = runLength(queue, position, stop);
+    const count = isInSeries
+      ? encodeSeries(model, row, limit, position, queue)
+      : encodeRun(row, limit, position, queue);
     if (count !== 0) {
       row = isInSeries ? row + count * ROW_BYTES : job().nextRow;
       position += count;
       last = position - 1;
       done += count;
     } else if (isInSeries || !measureSpans(row, spans, stamp, context)) {
-      const status = encodeInFull(isInSeries ? expand(model, row) : row, position, sink, context, options);
+      const status = encodeInFull(isInSeries ? expand(model, row) : row, position, queue, context, options);
       if (status !== PostStatus.Posted) return refuse(status, done);
       row = isInSeries ? row + ROW_BYTES : changetype<Assembled>(ASSEMBLED).nextRow;
       last = position;
@@ -81,5 +85,5 @@ export function encodeBatch(
       done++;
     }
   }
-  return commit(sink, position, last, done);
+  return commit(queue, position, last, done);
 }

@@ -2,8 +2,8 @@
 import * as layout from '../layout.generated';
 import { CQE_SIZE, CqeOpcode, OCTOWORD_BYTES, PACKET_SIZE } from '../layout.generated';
 import { COUNTER_MASK } from '../sizes';
-import { findSink } from './directory';
-import { CompletionDetails, CompletionRing, CqeProblem, Polled, Sink } from './records.generated';
+import { findQueue } from './directory';
+import { CompletionDetails, CompletionRing, CqeProblem, Polled, QueueState } from './records.generated';
 import { blocksOfEntry, ID_MASK, outstandingBlocks } from './sink';
 
 const POLLED_BYTES = u32(offsetof<Polled>());
@@ -37,33 +37,33 @@ function isOurs(opOwn: u32, counter: u32, entries: u32): bool {
 
 /** Frees the completed WQE's blocks and all before them. False if no such WQE is outstanding. */
 // @inline
-function retireSend(sink: Sink, counter: u32, polled: Polled): bool {
-  const reach = (sink.producer - counter) & COUNTER_MASK;
-  if (reach - 1 >= outstandingBlocks(sink)) return false;
-  const entry = load<u64>(sink.ids + (counter & sink.mask) * sizeof<u64>());
-  sink.consumer = counter + min(blocksOfEntry(entry), reach);
+function retireSend(queue: QueueState, counter: u32, polled: Polled): bool {
+  const reach = (queue.producer - counter) & COUNTER_MASK;
+  if (reach - 1 >= outstandingBlocks(queue)) return false;
+  const entry = load<u64>(queue.ids + (counter & queue.mask) * sizeof<u64>());
+  queue.consumer = counter + min(blocksOfEntry(entry), reach);
   polled.id = entry & ID_MASK;
   return true;
 }
 
 /** Receives complete in order, each with a CQE of its own. */
 // @inline
-function retireReceive(sink: Sink, polled: Polled): bool {
-  if (sink.receiveConsumer === sink.receiveProducer) return false;
-  polled.id = load<u64>(sink.receiveIds + (sink.receiveConsumer++ & (sink.receiveEntries - 1)) * sizeof<u64>());
+function retireReceive(queue: QueueState, polled: Polled): bool {
+  if (queue.receiveConsumer === queue.receiveProducer) return false;
+  polled.id = load<u64>(queue.receiveIds + (queue.receiveConsumer++ & (queue.receiveEntries - 1)) * sizeof<u64>());
   return true;
 }
 
 function retireAny(polled: Polled, cqe: usize, opOwn: u32): CqeProblem {
   polled.id = 0;
-  if (polled.sink === 0) return CqeProblem.Unexpected;
-  const sink = changetype<Sink>(polled.sink);
+  if (polled.queue === 0) return CqeProblem.Unexpected;
+  const queue = changetype<QueueState>(polled.queue);
   const opcode = i32(opOwn >> OPCODE_SHIFT);
   const isSend = opcode === CqeOpcode.REQ || opcode === CqeOpcode.REQ_ERR;
   const isReceive = !isSend && (opcode <= CqeOpcode.RESP_SEND_INV || opcode === CqeOpcode.RESP_ERR);
   const isRetired = isSend
-    ? retireSend(sink, layout.cqeWqeCounter(cqe), polled)
-    : isReceive && retireReceive(sink, polled);
+    ? retireSend(queue, layout.cqeWqeCounter(cqe), polled)
+    : isReceive && retireReceive(queue, polled);
   if (!isRetired) return CqeProblem.Unexpected;
   if (opcode >= CqeOpcode.REQ_ERR) return CqeProblem.Error;
   // The payload is in the CQE, and the sandbox cannot reach the buffer that it belongs in.
@@ -77,7 +77,7 @@ export function pollCompletions(cq: CompletionRing, out: usize, limit: u32): u32
   const lapEnd = cq.consumer + entries;
   let consumer = cq.consumer;
   let next = out;
-  let sink: usize = 0;
+  let queue: usize = 0;
   // Compared unswapped, together with the WQE's opcode, since most CQEs are like the one before.
   let lastIdentity: u32 = 0;
   cq.failures = 0;
@@ -87,21 +87,21 @@ export function pollCompletions(cq: CompletionRing, out: usize, limit: u32): u32
     const opOwn = readOpOwn(cqe);
     if (!isOurs(opOwn, consumer, entries)) break;
     const identity = load<u32>(cqe, layout.CQE_SOP_DROP_QPN_OFFSET);
-    if (identity !== lastIdentity || sink === 0) {
+    if (identity !== lastIdentity || queue === 0) {
       const qpn = layout.cqeQpn(cqe);
       if (qpn === DROPPED_QPN) continue;
-      sink = findSink(qpn, changetype<usize>(cq));
+      queue = findQueue(qpn, changetype<usize>(cq));
       lastIdentity = identity;
     }
     const polled = changetype<Polled>(next);
     polled.packet = v128.load(cqe - OCTOWORD_BYTES);
     polled.head = v128.load(cqe);
     polled.tail = v128.load(cqe, OCTOWORD_BYTES);
-    const isPlainSend = opOwn <= OWNER_BIT && sink !== 0;
-    if (isPlainSend && retireSend(changetype<Sink>(sink), layout.cqeWqeCounter(cqe), polled)) {
+    const isPlainSend = opOwn <= OWNER_BIT && queue !== 0;
+    if (isPlainSend && retireSend(changetype<QueueState>(queue), layout.cqeWqeCounter(cqe), polled)) {
       polled.problem = CqeProblem.None;
     } else {
-      polled.sink = sink;
+      polled.queue = queue;
       polled.problem = retireAny(polled, cqe, opOwn);
       cq.failures += u32(polled.problem !== CqeProblem.None);
     }

@@ -10,11 +10,11 @@ import {
   OperandRow,
   PostOption,
   PostStatus,
+  QueueState,
   RawRow,
   RequestRow,
   ROW_BYTES,
   RowKind,
-  Sink,
 } from './records.generated';
 import {
   continuesRequest,
@@ -65,9 +65,9 @@ export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
 }
 
 /** libmlx5 copies ds octowords, whatever it was given. A ring takes any bytes. */
-export function isSafeFor(sink: Sink, length: u32): bool {
+export function isSafeFor(queue: QueueState, length: u32): bool {
   const claimed = layout.ctrlDs(SCRATCH) * OCTOWORD_BYTES;
-  return isRing(sink) || (claimed !== 0 && claimed <= length);
+  return isRing(queue) || (claimed !== 0 && claimed <= length);
 }
 
 function writeInline(at: usize, row: usize, length: u32): void {
@@ -78,7 +78,13 @@ function writeInline(at: usize, row: usize, length: u32): void {
   layout.putInline(at, length);
 }
 
-export function assembleRequest(first: usize, spans: usize, index: u32, sink: Sink, context: QueueContext): PostStatus {
+export function assembleRequest(
+  first: usize,
+  spans: usize,
+  index: u32,
+  queue: QueueState,
+  context: QueueContext,
+): PostStatus {
   if (context.transport !== Transport.Rc && context.transport !== Transport.Uc) return PostStatus.NeedsRoute;
   const request = changetype<RequestRow>(first);
   const opcode = kindOf(request.tag);
@@ -115,7 +121,7 @@ export function assembleRequest(first: usize, spans: usize, index: u32, sink: Si
   if (shape !== Shape.Send && length + request.remoteOffset > remote.length) return PostStatus.OutsideRemoteSpan;
 
   const ds = size / OCTOWORD_BYTES;
-  layout.putCtrl(SCRATCH, 0, index, opcode, sink.qpn, ds, 0, 0, 0, 0, 0, hasImm(opcode) ? request.imm : 0);
-  layout.setCtrlFmCeSe(SCRATCH, flagsOf(request.tag) | sink.forcedFlags);
+  layout.putCtrl(SCRATCH, 0, index, opcode, queue.qpn, ds, 0, 0, 0, 0, 0, hasImm(opcode) ? request.imm : 0);
+  layout.setCtrlFmCeSe(SCRATCH, flagsOf(request.tag) | queue.forcedFlags);
   return finish(size, size, blocksOf(ds), row);
 }

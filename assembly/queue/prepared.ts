@@ -16,8 +16,8 @@ import {
   PostStatus,
   PreparedEntry,
   PreparedTrait,
+  QueueState,
   RADDR_SHUFFLE,
-  Sink,
   TAG_FLAGS_SHIFT,
 } from './records.generated';
 import { blockAt, commit, idAt, place, refuse, runLength, SCRATCH, stopOf } from './sink';
@@ -90,7 +90,7 @@ function isPlain(entry: PreparedEntry): bool {
 }
 
 /** Works out which changes need no new verdict. To be called again whenever the context or a key has changed. */
-export function clearPrepared(entry: PreparedEntry, context: QueueContext): void {
+export function revalidatePrepared(entry: PreparedEntry, context: QueueContext): void {
   entry.maxLength = 0;
   entry.maxPlainLength = 0;
   if (entry.dataAt === 0 || (context.flags & STATEFUL_FLAGS) !== 0 || context.receiveCount !== UNKNOWN) return;
@@ -126,18 +126,18 @@ function keepsVerdict(entry: PreparedEntry): bool {
 }
 
 /** Encodes up to `limit` plain entries into consecutive blocks, and returns how many. */
-function encodePlain(first: usize, limit: u32, position: u32, sink: Sink): u32 {
+function encodePlain(first: usize, limit: u32, position: u32, queue: QueueState): u32 {
   const ctrlShuffle = v128.load(CTRL_SHUFFLE);
   const raddrShuffle = v128.load(RADDR_SHUFFLE);
   const dataShuffle = v128.load(DATA_SHUFFLE);
   const nextIndex = v128.load(NEXT_INDEX);
-  const blockStride = sink.blockStride;
-  const idStride = sink.idStride;
+  const blockStride = queue.blockStride;
+  const idStride = queue.idStride;
   const zeros = i64x2.splat(0);
   const end = first + limit * ENTRY_BYTES;
   let index = i32x4.replace_lane(zeros, 1, position);
-  let at = blockAt(sink, position);
-  let id = idAt(sink, position);
+  let at = blockAt(queue, position);
+  let id = idAt(queue, position);
   let next = first;
   for (; next !== end; next += ENTRY_BYTES, at += blockStride, id += idStride) {
     const entry = changetype<PreparedEntry>(next);
@@ -177,17 +177,17 @@ function assemble(entry: PreparedEntry, size: u32, index: u32): PostStatus {
 export function encodePrepared(
   entries: usize,
   count: u32,
-  sink: Sink,
+  queue: QueueState,
   context: QueueContext,
   options: u32,
 ): PostStatus {
-  const stop = stopOf(sink);
-  let position = sink.producer;
+  const stop = stopOf(queue);
+  let position = queue.producer;
   let last = position;
   for (let done: u32 = 0; done < count; ) {
     const entry = changetype<PreparedEntry>(entries + done * ENTRY_BYTES);
-    const limit = entry.maxPlainLength === 0 ? 0 : min(count - done, runLength(sink, position, stop));
-    const plain = limit === 0 ? 0 : encodePlain(changetype<usize>(entry), limit, position, sink);
+    const limit = entry.maxPlainLength === 0 ? 0 : min(count - done, runLength(queue, position, stop));
+    const plain = limit === 0 ? 0 : encodePlain(changetype<usize>(entry), limit, position, queue);
     if (plain !== 0) {
       done += plain;
       position += plain;
@@ -197,13 +197,13 @@ export function encodePrepared(
     const ds = layout.ctrlDs(entry.wqe);
     const size = ds * OCTOWORD_BYTES;
     let status = assemble(entry, size, position);
-    if (status === PostStatus.Posted && !keepsVerdict(entry)) status = admit(size, sink, context, options);
+    if (status === PostStatus.Posted && !keepsVerdict(entry)) status = admit(size, queue, context, options);
     if (status === PostStatus.Posted && blocksOf(ds) > stop - position) status = PostStatus.Full;
     if (status !== PostStatus.Posted) return refuse(status, done);
-    place(sink, position, size, blocksOf(ds), entry.id);
+    place(queue, position, size, blocksOf(ds), entry.id);
     last = position;
     position += blocksOf(ds);
     done++;
   }
-  return commit(sink, position, last, count);
+  return commit(queue, position, last, count);
 }

@@ -10,11 +10,11 @@ import {
   BufferRow,
   CTRL_SHUFFLE,
   DATA_SHUFFLE,
+  QueueState,
   RADDR_SHUFFLE,
   RequestRow,
   ROW_BYTES,
   RowKind,
-  Sink,
 } from './records.generated';
 import { continuesRequest, inlineLengthOf, inlineSegmentOf, kindOf, rowAfterInline, spanOf, tagAt } from './rows';
 import { blockAt, idAt } from './sink';
@@ -118,10 +118,10 @@ function encodeRemote(row: usize, at: usize, opcode: Opcode): usize {
 }
 
 /** Encodes up to `limit` requests into consecutive blocks. Returns how many, and sets the job's `nextRow`. */
-export function encodeRun(first: usize, limit: u32, position: u32, sink: Sink): u32 {
-  let control = controlForm(0, sink.forcedFlags, position, sink.qpn, 0);
-  let at = blockAt(sink, position);
-  let id = idAt(sink, position);
+export function encodeRun(first: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  let control = controlForm(0, queue.forcedFlags, position, queue.qpn, 0);
+  let at = blockAt(queue, position);
+  let id = idAt(queue, position);
   let row = first;
   let left = limit;
   for (; left !== 0; left--) {
@@ -150,8 +150,8 @@ export function encodeRun(first: usize, limit: u32, position: u32, sink: Sink): 
     storeSegment(at, v128.or(control, own), v128.load(CTRL_SHUFFLE));
     store<u64>(id, changetype<RequestRow>(row).id);
     control = i32x4.add(control, v128.load(NEXT_INDEX));
-    at += sink.blockStride;
-    id += sink.idStride;
+    at += queue.blockStride;
+    id += queue.idStride;
     row = next;
   }
   job().nextRow = row;

@@ -4,7 +4,7 @@ import { findKey, keyAllows } from '../keys';
 import { BLOCK_BYTES, Opcode, Shape, Transport } from '../layout.generated';
 import { allowedOn, shapeOf } from '../opcodes';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
-import { BufferRow, ROW_BYTES, RowKind, Sink, SpanEntry } from './records.generated';
+import { BufferRow, QueueState, ROW_BYTES, RowKind, SpanEntry } from './records.generated';
 import { kindOf, spanOf, tagAt } from './rows';
 import { dataForm, PLAIN_ATOMIC_BYTES, raddrForm } from './vectors';
 
@@ -12,11 +12,11 @@ import { dataForm, PLAIN_ATOMIC_BYTES, raddrForm } from './vectors';
 const UNDERSTOOD_FLAGS = ContextFlag.Peer | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.StaleBytes;
 
 /** The longest message that the quick encoders may accept on this queue. */
-export function longestQuickMessage(context: QueueContext, sink: Sink): u32 {
+export function longestQuickMessage(context: QueueContext, queue: QueueState): u32 {
   const isUnderstood =
     (context.transport === Transport.Rc || context.transport === Transport.Uc) &&
     (context.flags & ~UNDERSTOOD_FLAGS) === 0 &&
-    (context.qpn === sink.qpn || context.qpn === UNKNOWN) &&
+    (context.qpn === queue.qpn || context.qpn === UNKNOWN) &&
     min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES &&
     context.receiveCount === UNKNOWN;
   return isUnderstood ? min<u32>(context.maxMessageBytes, i32.MAX_VALUE) : 0;

@@ -6,12 +6,12 @@ import {
   BufferRow,
   CTRL_SHUFFLE,
   DATA_SHUFFLE,
+  QueueState,
   RADDR_SHUFFLE,
   RequestRow,
   ROW_BYTES,
   RowKind,
   SeriesRow,
-  Sink,
 } from './records.generated';
 import { kindOf, spanOf, tagAt } from './rows';
 import { blockAt, idAt } from './sink';
@@ -45,7 +45,7 @@ export function expand(model: usize, row: usize): usize {
 }
 
 /** Encodes up to `limit` rows into consecutive blocks, and returns how many. The model's spans must be measured. */
-export function encodeSeries(model: usize, first: usize, limit: u32, position: u32, sink: Sink): u32 {
+export function encodeSeries(model: usize, first: usize, limit: u32, position: u32, queue: QueueState): u32 {
   const opcode = kindOf(tagAt(model));
   const local = spanOf(tagAt(model + ROW_BYTES), job().spans);
   const remote = spanOf(tagAt(model), job().spans);
@@ -58,8 +58,8 @@ export function encodeSeries(model: usize, first: usize, limit: u32, position: u
     dataOffset = CTRL_SIZE;
   }
   const longest = job().longest;
-  const blockStride = sink.blockStride;
-  const idStride = sink.idStride;
+  const blockStride = queue.blockStride;
+  const idStride = queue.idStride;
   const dataForm = local.form;
   const raddrForm = remote.form;
   const bufferLanes = v128.load(BUFFER_LANES);
@@ -67,11 +67,11 @@ export function encodeSeries(model: usize, first: usize, limit: u32, position: u
   const raddrShuffle = v128.load(RADDR_SHUFFLE);
   const dataShuffle = v128.load(DATA_SHUFFLE);
   const nextIndex = v128.load(NEXT_INDEX);
-  let control = controlForm(opcode, sink.forcedFlags, position, sink.qpn, (dataOffset + DATA_SIZE) / OCTOWORD_BYTES);
+  let control = controlForm(opcode, queue.forcedFlags, position, queue.qpn, (dataOffset + DATA_SIZE) / OCTOWORD_BYTES);
 
   let left = limit;
-  let at = blockAt(sink, position);
-  let id = idAt(sink, position);
+  let at = blockAt(queue, position);
+  let id = idAt(queue, position);
   let row = first;
   do {
     const values = changetype<SeriesRow>(row);

@@ -1,7 +1,7 @@
 // The ring writer. The producer counter moves only when a whole batch is in place, and only free blocks are written.
 import { BLOCK_BYTES, ctrlDs, ctrlOpcode, OCTOWORD_BYTES, putCtrl } from '../layout.generated';
 import { COUNTER_MASK } from '../sizes';
-import { MAX_WQE_BLOCKS, PostStatus, RECORD_HEADER_BYTES, Sink } from './records.generated';
+import { MAX_WQE_BLOCKS, PostStatus, QueueState, RECORD_HEADER_BYTES } from './records.generated';
 
 export const FURTHER_BLOCKS_SHIFT: u64 = 56;
 export const ID_MASK: u64 = (u64(1) << FURTHER_BLOCKS_SHIFT) - 1;
@@ -26,30 +26,30 @@ export function refuse(status: PostStatus, request: u32): PostStatus {
 
 /** The card reports 16 bits of a counter, so the consumer has no more. */
 // @inline
-export function outstandingBlocks(sink: Sink): u32 {
-  return (sink.producer - sink.consumer) & COUNTER_MASK;
+export function outstandingBlocks(queue: QueueState): u32 {
+  return (queue.producer - queue.consumer) & COUNTER_MASK;
 }
 
 /** The counter of the first block that is not free. */
 // @inline
-export function stopOf(sink: Sink): u32 {
-  return sink.producer + sink.capacity - outstandingBlocks(sink);
+export function stopOf(queue: QueueState): u32 {
+  return queue.producer + queue.capacity - outstandingBlocks(queue);
 }
 
 /** How many blocks from `position` are free and in one piece. */
 // @inline
-export function runLength(sink: Sink, position: u32, stop: u32): u32 {
-  return min(stop - position, sink.capacity - (position & sink.mask));
+export function runLength(queue: QueueState, position: u32, stop: u32): u32 {
+  return min(stop - position, queue.capacity - (position & queue.mask));
 }
 
 // @inline
-export function blockAt(sink: Sink, position: u32): usize {
-  return sink.blocks + (position & sink.mask) * sink.blockStride;
+export function blockAt(queue: QueueState, position: u32): usize {
+  return queue.blocks + (position & queue.mask) * queue.blockStride;
 }
 
 // @inline
-export function idAt(sink: Sink, position: u32): usize {
-  return sink.ids + (position & sink.mask) * sink.idStride;
+export function idAt(queue: QueueState, position: u32): usize {
+  return queue.ids + (position & queue.mask) * queue.idStride;
 }
 
 // @inline
@@ -58,37 +58,37 @@ export function blocksOfEntry(entry: u64): u32 {
 }
 
 // @inline
-export function isRing(sink: Sink): bool {
-  return sink.blocksEnd !== 0;
+export function isRing(queue: QueueState): bool {
+  return queue.blocksEnd !== 0;
 }
 
 /** Copies `bytes` from the scratch area to `blocks` free blocks, continuing at the ring's start if need be. */
-export function place(sink: Sink, position: u32, bytes: u32, blocks: u32, id: u64): void {
-  let at = blockAt(sink, position);
+export function place(queue: QueueState, position: u32, bytes: u32, blocks: u32, id: u64): void {
+  let at = blockAt(queue, position);
   for (let offset: u32 = 0; offset < bytes; offset += OCTOWORD_BYTES, at += OCTOWORD_BYTES) {
-    if (at === sink.blocksEnd) at = sink.blocks;
+    if (at === queue.blocksEnd) at = queue.blocks;
     v128.store(at, v128.load(SCRATCH + offset));
   }
-  store<u64>(idAt(sink, position), id | (u64(blocks - 1) << FURTHER_BLOCKS_SHIFT));
+  store<u64>(idAt(queue, position), id | (u64(blocks - 1) << FURTHER_BLOCKS_SHIFT));
 }
 
 /** Makes the blocks up to `position` the card's. `last` is where the batch's last WQE starts. */
-export function commit(sink: Sink, position: u32, last: u32, count: u32): PostStatus {
+export function commit(queue: QueueState, position: u32, last: u32, count: u32): PostStatus {
   // The doorbell names the true queue and index even when an unvalidated WQE does not, or it could wake another's.
-  const wqe = blockAt(sink, last);
-  putCtrl(DOORBELL, 0, last, ctrlOpcode(wqe), sink.qpn, ctrlDs(wqe), 0, 0, 0, 0, 0, 0);
-  sink.lastControl = load<u64>(DOORBELL);
-  sink.producer = position;
-  sink.lastCount = count;
+  const wqe = blockAt(queue, last);
+  putCtrl(DOORBELL, 0, last, ctrlOpcode(wqe), queue.qpn, ctrlDs(wqe), 0, 0, 0, 0, 0, 0);
+  queue.lastControl = load<u64>(DOORBELL);
+  queue.producer = position;
+  queue.lastCount = count;
   return PostStatus.Posted;
 }
 
-/** Gives each WQE in a sink that is not a ring the header that the addon expects. Returns their total size. */
-export function frameRecords(sink: Sink): u32 {
-  const stride = sink.blockStride;
-  const start = sink.blocks - RECORD_HEADER_BYTES;
-  const end = start + sink.producer * stride;
-  const idOffset = sink.ids - start;
+/** Gives each WQE in a queue that is not a ring the header that the addon expects. Returns their total size. */
+export function frameRecords(queue: QueueState): u32 {
+  const stride = queue.blockStride;
+  const start = queue.blocks - RECORD_HEADER_BYTES;
+  const end = start + queue.producer * stride;
+  const idOffset = queue.ids - start;
   for (let record = start; record < end; ) {
     const entry = load<u64>(record + idOffset);
     if (entry <= ID_MASK) {

@@ -84,7 +84,6 @@ function ruleRow(format, rule) {
   const graded = rule.completion === 'unknown' ? completion : `${completion}; ${rule.completionEvidence}`;
   return [
     code(rule.name),
-    rule.id,
     rule.severity,
     rule.summary,
     `${graded}${rule.remote ? ' †' : ''}`,
@@ -96,7 +95,7 @@ function rulePage(format) {
   const section = (title, needs) => [
     `## ${title}`,
     table(
-      ['Rule', 'Id', 'Severity', 'Condition', "Sender's completion; its evidence", 'Evidence for the rule'],
+      ['Rule', 'Severity', 'Condition', "Sender's completion; its evidence", 'Evidence for the rule'],
       format.ruleTable.filter((rule) => rule.needs === needs).map((rule) => ruleRow(format, rule)),
     ),
   ];
@@ -115,10 +114,12 @@ function rulePage(format) {
         ['unknown', 'no source says'],
       ],
     ),
+    'The command also shows an id, such as D5. It groups the rules that guard one condition, so `wqekit rules D5` shows them together.',
     '† The peer detects the fault. On UC and UD the sender sees success and the message is lost.',
     ...section('Rules that need only the bytes', 'bytes'),
     ...section('Rules that need a context', 'context'),
     ...section('Rules for a ring or a sequence', 'sequence'),
+    ...section('Rules for a running program', 'run'),
     '## Slips',
     "When the bytes suggest the mistake behind a finding, the finding's `slip` names it and its message ends with the advice.",
     table(

@@ -4,6 +4,11 @@ const CODE_OF_9 = 57;
 const CODE_OF_0 = 48;
 const CODE_OF_A = 97;
 
+/** A number as 0x and at least `digits` hex digits. */
+export function hex(value: number | bigint, digits = 1): string {
+  return `0x${value.toString(16).padStart(digits, '0')}`;
+}
+
 export function toHex(bytes: Uint8Array, separator = ''): string {
   let text = '';
   for (const byte of bytes) text += text === '' ? PAIRS[byte] : separator + PAIRS[byte];

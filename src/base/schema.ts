@@ -21,8 +21,8 @@ function converted<Output>(convert: (value: unknown) => Output): v.GenericSchema
   );
 }
 
-export const u32 = converted((value) => Number(fitting(parseNumeric(value), NAME, 32)));
-export const u64 = converted((value) => fitting(parseNumeric(value), NAME, 64));
+export const u32 = converted((value) => Number(fitting(NAME, parseNumeric(value), 32)));
+export const u64 = converted((value) => fitting(NAME, parseNumeric(value), 64));
 export const bytes = converted((value) => fromHex(value, NAME));
 export const flag = v.boolean(`${NAME} must be true or false`);
 export const text = v.string(`${NAME} must be a string`);
@@ -38,7 +38,7 @@ export const version = v.optional(
 export function canonical<Name extends string>(names: readonly Name[], value: unknown, label: string): Name {
   const plain = (name: string): string => name.toLowerCase().replace(/[_\-\s]/g, '');
   const match = typeof value === 'string' ? names.find((name) => plain(name) === plain(value)) : undefined;
-  return match ?? notOneOf(value, label, names);
+  return match ?? notOneOf(label, value, names);
 }
 
 export function choice<const Name extends string>(names: readonly Name[]): v.GenericSchema<unknown, Name> {

@@ -1,9 +1,9 @@
 import type { U64 } from '../base/values.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { Opcode } from '../format/opcodes.js';
-import { WORD_BYTES } from '../sandbox/allocation.js';
-import { queueExports } from '../sandbox/queue-exports.js';
-import { MAX_WQE_BLOCKS, ROW_BYTES } from '../sandbox/queue-records.js';
+import { WORD_BYTES } from '../sandbox/records/layout.js';
+import { MAX_WQE_BLOCKS, ROW_BYTES } from '../sandbox/records/queue.js';
+import { sandbox } from '../sandbox/sandbox.js';
 import { CtrlFlag } from '../wqe/views.js';
 import { Wqe } from '../wqe/wqe.js';
 import { encodeToWqes, type Postable } from './records.js';
@@ -118,11 +118,11 @@ export class Batch extends Rows implements Postable {
   }
 
   /** @internal */
-  encodeInto(sink: number, context: number, options: number): number {
+  encodeInto(queue: number, context: number, options: number): number {
     const { spans } = this;
     const rows = this.block.address;
     const end = rows + this.end * WORD_BYTES;
-    return queueExports().encodeBatch(rows, end, spans.address, spans.stampFor(context), sink, context, options);
+    return sandbox().exports.encodeBatch(rows, end, spans.address, spans.stampFor(context), queue, context, options);
   }
 
   /** A loop that asks for the same series each time gets the same object, and so allocates nothing. */

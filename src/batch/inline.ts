@@ -1,4 +1,4 @@
-import type { Block } from '../sandbox/allocation.js';
+import type { Allocation } from '../sandbox/allocation.js';
 
 const LONG_BYTES = 8;
 /** Above this, `set()` is the quicker. */
@@ -14,7 +14,7 @@ export class InlineCopier {
   private view: BigUint64Array = new BigUint64Array(0);
 
   /** Gives the number of bytes copied: none if the array is not the familiar one, or would pass the word `limit`. */
-  copyFamiliar(bytes: Uint8Array, to: Block, word: number, limit: number): number {
+  copyFamiliar(bytes: Uint8Array, to: Allocation, word: number, limit: number): number {
     if (bytes !== this.familiar) return 0;
     const { view } = this;
     const { length } = bytes;
@@ -28,7 +28,7 @@ export class InlineCopier {
     return length;
   }
 
-  copy(bytes: Uint8Array, to: Block, word: number): void {
+  copy(bytes: Uint8Array, to: Allocation, word: number): void {
     to.bytes.set(bytes, word * Int32Array.BYTES_PER_ELEMENT);
     if (bytes === this.last && bytes.length <= MOST_BYTES_BY_HAND && bytes.byteOffset % LONG_BYTES === 0) {
       this.view = new BigUint64Array(bytes.buffer, bytes.byteOffset, Math.floor(bytes.length / LONG_BYTES));

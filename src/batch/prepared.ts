@@ -1,14 +1,14 @@
+import { integer, MAX_I32, MAX_U32, safeInteger } from '../base/values.js';
 import { BLOCK_BYTES, MAX_WQE_BYTES } from '../format/field.js';
-import { Block, WORD_BYTES, wordIndexes } from '../sandbox/allocation.js';
+import { Allocation } from '../sandbox/allocation.js';
 import { contextChanges } from '../sandbox/key-table.js';
-import { queueExports } from '../sandbox/queue-exports.js';
-import { ONLY_WARNINGS, PreparedTrait, queueRecords } from '../sandbox/queue-records.js';
+import { ONLY_WARNINGS } from '../sandbox/records/check.js';
+import { WORD_BYTES, wordIndexes } from '../sandbox/records/layout.js';
+import { PreparedTrait, queueRecords } from '../sandbox/records/queue.js';
+import { sandbox } from '../sandbox/sandbox.js';
 import { Wqe } from '../wqe/wqe.js';
-import * as check from './arguments.js';
 import { MAX_RING_BLOCKS, type Postable } from './records.js';
 
-// Copied into this module's own constants, which the compiler folds where it would load an import.
-const { isSmall, MAX_31_BITS, MAX_32_BITS, wholeNumber } = check;
 const Entry = wordIndexes(queueRecords.PreparedEntry);
 const { offset: OFFSET, remoteOffset: REMOTE_OFFSET, length: LENGTH, imm: IMM, id: ID } = Entry;
 const ENTRY_BYTES = queueRecords.PreparedEntry.size;
@@ -21,6 +21,7 @@ function bytesOf(wqe: Wqe | Uint8Array): Uint8Array {
   throw new TypeError('a raw WQE must be a Wqe or a Uint8Array');
 }
 
+const isSmall = (value: number): boolean => typeof value === 'number' && (value & 0x7fff_ffff) === value;
 const wholeBlocks = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES) * BLOCK_BYTES;
 
 /**
@@ -31,19 +32,19 @@ export class PreparedBatch implements Postable {
   readonly length: number;
   /** @internal */
   readonly mostBlocks: number;
-  readonly #block: Block;
+  readonly #block: Allocation;
   readonly #words: Int32Array;
   #clearedContext = 0;
   #clearedAt = 0;
 
   /** @internal `refusal` makes the error for the WQE at a position, from the validator's last report. */
   constructor(wqes: readonly (Wqe | Uint8Array)[], context: number, refusal: (position: number) => Error) {
-    this.length = wholeNumber('the number of WQEs', wqes.length, 1, MAX_RING_BLOCKS);
+    this.length = integer('the number of WQEs', wqes.length, 1, MAX_RING_BLOCKS);
     const templates = wqes.map(bytesOf);
     const templateBytes = templates.reduce((sum, { length }) => sum + wholeBlocks(length), 0);
     let templateAt = this.length * ENTRY_BYTES;
     this.mostBlocks = templateBytes / BLOCK_BYTES;
-    this.#block = new Block(templateAt + templateBytes);
+    this.#block = new Allocation(templateAt + templateBytes);
     this.#words = this.#block.words;
 
     for (const [position, template] of templates.entries()) {
@@ -51,7 +52,7 @@ export class PreparedBatch implements Postable {
       this.#words[position * ENTRY + Entry.wqe] = this.#block.address + templateAt;
       this.#words[position * ENTRY + Entry.wqeLength] = template.length;
       this.#words[position * ENTRY + ID] = position;
-      if (queueExports().readPrepared(this.#addressOf(position), context) > ONLY_WARNINGS) throw refusal(position);
+      if (sandbox().exports.readPrepared(this.#addressOf(position), context) > ONLY_WARNINGS) throw refusal(position);
       templateAt += wholeBlocks(template.length);
     }
   }
@@ -76,7 +77,7 @@ export class PreparedBatch implements Postable {
 
   /** A length above the prepared one sends the WQE through the whole validator at each post, so prepare the longest. */
   setLength(position: number, length: number): this {
-    if (!isSmall(length) || length === 0) wholeNumber('length', length, 1, MAX_31_BITS);
+    if (!isSmall(length) || length === 0) integer('length', length, 1, MAX_I32);
     const at = this.#entryAt(position);
     if (this.#words[at + Entry.dataAt] === 0) throw new TypeError(`WQE ${position} has no data pointer to resize`);
     this.#words[at + LENGTH] = length;
@@ -84,7 +85,7 @@ export class PreparedBatch implements Postable {
   }
 
   setImm(position: number, imm: number): this {
-    if (imm >>> 0 !== imm) wholeNumber('imm', imm, 0, MAX_32_BITS);
+    if (imm >>> 0 !== imm) integer('imm', imm, 0, MAX_U32);
     const at = this.#entryAt(position);
     const takesImm = ((this.#words[at + Entry.traits] as number) & PreparedTrait.takesImm) !== 0;
     if (!takesImm) throw new TypeError(`WQE ${position} was prepared without imm`);
@@ -93,7 +94,7 @@ export class PreparedBatch implements Postable {
   }
 
   setId(position: number, id: number): this {
-    const high = isSmall(id) ? 0 : wholeNumber('id', id, 0) / (MAX_32_BITS + 1);
+    const high = isSmall(id) ? 0 : safeInteger('id', id) / (MAX_U32 + 1);
     const at = this.#entryAt(position);
     this.#words[at + ID] = id;
     this.#words[at + ID + 1] = high;
@@ -101,24 +102,24 @@ export class PreparedBatch implements Postable {
   }
 
   /** @internal */
-  encodeInto(sink: number, context: number, options: number): number {
+  encodeInto(queue: number, context: number, options: number): number {
     if (context !== this.#clearedContext || contextChanges.count !== this.#clearedAt) this.#clearFor(context);
-    return queueExports().encodePrepared(this.#block.address, this.length, sink, context, options);
+    return sandbox().exports.encodePrepared(this.#block.address, this.length, queue, context, options);
   }
 
   /** A key may have gone since the last verdicts, or this may be another queue pair. */
   #clearFor(context: number): void {
     for (let position = 0; position < this.length; position++) {
-      queueExports().clearPrepared(this.#addressOf(position), context);
+      sandbox().exports.revalidatePrepared(this.#addressOf(position), context);
     }
     this.#clearedContext = context;
     this.#clearedAt = contextChanges.count;
   }
 
   #refuseMove(position: number, offset: number, remoteOffset: number): void {
-    wholeNumber('position', position, 0, this.length - 1);
-    wholeNumber('offset', offset, 0, MAX_31_BITS);
-    wholeNumber('remoteOffset', remoteOffset, 0, MAX_31_BITS);
+    integer('position', position, 0, this.length - 1);
+    integer('offset', offset, 0, MAX_I32);
+    integer('remoteOffset', remoteOffset, 0, MAX_I32);
   }
 
   #addressOf(position: number): number {
@@ -127,7 +128,7 @@ export class PreparedBatch implements Postable {
 
   #entryAt(position: number): number {
     const masked = position & POSITION_MASK;
-    if (masked !== position || masked >= this.length) wholeNumber('position', position, 0, this.length - 1);
+    if (masked !== position || masked >= this.length) integer('position', position, 0, this.length - 1);
     return masked * ENTRY;
   }
 }

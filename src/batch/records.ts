@@ -1,12 +1,13 @@
 // Encoding a batch as records: WQEs that lie end to end, each after a header, as the addon hands them to libmlx5.
 
+import { integer, MAX_I32 } from '../base/values.js';
 import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
-import { Block, WORD_BYTES, wordIndexes } from '../sandbox/allocation.js';
+import { Allocation } from '../sandbox/allocation.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import { queueExports } from '../sandbox/queue-exports.js';
-import { PostStatus, queueRecords, RECORD_HEADER_BYTES } from '../sandbox/queue-records.js';
+import { WORD_BYTES, wordIndexes } from '../sandbox/records/layout.js';
+import { PostStatus, queueRecords, RECORD_HEADER_BYTES } from '../sandbox/records/queue.js';
+import { sandbox } from '../sandbox/sandbox.js';
 import { Wqe } from '../wqe/wqe.js';
-import { MAX_31_BITS, wholeNumber } from './arguments.js';
 
 /** What a queue pair can post with one call into the sandbox. */
 export interface Postable {
@@ -14,10 +15,10 @@ export interface Postable {
   /** @internal No fewer blocks than it takes. */
   readonly mostBlocks: number;
   /** @internal Gives a `PostStatus`. */
-  encodeInto(sink: number, context: number, options: number): number;
+  encodeInto(queue: number, context: number, options: number): number;
 }
 
-export const SinkWord = wordIndexes(queueRecords.Sink);
+export const QueueWord = wordIndexes(queueRecords.QueueState);
 
 /** The card counts blocks in 16 bits, and half of that range tells a full ring from an empty one. */
 export const MAX_RING_BLOCKS = 2 ** 15;
@@ -38,18 +39,18 @@ const REFUSALS: Readonly<Record<number, string>> = {
 
 /** The error for a status that needs no more than the request's position to explain. */
 export function misuseError(status: number): RangeError {
-  return new RangeError(`request ${queueExports().refusedRequest()} of the batch ${REFUSALS[status]}`);
+  return new RangeError(`request ${sandbox().exports.refusedRequest()} of the batch ${REFUSALS[status]}`);
 }
 
 /** One area for each thread, which every post reuses. */
-export class RecordSink {
-  static #shared: RecordSink | undefined;
-  readonly #sink = new Block(Math.ceil(queueRecords.Sink.size / ID_BYTES) * ID_BYTES);
-  #records = new Block(RECORD_STRIDE);
+export class RecordQueue {
+  static #shared: RecordQueue | undefined;
+  readonly #queue = new Allocation(Math.ceil(queueRecords.QueueState.size / ID_BYTES) * ID_BYTES);
+  #records = new Allocation(RECORD_STRIDE);
 
-  static shared(): RecordSink {
-    RecordSink.#shared ??= new RecordSink();
-    return RecordSink.#shared;
+  static shared(): RecordQueue {
+    RecordQueue.#shared ??= new RecordQueue();
+    return RecordQueue.#shared;
   }
 
   get address(): number {
@@ -62,28 +63,28 @@ export class RecordSink {
     if (capacity * RECORD_STRIDE > this.#records.bytes.length) {
       this.#records = this.#records.grownTo(2 * capacity * RECORD_STRIDE);
     }
-    const { words } = this.#sink;
+    const { words } = this.#queue;
     const blocks = this.#records.address + RECORD_HEADER_BYTES;
-    words[SinkWord.producer] = 0;
-    words[SinkWord.capacity] = capacity;
-    words[SinkWord.mask] = MAX_31_BITS;
-    words[SinkWord.blocks] = blocks;
-    words[SinkWord.blockStride] = RECORD_STRIDE;
-    words[SinkWord.ids] = blocks - ID_BYTES;
-    words[SinkWord.idStride] = RECORD_STRIDE;
-    words[SinkWord.qpn] = qpn;
-    words[SinkWord.forcedFlags] = forcedFlags;
-    return batch.encodeInto(this.#sink.address, context, options);
+    words[QueueWord.producer] = 0;
+    words[QueueWord.capacity] = capacity;
+    words[QueueWord.mask] = MAX_I32;
+    words[QueueWord.blocks] = blocks;
+    words[QueueWord.blockStride] = RECORD_STRIDE;
+    words[QueueWord.ids] = blocks - ID_BYTES;
+    words[QueueWord.idStride] = RECORD_STRIDE;
+    words[QueueWord.qpn] = qpn;
+    words[QueueWord.forcedFlags] = forcedFlags;
+    return batch.encodeInto(this.#queue.address, context, options);
   }
 
   /** How many requests the last `encode()` took. */
   get count(): number {
-    return this.#sink.words[SinkWord.lastCount] as number;
+    return this.#queue.words[QueueWord.lastCount] as number;
   }
 
   /** Writes the headers, and gives the size of all the records. */
   frame(): number {
-    return queueExports().frameRecords(this.#sink.address);
+    return sandbox().exports.frameRecords(this.#queue.address);
   }
 
   /** Copies of the WQEs in framed records of that size. */
@@ -103,8 +104,8 @@ let anyConnectedQueue: QueueContext | undefined;
 
 export function encodeToWqes(batch: Postable, qpn: number): Wqe[] {
   anyConnectedQueue ??= new QueueContext({ transport: 'rc' });
-  const sink = RecordSink.shared();
-  const status = sink.encode(batch, wholeNumber('qpn', qpn, 0, MAX_QPN), 0, anyConnectedQueue.address, 0);
+  const queue = RecordQueue.shared();
+  const status = queue.encode(batch, integer('qpn', qpn, 0, MAX_QPN), 0, anyConnectedQueue.address, 0);
   if (status !== PostStatus.posted) throw misuseError(status);
-  return sink.wqes(sink.frame());
+  return queue.wqes(queue.frame());
 }

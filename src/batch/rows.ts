@@ -4,9 +4,9 @@
 // properties, which take the least bytecode. When a check fails, a rare method puts things right and calls it again.
 
 import type { U64 } from '../base/values.js';
-import { Block } from '../sandbox/allocation.js';
-import { RowKind, TAG_FLAGS_SHIFT } from '../sandbox/queue-records.js';
-import { MAX_31_BITS, MAX_32_BITS, sixtyFourBits, wholeNumber } from './arguments.js';
+import { integer, MAX_I32, MAX_U32, safeInteger, unsigned64 } from '../base/values.js';
+import { Allocation } from '../sandbox/allocation.js';
+import { RowKind, TAG_FLAGS_SHIFT } from '../sandbox/records/queue.js';
 import { InlineCopier } from './inline.js';
 import type { Series } from './series.js';
 import { requireSpan, Span, SpanTable } from './span.js';
@@ -49,15 +49,15 @@ const SPARE_WORDS = 8 * Word.row;
 /** A row has 31 bits for an offset, so a larger one becomes a span of its own. */
 function within31Bits(span: Span, offset: number): [Span, number] {
   requireSpan(span);
-  if (wholeNumber('the offset', offset, 0) <= MAX_31_BITS) return [span, offset];
-  const length = span.length - wholeNumber('the offset', offset, 0, span.length);
+  if (safeInteger('the offset', offset) <= MAX_I32) return [span, offset];
+  const length = span.length - integer('the offset', offset, 0, span.length);
   return [new Span({ address: span.address + BigInt(offset), length, lkey: span.lkey, rkey: span.rkey }), 0];
 }
 
 /** The rows of a batch. `Batch` has the rest of its methods. */
 export class Rows {
   /** @internal */
-  protected block = new Block(FIRST_ROWS * Word.row * WORD_BYTES);
+  protected block = new Allocation(FIRST_ROWS * Word.row * WORD_BYTES);
   /** @internal */
   protected readonly spans = new SpanTable();
   /** @internal A position in `words`. */
@@ -226,16 +226,16 @@ export class Rows {
   /** @internal Changes the request to an opcode that has a use for `imm`. */
   protected recode(opcode: number, name: string, imm: number): this {
     const { words, current } = this;
-    words[current + Word.imm] = imm >>> 0 === imm ? imm : wholeNumber(name, imm, 0, MAX_32_BITS);
+    words[current + Word.imm] = imm >>> 0 === imm ? imm : integer(name, imm, 0, MAX_U32);
     words[current] = ((words[current] as number) & ~Bits.kind) | opcode;
     return this;
   }
 
   /** Makes room for a request, and writes what its row cannot hold of its id. Gives the rest of the id. */
   private makeWayFor(id: number): number {
-    wholeNumber('id', id, 0);
+    safeInteger('id', id);
     this.reserve(2 * Word.row);
-    if (id > MAX_31_BITS) this.start(RowKind.idHigh, Math.floor(id / (MAX_31_BITS + 1)));
+    if (id > MAX_I32) this.start(RowKind.idHigh, Math.floor(id / (MAX_I32 + 1)));
     return id & Bits.small;
   }
 
@@ -248,14 +248,14 @@ export class Rows {
   private rareData(local: Span, offset: number, length: number): this {
     const [span, rest] = within31Bits(local, offset);
     if (span.localTable !== this.tableId) this.spans.enlistLocal(span);
-    if (wholeNumber("a buffer's length", length, 0, MAX_31_BITS) === 0) return this;
+    if (integer("a buffer's length", length, 0, MAX_I32) === 0) return this;
     this.reserve(Word.row);
     return this.data(span, rest, length);
   }
 
   private rareInline(bytes: Uint8Array): this {
     if (!(bytes instanceof Uint8Array)) throw new TypeError('inline data must be a Uint8Array');
-    const length = wholeNumber('the length of inline data', bytes.length, 0, Bits.maxInline);
+    const length = integer('the length of inline data', bytes.length, 0, Bits.maxInline);
     if (length === 0) return this;
     this.reserve(Word.row + Math.ceil(length / WORD_BYTES));
     this.inlines.copy(bytes, this.block, this.end + Word.offset);
@@ -270,8 +270,8 @@ export class Rows {
   }
 
   private startWideAtomic(opcode: number, remote: Span, offset: number, swapAdd: U64, compare: U64, id: number): this {
-    const first = sixtyFourBits('an operand', swapAdd);
-    const second = sixtyFourBits('an operand', compare);
+    const first = unsigned64('an operand', swapAdd);
+    const second = unsigned64('an operand', compare);
     const { block, end } = this.startRemote(opcode, remote, offset, id);
     block.longs[end / 2] = first;
     block.longs[(end + Word.compare) / 2] = second;
@@ -283,8 +283,8 @@ export class Rows {
     const { opcode, remote, local } = series;
     const [, remoteRest] = within31Bits(remote, remoteOffset);
     const [, localRest] = within31Bits(local, offset);
-    const isEmpty = wholeNumber("a buffer's length", length, 0, MAX_31_BITS) === 0;
-    if (wholeNumber('id', id, 0) > MAX_31_BITS || isEmpty || remoteRest !== remoteOffset || localRest !== offset) {
+    const isEmpty = integer("a buffer's length", length, 0, MAX_I32) === 0;
+    if (safeInteger('id', id) > MAX_I32 || isEmpty || remoteRest !== remoteOffset || localRest !== offset) {
       this.startRemote(opcode, remote, remoteOffset, id).data(local, offset, length);
       return;
     }

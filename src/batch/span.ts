@@ -1,7 +1,8 @@
-import { Block, WORD_BYTES } from '../sandbox/allocation.js';
+import { integer, MAX_I32, MAX_U32, unsigned64 } from '../base/values.js';
+import { Allocation } from '../sandbox/allocation.js';
 import { contextChanges } from '../sandbox/key-table.js';
-import { queueRecords, TAG_SLOT_SHIFT } from '../sandbox/queue-records.js';
-import { MAX_31_BITS, MAX_32_BITS, sixtyFourBits, wholeNumber } from './arguments.js';
+import { WORD_BYTES } from '../sandbox/records/layout.js';
+import { queueRecords, TAG_SLOT_SHIFT } from '../sandbox/records/queue.js';
 
 const ADDRESS_SPACE = 1n << 64n;
 
@@ -33,12 +34,12 @@ export class Span {
   remoteSlot = 0;
 
   constructor({ address, length, lkey, rkey }: SpanSource) {
-    this.address = sixtyFourBits('address', address);
+    this.address = unsigned64('address', address);
     const room = Math.min(Number(ADDRESS_SPACE - this.address), Number.MAX_SAFE_INTEGER);
-    this.length = length === undefined ? room : wholeNumber('length', length, 0, room);
+    this.length = length === undefined ? room : integer('length', length, 0, room);
     if (lkey === undefined && rkey === undefined) throw new TypeError('a span needs an lkey or an rkey');
-    this.lkey = lkey === undefined ? undefined : wholeNumber('lkey', lkey, 0, MAX_32_BITS);
-    this.rkey = rkey === undefined ? undefined : wholeNumber('rkey', rkey, 0, MAX_32_BITS);
+    this.lkey = lkey === undefined ? undefined : integer('lkey', lkey, 0, MAX_U32);
+    this.rkey = rkey === undefined ? undefined : integer('rkey', rkey, 0, MAX_U32);
   }
 }
 
@@ -59,7 +60,7 @@ let lastTableId = 0;
 /** The spans that a batch's rows refer to, copied into the sandbox. */
 export class SpanTable {
   id = ++lastTableId;
-  #block = new Block(FIRST_CAPACITY * ENTRY_BYTES);
+  #block = new Allocation(FIRST_CAPACITY * ENTRY_BYTES);
   #count = 0;
   #stamp = 0;
   #stampedContext = 0;
@@ -74,7 +75,7 @@ export class SpanTable {
     if (context === this.#stampedContext && contextChanges.count === this.#stampedAt) return this.#stamp;
     this.#stampedContext = context;
     this.#stampedAt = contextChanges.count;
-    if (this.#stamp === MAX_31_BITS) {
+    if (this.#stamp === MAX_I32) {
       for (let slot = 0; slot < this.#count; slot++) this.#unstamp(slot * ENTRY_BYTES);
       this.#stamp = 0;
     }

@@ -30,6 +30,12 @@ export interface Field extends FieldOptions {
   readonly reserved: boolean;
 }
 
+/** A run of bits, counted from the most significant bit of byte 0. */
+export interface BitRange {
+  readonly bitOffset: number;
+  readonly width: number;
+}
+
 interface SegmentSpec {
   readonly title: string;
   readonly fields: readonly FieldSpec[];

@@ -1,6 +1,12 @@
+import { choice } from '../base/values.js';
+
 /** A transport's position here is its number in the sandbox. `ipoib` is UD with Ethernet-style offloads. */
 export const transports = ['rc', 'uc', 'ud', 'xrc', 'dci', 'eth', 'ipoib'] as const;
 export type Transport = (typeof transports)[number];
+
+export function transportNumber(transport: Transport): number {
+  return choice('transport', transport, transports);
+}
 
 /** Values of `ctrl.opcode`. */
 export const Opcode = {

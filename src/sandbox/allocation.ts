@@ -1,13 +1,12 @@
-import type { RecordLayout } from './records.js';
+import { WORD_BYTES } from './records/layout.js';
 import { sandbox } from './sandbox.js';
 
 const CACHE_LINE_BYTES = 64;
-export const WORD_BYTES = 4;
 
 const unreachable = new FinalizationRegistry<number>((address) => sandbox().release(address));
 
-/** Zeroed sandbox memory that goes back when this object is collected. Its views outlive the memory's growth. */
-export class Block {
+/** Zeroed sandbox memory that goes back on `release()`, or when this object is collected. Its views outlive the memory's growth. */
+export class Allocation {
   readonly address: number;
   readonly words: Int32Array;
   readonly bytes: Uint8Array;
@@ -18,23 +17,20 @@ export class Block {
     this.address = box.allocate(size, CACHE_LINE_BYTES);
     const { buffer } = box.memory;
     this.bytes = new Uint8Array(buffer, this.address, size);
-    this.words = new Int32Array(buffer, this.address, size / WORD_BYTES);
-    this.longs = new BigUint64Array(buffer, this.address, size / BigUint64Array.BYTES_PER_ELEMENT);
+    this.words = new Int32Array(buffer, this.address, Math.floor(size / WORD_BYTES));
+    this.longs = new BigUint64Array(buffer, this.address, Math.floor(size / BigUint64Array.BYTES_PER_ELEMENT));
     unreachable.register(this, this.address, this);
   }
 
-  /** A larger block with the same contents, in place of this one. */
-  grownTo(size: number): Block {
-    const larger = new Block(size);
+  /** A larger one with the same contents, in place of this one. */
+  grownTo(size: number): Allocation {
+    const larger = new Allocation(size);
     larger.bytes.set(this.bytes);
-    unreachable.unregister(this);
-    sandbox().release(this.address);
+    this.release();
     return larger;
   }
-}
 
-/** The places of a record's members in an Int32Array. */
-export function wordIndexes<Member extends string>({ offsets }: RecordLayout<Member>): Record<Member, number> {
-  const entries = Object.entries<number>(offsets).map(([name, offset]) => [name, offset / WORD_BYTES]);
-  return Object.fromEntries(entries);
+  release(): void {
+    if (unreachable.unregister(this)) sandbox().release(this.address);
+  }
 }

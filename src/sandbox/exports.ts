@@ -1,13 +1,11 @@
 import type { AppendExports } from './append.generated.js';
 
-/** The exports of assembly/index.ts. A verdict is the number of errors times 65536, plus the number of warnings. */
+/** The exports of assembly/index.ts. Records are passed by address. */
 export interface SandboxExports extends AppendExports {
   staticEnd(): number;
   reportAddress(): number;
 
   walkWqe(at: number, length: number, transport: number): void;
-  walkReceive(at: number, length: number, header: number): void;
-  walkCqe(at: number, length: number): void;
 
   checkWqe(at: number, length: number, context: number): number;
   inspectWqe(at: number, length: number, context: number): number;
@@ -63,4 +61,29 @@ export interface SandboxExports extends AppendExports {
   signWqe(): void;
   signReceive(size: number, qpn: number, counter: number): void;
   writeField(at: number, bitOffset: number, width: number, value: bigint): void;
+
+  // A post gives a `PostStatus`.
+  encodeBatch(
+    rows: number,
+    end: number,
+    spans: number,
+    stamp: number,
+    queue: number,
+    context: number,
+    options: number,
+  ): number;
+  frameRecords(queue: number): number;
+  refusedRequest(): number;
+  readPrepared(entry: number, context: number): number;
+  revalidatePrepared(entry: number, context: number): void;
+  encodePrepared(entries: number, count: number, queue: number, context: number, options: number): number;
+  setReceiveBuffer(position: number, length: number, lkey: number, address: bigint): void;
+  postReceive(queue: number, buffers: number, id: number): number;
+  attachQueue(queue: number): void;
+  detachQueue(queue: number): void;
+  pollCompletions(cq: number, out: number, limit: number): number;
+  dropCompletions(cq: number, qpn: number): void;
+  describeCompletion(polled: number): number;
+  polledByteCount(polled: number): number;
+  polledImmediate(polled: number): number;
 }

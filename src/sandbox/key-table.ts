@@ -1,6 +1,6 @@
-import { flagsOf, U64_MAX, uint, uint64 } from '../base/values.js';
+import { flagsOf, integer, MAX_U64, unsigned64 } from '../base/values.js';
 import type { Access, KeyInfo } from '../wqe/context.js';
-import { KeyFlag, records, UNKNOWN } from './records.js';
+import { KeyFlag, records, UNKNOWN } from './records/check.js';
 import { sandbox } from './sandbox.js';
 
 const { offsets: ENTRY, size: ENTRY_BYTES } = records.KeyEntry;
@@ -21,7 +21,7 @@ const rights: Readonly<Record<Access, number>> = {
 
 /** No list means that the rights are not known, so all are assumed. */
 export function rightsOf(access: readonly Access[] | undefined): number {
-  return flagsOf(rights, access ?? Object.keys(rights), 'access');
+  return flagsOf('access', access ?? Object.keys(rights), rights);
 }
 
 export interface TableKey extends KeyInfo {
@@ -42,13 +42,13 @@ export class KeyTable {
   }
 
   set(info: TableKey): void {
-    const key = uint(info.key, 'key');
-    const start = uint64(info.address ?? 0, 'address');
-    const length = uint64(info.length ?? U64_MAX - start, 'length');
-    const pd = uint(info.pd ?? UNKNOWN, 'pd');
-    const qpn = uint(info.qpn ?? UNKNOWN, 'qpn');
+    const key = integer('key', info.key);
+    const start = unsigned64('address', info.address ?? 0);
+    const length = unsigned64('length', info.length ?? MAX_U64 - start);
+    const pd = integer('pd', info.pd ?? UNKNOWN);
+    const qpn = integer('qpn', info.qpn ?? UNKNOWN);
     // Lists are padded to four entries, and so is the room for them.
-    const capacity = Math.ceil(uint(info.maxEntries ?? 0, 'maxEntries') / 4) * 4;
+    const capacity = Math.ceil(integer('maxEntries', info.maxEntries ?? 0) / 4) * 4;
     let flags = KeyFlag.used | rightsOf(info.access);
     if (info.free) flags |= KeyFlag.free;
     if (info.kind === 'region') flags |= KeyFlag.region;

@@ -1,5 +1,6 @@
-import { lookUp, type U64, uint, uint64 } from '../base/values.js';
+import { integer, lookUp, type U64, unsigned64 } from '../base/values.js';
 import type { Transport } from '../format/opcodes.js';
+import { transportNumber } from '../format/opcodes.js';
 import { buildPointers } from '../wqe/build/receive.js';
 import {
   type DeviceProfile,
@@ -10,9 +11,9 @@ import {
   type ValidationContext,
 } from '../wqe/context.js';
 import { contextChanges, KeyTable, rightsOf } from './key-table.js';
-import { ContextFlag, records, UNKNOWN } from './records.js';
+import { ContextFlag, records, UNKNOWN } from './records/check.js';
+import { hasErrors } from './report.js';
 import { sandbox } from './sandbox.js';
-import { transportNumber } from './staging.js';
 
 const { offsets, size: CONTEXT_BYTES } = records.QueueContext;
 const MAX_RECEIVE_BYTES = 512;
@@ -26,12 +27,12 @@ export interface SharedKeys {
 }
 
 function profileOf(device: ValidationContext['device'] = {}): DeviceProfile {
-  return typeof device === 'string' ? lookUp<DeviceProfile>(deviceProfiles, device, 'device') : device;
+  return typeof device === 'string' ? lookUp<DeviceProfile>('device', device, deviceProfiles) : device;
 }
 
 function flagsFor(context: ValidationContext, tables: SharedKeys): number {
   const { peer } = context;
-  let flags = lookUp(linkFlags, context.linkLayer ?? 'ib', 'linkLayer');
+  let flags = lookUp('linkLayer', context.linkLayer ?? 'ib', linkFlags);
   if (context.staleBytes) flags |= ContextFlag.staleBytes;
   if (context.signatures) flags |= ContextFlag.signatures;
   if (profileOf(context.device).compactAv === false) flags |= ContextFlag.noCompactAv;
@@ -45,7 +46,7 @@ function flagsFor(context: ValidationContext, tables: SharedKeys): number {
 
 /** Producers keep counters of any width. */
 function counter(value: U64 | undefined, name: string): number | undefined {
-  return value === undefined ? undefined : Number(uint64(value, name) % COUNTER_RANGE);
+  return value === undefined ? undefined : Number(unsigned64(name, value) % COUNTER_RANGE);
 }
 
 /** A validation context in sandbox memory, so that checking a WQE against it takes one call. */
@@ -95,6 +96,21 @@ export class QueueContext {
     this.#set('peerKeys', tables.peerKeys?.address ?? this.#ownTable('peerKeys', context.peer?.keys));
   }
 
+  /** The counter of the block where the next WQE lies, for a caller that follows the ring itself. */
+  set producer(counter: number | undefined) {
+    sandbox().view.setUint32(this.address + offsets.producer, counter ?? UNKNOWN, true);
+  }
+
+  /** Whether the WQE at a sandbox address has no error. `lastReport()` has the details. */
+  accepts(address: number, length: number): boolean {
+    return !hasErrors(sandbox().exports.checkWqe(address, length, this.address));
+  }
+
+  /** Checks the two words of a doorbell record, in host order, against the producer counter. */
+  checkDoorbell(receiveWord: number, sendWord: number): number {
+    return sandbox().exports.checkDoorbell(receiveWord, sendWord, this.address);
+  }
+
   release(): void {
     if (this.#released) return;
     this.#released = true;
@@ -103,7 +119,7 @@ export class QueueContext {
   }
 
   #set(member: keyof typeof offsets, value: number = UNKNOWN): void {
-    sandbox().view.setUint32(this.address + offsets[member], uint(value, member), true);
+    sandbox().view.setUint32(this.address + offsets[member], integer(member, value), true);
   }
 
   #setDevice(device: DeviceProfile): void {
@@ -132,7 +148,7 @@ export class QueueContext {
     this.#set('peerQkey', peer.qkey);
     this.#set('peerAccess', peer.access && rightsOf(peer.access));
     if (peer.dcKey !== undefined) {
-      sandbox().view.setBigUint64(this.address + offsets.peerDcKey, uint64(peer.dcKey, 'dcKey'), true);
+      sandbox().view.setBigUint64(this.address + offsets.peerDcKey, unsigned64('dcKey', peer.dcKey), true);
     }
     // A count with no address stands for an empty receive queue.
     this.#set('receiveCount', peer.receive === null ? 0 : undefined);

@@ -1,5 +1,5 @@
 // What a run is to do, with every default filled in and checked.
-import { choice, integer, MAX_I32 } from '../verbs/arguments.js';
+import { choice, integer, MAX_I32 } from '../base/values.js';
 import { peerTransport } from '../verbs/endpoint.js';
 import type { Device, EndpointOptions, QueueTransport } from '../verbs/index.js';
 import { rawNotSupported } from '../verbs/queue-pair/options.js';

@@ -1,5 +1,5 @@
+import { integer, MAX_U32 } from '../base/values.js';
 import { KeyTable } from '../sandbox/key-table.js';
-import { integer, MAX_U32 } from './arguments.js';
 import { type AsyncEvent, eventType } from './async-event.js';
 import { CompletionChannel } from './completion/channel.js';
 import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from './completion/queue.js';

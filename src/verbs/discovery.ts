@@ -1,6 +1,6 @@
 // Finding and opening devices. A process that names only real cards never loads the software NIC.
 import { constants } from 'node:os';
-import { integer, MAX_I32 } from './arguments.js';
+import { integer, MAX_I32 } from '../base/values.js';
 import { Device } from './device.js';
 import { explaining, VerbsError } from './errors.js';
 import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';

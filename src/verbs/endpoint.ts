@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
+import { integer, MAX_I32, MAX_U32 } from '../base/values.js';
 import type { RemoteBuffer, Route, Sge } from '../wqe/index.js';
-import { integer, MAX_I32, MAX_U32 } from './arguments.js';
 import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
 import type { Device } from './device.js';
 import { localAddress } from './device-info.js';

@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6 } from 'node:net';
-import { integer, MAX_U8, MAX_U16 } from './arguments.js';
+import { integer, MAX_U8, MAX_U16 } from '../base/values.js';
 
 const GID_GROUPS = 8;
 const MAX_FLOW_LABEL = 0xf_ffff;

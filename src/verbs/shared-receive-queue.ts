@@ -1,5 +1,5 @@
+import { integer } from '../base/values.js';
 import type { Sge } from '../wqe/index.js';
-import { integer } from './arguments.js';
 import type { CompletionQueue } from './completion/queue.js';
 import type { Device } from './device.js';
 import { notSupported } from './errors.js';

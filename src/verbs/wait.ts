@@ -1,4 +1,4 @@
-import { integer, MAX_I32 } from './arguments.js';
+import { integer, MAX_I32 } from '../base/values.js';
 import { TimeoutError } from './errors.js';
 
 export interface WaitOptions {

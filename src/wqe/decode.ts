@@ -1,12 +1,12 @@
-import { toHex } from '../base/hex.js';
-import { byteArray, uint } from '../base/values.js';
-import { type BitRange, readBits } from '../format/bits.js';
-import type { Field, SegmentLayout } from '../format/field.js';
-import { fieldOf, layoutOf, layouts } from '../format/segments/index.js';
+import { hex, toHex } from '../base/hex.js';
+import { integer, requireBytes } from '../base/values.js';
+import { readBits } from '../format/bits.js';
+import type { BitRange, Field, SegmentLayout } from '../format/field.js';
+import { fieldOf } from '../format/segments/index.js';
 import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
-import { UNKNOWN } from '../sandbox/records.js';
-import { sandbox } from '../sandbox/sandbox.js';
-import { readSpans, type Span, stage } from '../sandbox/staging.js';
+import type { PlacedSegment } from '../sandbox/report.js';
+import { lastReport } from '../sandbox/report.js';
+import { stage } from '../sandbox/staging.js';
 import type { ValidationContext } from './context.js';
 import { type CqeEntry, promotedKeys, type ReceiveEntry, type WqeEntry } from './entry.js';
 import type { SegmentEntry } from './fields.generated.js';
@@ -45,14 +45,13 @@ function divide(layout: SegmentLayout): { promoted: Field[]; kept: Field[] } {
   return division;
 }
 
-function describeSegment(bytes: Uint8Array, { layout, offset, size }: Span): SegmentEntry {
+function describeSegment(bytes: Uint8Array, { layout, offset, size }: PlacedSegment): SegmentEntry {
   const end = offset + size;
   if (layout.opaque) return { type: 'opaque', name: layout.type, data: toHex(bytes.subarray(offset, end)) };
   const entry: Record<string, number | string> = { type: layout.type };
   for (const field of divide(layout).kept) {
     const value = readBits(bytes, offset, field);
-    if (Number(value) !== field.implied)
-      entry[field.key] = typeof value === 'bigint' ? `0x${value.toString(16)}` : value;
+    if (Number(value) !== field.implied) entry[field.key] = typeof value === 'bigint' ? hex(value) : value;
   }
   if (layout.payload) {
     const start = offset + layout.size;
@@ -66,18 +65,18 @@ function describeSegment(bytes: Uint8Array, { layout, offset, size }: Span): Seg
 
 /** The parts of an entry, from the sandbox's last check. */
 function describe(bytes: Uint8Array): { top: Record<string, number>; rest: Omit<ReceiveEntry, 'kind'> } {
-  const spans = readSpans();
+  const placed = lastReport().segments();
   const top: Record<string, number> = {};
-  for (const { layout, offset } of spans) {
+  for (const { layout, offset } of placed) {
     for (const field of divide(layout).promoted) top[field.key] = Number(readBits(bytes, offset, field));
   }
-  const segments = spans.map((span) => describeSegment(bytes, span));
+  const segments = placed.map((segment) => describeSegment(bytes, segment));
   return { top, rest: { hex: toHex(bytes), segments, findings: readFindings() } };
 }
 
 /** Decodes against a context that is already in the sandbox, and leaves the WQE in the staging area. */
 export function decodeIn(bytes: Uint8Array, context: QueueContext, guessed = false): WqeEntry {
-  sandbox().exports.checkWqe(stage(bytes), bytes.length, context.address);
+  stage(bytes).checkWqe(0, bytes.length, context);
   const { top, rest } = describe(bytes);
   return { kind: 'wqe', ...top, transport: context.transport, ...(guessed && { transportGuessed: true }), ...rest };
 }
@@ -93,8 +92,9 @@ export function decodeWqe(wqe: Wqe | Uint8Array, context: ValidationContext = {}
 
 /** Decodes a CQE of 64 or 128 bytes. */
 export function decodeCqe(bytes: Uint8Array, position?: CqePosition): CqeEntry {
-  const lap = position && Math.floor(uint(position.index, 'index') / Math.max(uint(position.entries, 'entries'), 1));
-  sandbox().exports.checkCqe(stage(byteArray(bytes, 'a CQE')), bytes.length, lap === undefined ? UNKNOWN : lap % 2);
+  const lap =
+    position && Math.floor(integer('index', position.index) / Math.max(integer('entries', position.entries), 1));
+  stage(requireBytes('a CQE', bytes)).checkCqe(0, bytes.length, lap && lap % 2);
   const { top, rest } = describe(bytes);
   return { kind: 'cqe', ...top, ...rest };
 }
@@ -103,7 +103,6 @@ export function decodeCqe(bytes: Uint8Array, position?: CqePosition): CqeEntry {
 export function decodeReceive(bytes: Uint8Array, { srq, signatures, keys, pd }: ReceiveLayout = {}): ReceiveEntry {
   const first = srq ? 'srqNext' : signatures ? 'receiveSignature' : 'data';
   const context = scratchContext({ keys, pd });
-  const at = stage(byteArray(bytes, 'a receive entry'));
-  sandbox().exports.checkReceive(at, bytes.length, layouts.indexOf(layoutOf(first)), context.address);
+  stage(requireBytes('a receive entry', bytes)).checkReceive(0, bytes.length, first, context);
   return { kind: 'receive', ...describe(bytes).rest };
 }

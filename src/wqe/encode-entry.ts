@@ -2,11 +2,11 @@
 
 import { fromHex } from '../base/hex.js';
 import { notOneOf, parseNumeric } from '../base/values.js';
-import { readBits, writeBits } from '../format/bits.js';
+import { readBits } from '../format/bits.js';
 import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
 import { CqeOpcode } from '../format/opcodes.js';
 import { fieldOf, findField, findLayout, layouts } from '../format/segments/index.js';
-import { MAX_ENTRY_BYTES } from '../sandbox/staging.js';
+import { MAX_ENTRY_BYTES, writeBits } from '../sandbox/staging.js';
 import { type Entry, promotedKeys } from './entry.js';
 import { Wqe } from './wqe.js';
 
@@ -24,7 +24,7 @@ function layoutFor(type: unknown, path: string): SegmentLayout {
   const layout = findLayout(String(type));
   if (layout !== undefined && !layout.opaque) return layout;
   const types = layouts.filter((known) => !known.opaque).map((known) => known.type);
-  return notOneOf(type, `${path}.type`, [...types, 'opaque']);
+  return notOneOf(`${path}.type`, type, [...types, 'opaque']);
 }
 
 function withPayload(layout: SegmentLayout, values: Values, path: string): Uint8Array {
@@ -78,7 +78,7 @@ function impliedSegments(entry: Values, given: readonly Values[]): Values[] {
 export function encodeEntry(fields: EntryFields): Uint8Array {
   const entry = asValues(fields, 'an entry');
   const kinds = ['wqe', 'cqe', 'receive'];
-  if (!kinds.includes(entry.kind as string)) notOneOf(entry.kind, 'kind', kinds);
+  if (!kinds.includes(entry.kind as string)) notOneOf('kind', entry.kind, kinds);
   if (entry.segments === undefined && entry.opcode === undefined) {
     throw new TypeError('the entry has neither segments nor an opcode, and its hex is never read');
   }

@@ -1,12 +1,13 @@
 /** An entry as a flat list of fields, for printing, byte maps and mutation. */
 
 import { fromHex } from '../base/hex.js';
-import { byteArray, type U64 } from '../base/values.js';
+import { requireBytes, type U64 } from '../base/values.js';
 import { syndromes } from '../causes/statuses.js';
-import { readBits, writeBits } from '../format/bits.js';
+import { readBits } from '../format/bits.js';
 import { type Field, OCTOWORD_BYTES } from '../format/field.js';
-import { layoutOf } from '../format/segments/index.js';
-import { type Span, segmentPaths } from '../sandbox/staging.js';
+import { layoutOf, segmentPaths } from '../format/segments/index.js';
+import type { PlacedSegment } from '../sandbox/report.js';
+import { writeBits } from '../sandbox/staging.js';
 import type { Entry } from './entry.js';
 import type { SegmentEntry } from './fields.generated.js';
 
@@ -35,7 +36,7 @@ function payloadSize(segment: SegmentEntry, key: string): number {
   return String((segment as Record<string, unknown>)[key] ?? '').length / 2;
 }
 
-function spansOf(segments: readonly SegmentEntry[]): Span[] {
+function placeSegments(segments: readonly SegmentEntry[]): PlacedSegment[] {
   let end = 0;
   return segments.map((segment) => {
     const layout = layoutOf(segment.type === 'opaque' ? segment.name : segment.type);
@@ -79,10 +80,10 @@ function fieldValue(
 /** Every bit of the entry, in order, each in exactly one field. */
 export function listFields(entry: Pick<Entry, 'hex' | 'segments'>): FieldValue[] {
   const bytes = fromHex(entry.hex);
-  const spans = spansOf(entry.segments);
-  const paths = segmentPaths(spans);
+  const placed = placeSegments(entry.segments);
+  const paths = segmentPaths(placed);
   const fields: FieldValue[] = [];
-  for (const [segmentIndex, { layout, offset, size }] of spans.entries()) {
+  for (const [segmentIndex, { layout, offset, size }] of placed.entries()) {
     const place = { segment: layout.type, segmentIndex, segmentPath: paths[segmentIndex] as string };
     const addBytes = (name: string, start: number, end: number, meaning: string, reserved = false): void => {
       const about = { name, width: 8 * (end - start), reserved, meaning };
@@ -110,7 +111,7 @@ export function setField(
   field: Pick<FieldValue, 'path' | 'bitOffset' | 'width'>,
   value: U64 | Uint8Array,
 ): void {
-  if (field.bitOffset + field.width > 8 * byteArray(bytes, 'bytes').length) {
+  if (field.bitOffset + field.width > 8 * requireBytes('bytes', bytes).length) {
     throw new RangeError(`${field.path} lies past the end of these ${bytes.length} bytes`);
   }
   if (!(value instanceof Uint8Array)) writeBits(bytes, 0, field, value, field.path);

@@ -1,12 +1,13 @@
 /** Turns the sandbox's report into findings, and into the completion that they predict. */
 
 import type { Transport } from '../format/opcodes.js';
-import { faults, type NumberedFault, ruleTable } from '../format/rules/index.js';
+import { ruleTable } from '../format/rules/index.js';
+import type { Facts } from '../format/rules/rule.js';
 import { type ExpectedStatus, type Rule, type Severity, type Slip, slips } from '../format/rules/rule.js';
-import { findField } from '../format/segments/index.js';
-import { records } from '../sandbox/records.js';
-import { sandbox } from '../sandbox/sandbox.js';
-import { readSpans, reportWord, type Span, segmentPaths } from '../sandbox/staging.js';
+import { findField, segmentPaths } from '../format/segments/index.js';
+import { scratchContext } from '../sandbox/queue-context.js';
+import type { PlacedSegment } from '../sandbox/report.js';
+import { lastReport } from '../sandbox/report.js';
 
 export interface Finding {
   /** Stable. docs/reference/rules.md lists them all. */
@@ -31,18 +32,21 @@ export interface Expectation {
   readonly dropped: boolean;
 }
 
-const slipNames = Object.keys(slips) as Slip[];
 const rulesByName = new Map(ruleTable.map((rule) => [rule.name, rule]));
 
 export function withSlip(finding: Finding, slip: Slip): Finding {
   return { ...finding, message: `${finding.message}. ${slips[slip]}`, slip };
 }
 
-function locate(spans: readonly Span[], segmentOffset: number, name: string): Pick<Finding, 'field' | 'offset'> {
-  const position = spans.findIndex((span) => span.offset === segmentOffset);
-  const layout = spans[position]?.layout;
+function locate(
+  segments: readonly PlacedSegment[],
+  segmentOffset: number,
+  name: string,
+): Pick<Finding, 'field' | 'offset'> {
+  const position = segments.findIndex((placed) => placed.offset === segmentOffset);
+  const layout = segments[position]?.layout;
   if (layout === undefined || name === '') return { field: '', offset: segmentOffset };
-  const path = segmentPaths(spans)[position] as string;
+  const path = segmentPaths(segments)[position] as string;
   const field = findField(layout, name);
   if (field === undefined) return { field: path, offset: segmentOffset };
   return { field: `${path}.${field.name}`, offset: segmentOffset + (field.bitOffset >> 3) };
@@ -50,24 +54,30 @@ function locate(spans: readonly Span[], segmentOffset: number, name: string): Pi
 
 /** The findings of the sandbox's last check, errors first. */
 export function readFindings(): Finding[] {
-  const count = reportWord('findingCount');
-  if (count === 0) return [];
-  const { view } = sandbox();
-  const { offsets, size } = records.FindingRecord;
-  const spans = readSpans();
-  const findings: Finding[] = [];
-  for (let at = reportWord('findings'); findings.length < count; at += size) {
-    const { rule, field, message } = faults[view.getUint16(at + offsets.fault, true)] as NumberedFault;
-    const finding: Finding = {
-      rule: rule.name,
-      severity: rule.severity,
-      ...locate(spans, view.getUint32(at + offsets.segment, true), field),
-      message: message(view.getBigUint64(at + offsets.found, true), view.getBigUint64(at + offsets.expected, true)),
-    };
-    const slip = slipNames[view.getUint16(at + offsets.slip, true) - 1];
-    findings.push(slip === undefined ? finding : withSlip(finding, slip));
-  }
+  const report = lastReport();
+  if (report.faultCount === 0) return [];
+  const segments = report.segments();
+  const findings = report.faults().map(({ fault: { rule, field, message }, slip, offset, found, expected }) => {
+    const place = locate(segments, offset, field);
+    const finding = { rule: rule.name, severity: rule.severity, ...place, message: message(found, expected) };
+    return slip === undefined ? finding : withSlip(finding, slip);
+  });
   return findings.sort((first, second) => Number(isError(second)) - Number(isError(first)));
+}
+
+/** The finding for what a run reported under this name. Throws a RangeError if no rule has such a report. */
+export function reportedFinding(name: string, facts: Facts = {}): Finding {
+  const rule = ruleTable.find(({ reports }) => reports !== undefined && Object.hasOwn(reports, name));
+  const message = rule?.reports?.[name]?.(facts);
+  if (rule === undefined || message === undefined)
+    throw new RangeError(`no rule knows the report ${JSON.stringify(name)}`);
+  return { rule: rule.name, severity: rule.severity, field: '', offset: 0, message };
+}
+
+/** Checks a doorbell record's two words, in host order, against the producer counter. */
+export function doorbellFindings(receiveWord: number, sendWord: number, producer: number | undefined): Finding[] {
+  scratchContext({ ring: { producer } }).checkDoorbell(receiveWord, sendWord);
+  return readFindings();
 }
 
 export function isError(finding: Finding): boolean {
@@ -93,7 +103,7 @@ export function readExpectation(findings: readonly Finding[], transport: Transpo
   const acknowledged = transport === 'rc' || transport === 'xrc' || transport === 'dci';
   const broken = findings.map((finding) => rulesByName.get(finding.rule) as Rule);
   const seen = broken.filter((rule) => acknowledged || !rule.remote);
-  const status = statusOf(seen, reportWord('unpredictable') !== 0);
+  const status = statusOf(seen, lastReport().isUnpredictable);
   return {
     status,
     completes: signaled || (status !== 'success' && status !== 'unknown'),

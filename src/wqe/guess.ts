@@ -4,11 +4,11 @@ import { readBits } from '../format/bits.js';
 import type { Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import { sandbox } from '../sandbox/sandbox.js';
-import { readSpans, type Span, stage } from '../sandbox/staging.js';
+import type { PlacedSegment } from '../sandbox/report.js';
+import { errorsIn, lastReport, warningsIn } from '../sandbox/report.js';
+import { stage } from '../sandbox/staging.js';
 
 const ALTERNATIVES: readonly Transport[] = ['eth', 'ud', 'xrc', 'dci'];
-const VERDICT_RADIX = 0x1_0000;
 
 /** Fields that real WQEs nearly always leave zero, and those that they nearly never do. */
 const usuallyZero: Readonly<Record<string, readonly string[]>> = {
@@ -47,7 +47,7 @@ const usuallySet: Readonly<Record<string, readonly string[]>> = {
   dcAv: ['ext'],
 };
 
-function oddFields(bytes: Uint8Array, { layout, offset }: Span): number {
+function oddFields(bytes: Uint8Array, { layout, offset }: PlacedSegment): number {
   const isSet = (name: string): boolean => Boolean(readBits(bytes, offset, fieldOf(layout.type, name)));
   const stray = usuallyZero[layout.type]?.filter(isSet) ?? [];
   const blank = usuallySet[layout.type]?.filter((name) => !isSet(name)) ?? [];
@@ -59,9 +59,9 @@ let trial: QueueContext | undefined;
 function read(bytes: Uint8Array, transport: Transport): { oddness: number; credible: boolean } {
   trial ??= new QueueContext({ staleBytes: true });
   trial.transport = transport;
-  const verdict = sandbox().exports.checkWqe(stage(bytes), bytes.length, trial.address);
-  const spans = readSpans();
-  const findings = Math.floor(verdict / VERDICT_RADIX) + (verdict % VERDICT_RADIX);
+  const verdict = stage(bytes).checkWqe(0, bytes.length, trial);
+  const spans = lastReport().segments();
+  const findings = errorsIn(verdict) + warningsIn(verdict);
   const odd = spans.map((span) => oddFields(bytes, span));
   const routeLooksReal = spans.length > 2 && spans[1]?.layout.opaque === false && odd[1] === 0;
   return { oddness: odd.reduce((sum, count) => sum + count, findings), credible: routeLooksReal };

@@ -1,8 +1,9 @@
 /** Entries as text: each field beside its bytes, under the hardware's name. */
 
-import { fromHex, toHex } from '../base/hex.js';
+import { type Paint, painter } from '../base/colors.js';
+import { fromHex, hex, toHex } from '../base/hex.js';
 import { CqeOpcode, opcodeName } from '../format/opcodes.js';
-import { hex, type Severity } from '../format/rules/rule.js';
+import type { Severity } from '../format/rules/rule.js';
 import { findField, layoutOf } from '../format/segments/index.js';
 import type { Entry } from './entry.js';
 import { type FieldValue, listFields } from './fields.js';
@@ -13,10 +14,6 @@ export interface RenderOptions {
   readonly color?: boolean;
 }
 
-type Style = Severity | 'heading' | 'quiet';
-type Paint = (style: Style | undefined, text: string) => string;
-
-const ANSI: Readonly<Record<Style, string>> = { error: '31', warning: '33', heading: '1', quiet: '2' };
 const MARKS: Readonly<Record<Severity, string>> = { error: '!!', warning: ' !' };
 const ROW_BYTES = 8;
 const BYTES_COLUMN = 3 * ROW_BYTES - 1;
@@ -91,7 +88,7 @@ export function renderFinding({ severity, rule, field, offset, message }: Findin
 
 /** The entry field by field, with the guilty fields marked and the findings below. */
 export function renderEntry(entry: Entry, { color = false }: RenderOptions = {}): string {
-  const paint: Paint = (style, text) => (color && style ? `\x1b[${ANSI[style]}m${text}\x1b[0m` : text);
+  const paint = painter(color);
   const bytes = fromHex(entry.hex);
   const lines = [paint('heading', headline(entry))];
   let segmentIndex = -1;

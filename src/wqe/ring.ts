@@ -1,16 +1,15 @@
 /** Reads the WQEs out of a whole send ring, oldest first, following them across its end. */
 
-import { byteArray, uint64 } from '../base/values.js';
+import { requireBytes, unsigned64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
 import { opcodeName } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import { scratchContext } from '../sandbox/queue-context.js';
-import { sandbox } from '../sandbox/sandbox.js';
 import type { ValidationContext } from './context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
-import { type Finding, isError, readFindings, withSlip } from './findings.js';
+import { doorbellFindings, type Finding, isError, withSlip } from './findings.js';
 import { guessTransport } from './guess.js';
 import { advancePast, validate } from './validate.js';
 
@@ -27,7 +26,7 @@ const DOORBELL_RECORD_BYTES = 8;
 
 const wrapCounter = (counter: number): number => counter & (COUNTER_RANGE - 1);
 const givenCounter = (value: number | undefined, name: string): number | undefined =>
-  value === undefined ? undefined : Number(uint64(value, name) % BigInt(COUNTER_RANGE));
+  value === undefined ? undefined : Number(unsigned64(name, value) % BigInt(COUNTER_RANGE));
 
 class Ring {
   readonly blocks: number;
@@ -111,13 +110,11 @@ function extent(
 }
 
 function checkDoorbellRecord(record: Uint8Array, producer: number): Finding[] {
-  if (byteArray(record, 'doorbellRecord').length !== DOORBELL_RECORD_BYTES) {
+  if (requireBytes('doorbellRecord', record).length !== DOORBELL_RECORD_BYTES) {
     throw new RangeError(`doorbellRecord must be ${DOORBELL_RECORD_BYTES} bytes, not ${record.length}`);
   }
   const words = new DataView(record.buffer, record.byteOffset, record.length);
-  const context = scratchContext({ ring: { producer } });
-  sandbox().exports.checkDoorbell(words.getUint32(0), words.getUint32(4), context.address);
-  return readFindings();
+  return doorbellFindings(words.getUint32(0), words.getUint32(4), producer);
 }
 
 /**
@@ -125,7 +122,7 @@ function checkDoorbellRecord(record: Uint8Array, producer: number): Finding[] {
  * A counter that the context leaves out is inferred from the indexes in the ring.
  */
 export function validateRing(bytes: Uint8Array, context: ValidationContext = {}): RingValidation {
-  const ring = new Ring(byteArray(bytes, 'a ring'));
+  const ring = new Ring(requireBytes('a ring', bytes));
   const { blocks = ring.blocks, consumer, producer, doorbellRecord } = context.ring ?? {};
   if (blocks !== ring.blocks) throw new RangeError(`ring.blocks is ${blocks}, but the bytes hold ${ring.blocks}`);
   const { first, length } = extent(ring, givenCounter(consumer, 'consumer'), givenCounter(producer, 'producer'));

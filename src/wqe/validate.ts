@@ -1,10 +1,10 @@
-import { byteArray } from '../base/values.js';
+import { requireBytes } from '../base/values.js';
 import { readBits } from '../format/bits.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
+import type { EntryBuffer } from '../sandbox/entry-buffer.js';
 import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
-import { sandbox } from '../sandbox/sandbox.js';
 import { stage, stagingArea } from '../sandbox/staging.js';
 import type { ValidationContext } from './context.js';
 import { type Expectation, type Finding, isError, readExpectation, readFindings } from './findings.js';
@@ -23,14 +23,14 @@ const DS = fieldOf('ctrl', 'ds');
 const FIRST_SIGNALED_MODE = CE.values?.always as number;
 
 export function bytesOf(wqe: Wqe | Uint8Array): Uint8Array {
-  return wqe instanceof Wqe ? wqe.bytes : byteArray(wqe, 'a WQE');
+  return wqe instanceof Wqe ? wqe.bytes : requireBytes('a WQE', wqe);
 }
 
-function stageWqe(wqe: Wqe | Uint8Array): number {
+function stageWqe(wqe: Wqe | Uint8Array): EntryBuffer {
   if (!(wqe instanceof Wqe)) return stage(bytesOf(wqe));
-  const at = stagingArea(wqe.byteLength);
-  wqe.copyTo(sandbox().words, at);
-  return at;
+  const area = stagingArea(wqe.byteLength);
+  wqe.copyTo(area.words, 0);
+  return area;
 }
 
 /** The WQE's own transport, if it knows it. */
@@ -40,22 +40,20 @@ export function transportOf(wqe: Wqe | Uint8Array): Transport | undefined {
 
 /** Validates against a context that is already in the sandbox, and leaves the WQE in the staging area. */
 export function validateIn(wqe: Wqe | Uint8Array, context: QueueContext): Validation {
-  const at = stageWqe(wqe);
-  const { exports, bytes } = sandbox();
-  const findings = exports.checkWqe(at, wqe.byteLength, context.address) === 0 ? [] : readFindings();
-  const signaled = wqe.byteLength >= OCTOWORD_BYTES && readBits(bytes, at, CE) >= FIRST_SIGNALED_MODE;
+  const area = stageWqe(wqe);
+  const findings = area.checkWqe(0, wqe.byteLength, context) === 0 ? [] : readFindings();
+  const signaled = wqe.byteLength >= OCTOWORD_BYTES && readBits(area.bytes, 0, CE) >= FIRST_SIGNALED_MODE;
   return { ok: !findings.some(isError), findings, expected: readExpectation(findings, context.transport, signaled) };
 }
 
 /** Moves the context past the WQE that was just checked. Only a sound UMR changes its key. */
 export function advancePast(length: number, sound: boolean, context: QueueContext): void {
-  const { exports, bytes } = sandbox();
-  const at = stagingArea(length);
+  const area = stagingArea(length);
   if (length < OCTOWORD_BYTES) return;
   // What a short buffer lacks counts as zero.
-  bytes.fill(0, at + length, at + Number(readBits(bytes, at, DS)) * OCTOWORD_BYTES);
-  if (sound) exports.applyKeyChange(at, context.address);
-  exports.advanceQueue(at, context.address);
+  area.bytes.fill(0, length, Number(readBits(area.bytes, 0, DS)) * OCTOWORD_BYTES);
+  if (sound) area.applyKeyChange(0, context);
+  area.advance(0, context);
 }
 
 /** Checks one WQE: alone, or against whatever the context says of its queue, keys, device and peer. */

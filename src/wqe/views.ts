@@ -1,9 +1,10 @@
 /** Segments as plain bytes, with each field and packed word a property in host order. */
 
-import { byteArray, notOneOf, type U64 } from '../base/values.js';
-import { readBits, writeBits } from '../format/bits.js';
+import { notOneOf, requireBytes, type U64 } from '../base/values.js';
+import { readBits } from '../format/bits.js';
 import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
 import { fieldOf, wqeSegments } from '../format/segments/index.js';
+import { writeBits } from '../sandbox/staging.js';
 import type { SegmentFields } from './fields.generated.js';
 
 export type SegmentType = keyof SegmentFields;
@@ -27,7 +28,7 @@ type AnyValues = Readonly<Record<string, unknown>> & { readonly payload?: Uint8A
 
 function createBytes(layout: SegmentLayout, { payload, ...values }: AnyValues): Uint8Array {
   const { type, size } = layout;
-  const length = payload === undefined ? 0 : byteArray(payload, 'payload').length;
+  const length = payload === undefined ? 0 : requireBytes('payload', payload).length;
   const bytes = new Uint8Array(layout.payload ? Math.ceil((size + length) / OCTOWORD_BYTES) * OCTOWORD_BYTES : size);
   const set = (name: string, value: unknown): void =>
     writeBits(bytes, 0, fieldOf(type, name), value, `${type}.${name}`);
@@ -73,7 +74,7 @@ const classes = new Map<string, unknown>();
 function classOf<Type extends SegmentType>(type: Type): SegmentClass<Type> {
   if (!classes.has(type)) {
     const types = wqeSegments.map((layout) => layout.type);
-    classes.set(type, defineClass(wqeSegments[types.indexOf(type)] ?? notOneOf(type, 'the segment type', types)));
+    classes.set(type, defineClass(wqeSegments[types.indexOf(type)] ?? notOneOf('the segment type', type, types)));
   }
   return classes.get(type) as SegmentClass<Type>;
 }

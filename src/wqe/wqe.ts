@@ -1,10 +1,12 @@
 import { fromHex, toHex } from '../base/hex.js';
-import { byteArray, type U64 } from '../base/values.js';
-import { readBits, writeBits } from '../format/bits.js';
+import { requireBytes, type U64 } from '../base/values.js';
+import { readBits } from '../format/bits.js';
 import type { Field } from '../format/field.js';
 import type { Transport } from '../format/opcodes.js';
-import { fieldOf, findField } from '../format/segments/index.js';
-import { segmentPaths, transportNumber, walk } from '../sandbox/staging.js';
+import { transportNumber } from '../format/opcodes.js';
+import { fieldOf, findField, segmentPaths } from '../format/segments/index.js';
+import { lastReport } from '../sandbox/report.js';
+import { stage, writeBits } from '../sandbox/staging.js';
 import { guessTransport } from './guess.js';
 
 const WORD_BYTES = 4;
@@ -34,19 +36,20 @@ function readWords(memory: Int32Array, at: number, count: number): number[] {
 function locate(bytes: Uint8Array, transport: Transport, path: string): { base: number; field: Field } {
   const [, type, position = '0', name = ''] = /^(\w+)(?:\[(\d+)\])?\.(\w+)$/.exec(path) ?? [];
   if (type === undefined) throw new RangeError(`${JSON.stringify(path)} is not a field path such as "data[0].lkey"`);
-  const spans = walk(bytes, transport);
-  const span = spans.filter(({ layout }) => layout.type === type)[Number(position)];
-  if (span === undefined) {
+  stage(bytes).walkWqe(0, bytes.length, transport);
+  const segments = lastReport().segments();
+  const placed = segments.filter(({ layout }) => layout.type === type)[Number(position)];
+  if (placed === undefined) {
     throw new RangeError(
-      `${path}: on ${transport} this WQE's segments are ${segmentPaths(spans).join(', ') || 'none'}`,
+      `${path}: on ${transport} this WQE's segments are ${segmentPaths(segments).join(', ') || 'none'}`,
     );
   }
-  const field = findField(span.layout, name);
+  const field = findField(placed.layout, name);
   if (field === undefined) {
-    const names = span.layout.fields.filter((known) => !known.reserved).map((known) => known.name);
+    const names = placed.layout.fields.filter((known) => !known.reserved).map((known) => known.name);
     throw new RangeError(`${path}: the fields of ${type} are ${names.join(', ') || 'not public'}`);
   }
-  return { base: span.offset, field };
+  return { base: placed.offset, field };
 }
 
 /** A send WQE: any bytes at all, sound or not. */
@@ -64,7 +67,7 @@ export class Wqe {
 
   /** Copies bytes, or reads them from hex. */
   static from(source: Uint8Array | string, transport?: Transport): Wqe {
-    const bytes = typeof source === 'string' ? fromHex(source) : byteArray(source, 'a WQE');
+    const bytes = typeof source === 'string' ? fromHex(source) : requireBytes('a WQE', source);
     if (transport !== undefined) transportNumber(transport);
     const words = new Int32Array(Math.ceil(bytes.length / WORD_BYTES));
     new Uint8Array(words.buffer).set(bytes);
@@ -73,7 +76,7 @@ export class Wqe {
 
   /** Joins segment views or bytes as they are now. Nothing is derived, so ds is whatever the control segment says. */
   static fromSegments(segments: readonly (Uint8Array | { readonly bytes: Uint8Array })[], transport?: Transport): Wqe {
-    const parts = segments.map((part) => (part instanceof Uint8Array ? part : byteArray(part?.bytes, 'a segment')));
+    const parts = segments.map((part) => (part instanceof Uint8Array ? part : requireBytes('a segment', part?.bytes)));
     const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
     let offset = 0;
     for (const part of parts) {

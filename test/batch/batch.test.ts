@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { PreparedBatch } from '../../src/batch/prepared.js';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
-import { PostOption, PostStatus } from '../../src/sandbox/queue-records.js';
+import { PostOption, PostStatus } from '../../src/sandbox/records/queue.js';
 import { Batch, Span, type Wqe, wqe } from '../../src/wqe/index.js';
 import { BLOCK, QPN, TestRing } from './ring.js';
 import { Dice } from './scenario.js';
@@ -71,7 +71,7 @@ test.each<[string, (batch: Batch) => unknown, RegExp]>([
   ['a region in place of a span', (batch) => batch.write({ address: 0n, rkey: 1 } as never, 0), /new Span/],
   ['no span', (batch) => batch.write(undefined as never, 0), /undefined/],
   ['a span with the wrong key', (batch) => batch.write(local, 0), /has no rkey/],
-  ['an operand of 65 bits', (batch) => batch.fetchAdd(remote, 0, 1n << 64n), /64 bits/],
+  ['an operand of 65 bits', (batch) => batch.fetchAdd(remote, 0, 1n << 64n), /0 to 0xffffffffffffffff,/],
   ['a negative operand', (batch) => batch.compareSwap(remote, 0, -1, 0), /operand must be a whole number/],
   ['imm of 33 bits', (batch) => batch.imm(2 ** 32), /imm must be a whole number/],
   ['too much inline data', (batch) => batch.inline(new Uint8Array(989)), /from 0 to 988/],
@@ -97,7 +97,7 @@ test('calls that add to a request need one that can take them', () => {
 });
 
 test('a span must lie inside the address space', () => {
-  expect(() => new Span({ address: -1n, lkey: 1 })).toThrow(/64 bits/);
+  expect(() => new Span({ address: -1n, lkey: 1 })).toThrow(/0 to 0xffffffffffffffff,/);
   expect(() => new Span({ address: 2n ** 64n - 8n, length: 9, lkey: 1 })).toThrow(/from 0 to 8/);
   expect(() => new Span({ address: 0n })).toThrow(/lkey or an rkey/);
 });

@@ -1,8 +1,7 @@
 // The CQE reader on rings that no sound card would write.
 import { expect, onTestFinished, test } from 'vitest';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
-import { queueExports } from '../../src/sandbox/queue-exports.js';
-import { queueRecords } from '../../src/sandbox/queue-records.js';
+import { queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 import { readPolled } from '../../src/verbs/direct/polled.js';
 import { Batch } from '../../src/wqe/index.js';
@@ -27,13 +26,13 @@ function queues() {
   const sink = send.sink.address;
   send.set({ sendCq: record.address, receiveCq: record.address, receiveEntries: 2, receiveStride: 16 });
   send.set({ receiveRing: receives.address, receiveIds: receives.address + 32 });
-  queueExports().attachSink(sink);
-  onTestFinished(() => queueExports().detachSink(sink));
+  sandbox().exports.attachQueue(sink);
+  onTestFinished(() => sandbox().exports.detachQueue(sink));
   send.post(new Batch().send(100).send(101).send(102).send(103), new QueueContext());
-  queueExports().postReceive(sink, 0, 7);
+  sandbox().exports.postReceive(sink, 0, 7);
 
   const poll = () => {
-    const length = queueExports().pollCompletions(record.address, out.address, ENTRIES);
+    const length = sandbox().exports.pollCompletions(record.address, out.address, ENTRIES);
     return Array.from({ length }, (_, at) => readPolled(out.address + at * POLLED));
   };
   const isIntact = () => [send, ring, record, doorbell, out, receives].every((area) => area.isIntact);

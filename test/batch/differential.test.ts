@@ -1,9 +1,10 @@
 // The quick encoders against the typed builder and the full validator: the same bytes, and the same verdicts.
+
 import { expect, test } from 'vitest';
 import { PreparedBatch } from '../../src/batch/prepared.js';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
-import { queueExports } from '../../src/sandbox/queue-exports.js';
-import { PostStatus } from '../../src/sandbox/queue-records.js';
+import { PostStatus } from '../../src/sandbox/records/queue.js';
+import { sandbox } from '../../src/sandbox/sandbox.js';
 import { readFindings } from '../../src/wqe/findings.js';
 import { Batch } from '../../src/wqe/index.js';
 import { validateIn } from '../../src/wqe/validate.js';
@@ -56,7 +57,7 @@ function compare(ring: TestRing, place, status: number, expected) {
     expect(found.join('\n')).toBe(expected.placed.map(({ id, wqe }) => `${id} ${wqe.hex}`).join('\n'));
   } else {
     expect(expected.statuses).toContain(status);
-    expect(queueExports().refusedRequest()).toBe(expected.position);
+    expect(sandbox().exports.refusedRequest()).toBe(expected.position);
     if (status === PostStatus.invalid) expect(readFindings()).toEqual(expected.findings);
   }
   expect(ring.get('producer')).toBe((place.start + (expected.used ?? 0)) % 2 ** 32);

@@ -1,7 +1,7 @@
 // A send ring with no device behind it, between guard bytes.
 import { onTestFinished } from 'vitest';
-import { SinkWord } from '../../src/batch/records.js';
-import { PostOption, queueRecords } from '../../src/sandbox/queue-records.js';
+import { QueueWord } from '../../src/batch/records.js';
+import { PostOption, queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 
 export const QPN = 0x1a4;
@@ -33,7 +33,7 @@ export class Guarded {
 }
 
 export class TestRing {
-  readonly sink = new Guarded(queueRecords.Sink.size);
+  readonly sink = new Guarded(queueRecords.QueueState.size);
   readonly ring: Guarded;
   readonly ids: Guarded;
 
@@ -46,13 +46,13 @@ export class TestRing {
     this.set({ ids: this.ids.address, idStride: 8, qpn: QPN });
   }
 
-  set(members: Partial<typeof SinkWord>) {
+  set(members: Partial<typeof QueueWord>) {
     for (const [name, value] of Object.entries(members))
-      sandbox().words[this.sink.address / 4 + SinkWord[name]] = value;
+      sandbox().words[this.sink.address / 4 + QueueWord[name]] = value;
   }
 
-  get(name: keyof typeof SinkWord) {
-    return sandbox().words[this.sink.address / 4 + SinkWord[name]] >>> 0;
+  get(name: keyof typeof QueueWord) {
+    return sandbox().words[this.sink.address / 4 + QueueWord[name]] >>> 0;
   }
 
   post(batch, context, options: number = PostOption.validate) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Batch, QueueFullError, Span, softwareNic, wqe } from '../../src/index.js';
-import { queueRecords } from '../../src/sandbox/queue-records.js';
+import { queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 import { addon } from '../../src/verbs/native/addon.js';
 import { bytesOf, directPair, drain, steppedDevice } from './support.js';
@@ -8,7 +8,7 @@ import { bytesOf, directPair, drain, steppedDevice } from './support.js';
 /** Sets the counters of an idle endpoint, ours and the device's, as if it had already done that much work. */
 function startAt({ qp, cq }, count: number) {
   const { view } = sandbox();
-  const sink = queueRecords.Sink.offsets;
+  const sink = queueRecords.QueueState.offsets;
   for (const name of ['producer', 'consumer', 'receiveProducer', 'receiveConsumer']) {
     view.setUint32(qp.sinkAddress + sink[name], count, true);
   }

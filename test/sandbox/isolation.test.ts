@@ -3,9 +3,9 @@ import { transports } from '../../src/format/opcodes.js';
 import { faults } from '../../src/format/rules/index.js';
 import { layoutOf, layouts } from '../../src/format/segments/index.js';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
-import { records } from '../../src/sandbox/records.js';
+import { records } from '../../src/sandbox/records/check.js';
+import { lastReport } from '../../src/sandbox/report.js';
 import { sandbox, wasmBytes } from '../../src/sandbox/sandbox.js';
-import { readSpans, reportWord } from '../../src/sandbox/staging.js';
 import { type ValidationContext, wqe } from '../../src/wqe/index.js';
 import { buffer, fetchAdd, localKey, peerKey, qpn, read, send, windowKey, write } from '../wqe/rules/case.js';
 import { RandomInputs } from '../wqe/samples.js';
@@ -43,7 +43,7 @@ test('a million random inputs never trap the module, and it touches nothing outs
   const arena = box.allocate(ARENA_BYTES);
   const middle = arena + 1024;
   const { bytes, words, exports } = box;
-  const firstFinding = reportWord('findings') >> 2;
+  const firstFinding = words[(exports.reportAddress() + records.Report.offsets.findings) >> 2] >> 2;
   const findingCount = (exports.reportAddress() + records.Report.offsets.findingCount) >> 2;
   const findingWords = records.FindingRecord.size >> 2;
   const reached = new Set<number>();
@@ -128,7 +128,8 @@ test('the quick check gives the verdict and the segments of the full one, on ord
   ];
   const random = new RandomInputs(3);
   const listedSegments = () =>
-    readSpans()
+    lastReport()
+      .segments()
       .map(({ layout, offset, size }) => `${layout.type} ${offset} ${size}`)
       .join();
   const counts = { sound: 0, faulty: 0 };

@@ -89,7 +89,7 @@ describe('connecting', () => {
       /path.gidIndex is 200, where port 2 has no GID$/,
     ],
     [[{ ...INIT, retryCount: 8 }], /retryCount must be a whole number from 0 to 7/],
-    [[{ stat: 'init' } as QueuePairAttributes], /attribute must be one of state, .*not stat$/],
+    [[{ stat: 'init' } as QueuePairAttributes], /attribute must be one of state, .*not "stat"$/],
   ])('a refused change of state says why: %j', (changes, message) => {
     const { qp } = testDevice().createEndpoint();
     for (const change of changes.slice(0, -1)) qp.modify(change);
@@ -192,10 +192,15 @@ test.each([
   ['a UD send with no route', { transport: 'ud' }, { op: 'send' }, 'route.ah is missing'],
   ['an unknown op', {}, { op: 'sned' }, 'op cannot be "sned"'],
   ['too much inline data', {}, { op: 'send', inline: new Uint8Array(900) }, 'raise maxInline'],
-  ['an immediate of 33 bits', {}, { op: 'send', imm: 2 ** 32 }, 'imm must be a whole number from 0 to 4294967295'],
+  ['an immediate of 33 bits', {}, { op: 'send', imm: 2 ** 32 }, 'imm must be a whole number from 0 to 0xffffffff,'],
   ['an id of 54 bits', {}, { op: 'send', id: 2 ** 53 }, 'id must be a whole number'],
   ['a 2 GiB buffer', {}, { op: 'send', data: [{ address: 0, length: 2 ** 31, lkey: 0 }] }, "buffer's length"],
-  ['an address of 65 bits', {}, { op: 'write', remote: { address: 2n ** 64n, rkey: 0 } }, 'must fit in 64 bits'],
+  [
+    'an address of 65 bits',
+    {},
+    { op: 'write', remote: { address: 2n ** 64n, rkey: 0 } },
+    'from 0 to 0xffffffffffffffff,',
+  ],
 ] as const)('%s is refused', (_, options, request, message) => {
   const { client } = steppedPair(options);
   expect(() => client.qp.post([request as never])).toThrow(message);

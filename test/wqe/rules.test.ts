@@ -18,7 +18,9 @@ test.each(cases)('$rule at $at, and not its near miss', ({ rule, at, status, tri
 });
 
 test('the cases reach every rule, and every way of breaking it', () => {
-  expect(new Set(cases.map(({ rule }) => rule))).toEqual(new Set(rules.map(({ name }) => name)));
+  expect(new Set(cases.map(({ rule }) => rule))).toEqual(
+    new Set(rules.filter(({ needs }) => needs !== 'run').map(({ name }) => name)),
+  );
   const wording = (message: string) => message.split('. ')[0].replace(/\b(\w*\d\w*|[A-Z_]{3,}|uc|ud)\b/g, '#');
   const reached = new Set(
     cases.flatMap(({ trips }) => trips().findings).map(({ rule, message }) => `${rule} ${wording(message)}`),

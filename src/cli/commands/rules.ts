@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { InputError } from '../../base/errors.js';
-import { hex, type RuleInfo, statusSyndromes } from '../../format/rules/rule.js';
+import { hex } from '../../base/hex.js';
+import { type RuleInfo, statusSyndromes } from '../../format/rules/rule.js';
 import { rules } from '../../wqe/rules.js';
 import { colors, printJson, printLine } from '../output.js';
 
@@ -14,6 +15,7 @@ const NEEDS: Readonly<Record<RuleInfo['needs'], string>> = {
   bytes: "only the entry's bytes",
   context: 'a context',
   sequence: 'a ring or a sequence',
+  run: 'a program under `wqekit run --check`',
 };
 
 function select(wanted: string): RuleInfo[] {

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import { EnvironmentError, InputError } from '../../base/errors.js';
+import { MAX_I32, MAX_U8, MAX_U24, MAX_U32 } from '../../base/values.js';
 import { runTraffic, type TrafficReport } from '../../traffic/index.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../../traffic/plan.js';
 import type { TwoHostReport } from '../../traffic/two-hosts/messages.js';
-import { MAX_I32, MAX_U8, MAX_U24, MAX_U32 } from '../../verbs/arguments.js';
 import { MTUS } from '../../verbs/device-info.js';
 import { CompletionError, softwareNic } from '../../verbs/index.js';
 import { ensureNative } from '../native.js';

@@ -1,5 +1,6 @@
+import { hex } from '../../base/hex.js';
 import { opcodeName, transports } from '../opcodes.js';
-import { fault, hex, type Rule } from './rule.js';
+import { fault, type Rule } from './rule.js';
 
 const nameOf = (opcode: bigint): string => opcodeName(Number(opcode)) ?? hex(opcode);
 
@@ -182,6 +183,10 @@ export const controlRules: readonly Rule[] = [
     source: 'rdma-core qp.c; DPDK commit f04f1d5156',
     evidence: 'driver code',
     completionEvidence: 'unknown',
+    reports: {
+      'send-ring-overrun': ({ counter, blocks }) =>
+        `the producer counter ${counter} is more than the ring's ${blocks} blocks ahead of the card, so WQEs were overwritten: count room in 64-byte blocks, and poll completions first`,
+    },
     faults: {
       ringOverrun: fault(
         'ds',
@@ -356,6 +361,10 @@ export const controlRules: readonly Rule[] = [
     source: 'rdma-core mlx5dv.h; ROCm/rocm-xio#100',
     evidence: 'public report',
     completionEvidence: 'unknown',
+    reports: {
+      'doorbell-without-record': () =>
+        'the doorbell was rung before its record was stored: store the WQE, then the record, then ring',
+    },
     faults: {
       doorbellWrongWord: fault(
         '',

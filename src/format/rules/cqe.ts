@@ -1,5 +1,6 @@
+import { hex } from '../../base/hex.js';
 import { syndromes } from '../../causes/statuses.js';
-import { fault, hex, type Rule } from './rule.js';
+import { fault, type Rule } from './rule.js';
 
 const aboutCqe = {
   needs: 'bytes',

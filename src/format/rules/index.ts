@@ -4,8 +4,16 @@ import { dataRules } from './data.js';
 import { memoryRules } from './memory.js';
 import { peerRules } from './peer.js';
 import type { Fault, Rule } from './rule.js';
+import { runRules } from './run/index.js';
 
-export const ruleTable: readonly Rule[] = [...controlRules, ...dataRules, ...peerRules, ...memoryRules, ...cqeRules];
+export const ruleTable: readonly Rule[] = [
+  ...controlRules,
+  ...dataRules,
+  ...peerRules,
+  ...memoryRules,
+  ...cqeRules,
+  ...runRules,
+];
 
 export interface NumberedFault extends Fault {
   readonly name: string;

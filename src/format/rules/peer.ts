@@ -1,4 +1,5 @@
-import { fault, hex, type Rule } from './rule.js';
+import { hex } from '../../base/hex.js';
+import { fault, type Rule } from './rule.js';
 
 const atPeer = { severity: 'error', needs: 'context', remote: true } as const;
 

@@ -26,14 +26,17 @@ export interface Fault {
   readonly message: (found: bigint, expected: bigint) => string;
 }
 
+/** What the device or the run says of something that it saw, by name. */
+export type Facts = Readonly<Record<string, number | bigint | string | undefined>>;
+
 export interface RuleInfo {
   /** Stable: scripts may match on it. */
   readonly name: string;
   /** Groups the rules that guard one condition, such as D5 for local keys. */
   readonly id: string;
   readonly severity: Severity;
-  /** What the rule must be told: nothing but the bytes, a context, or the order of posting. */
-  readonly needs: 'bytes' | 'context' | 'sequence';
+  /** What the rule must be told: nothing but the bytes, a context, the order of posting, or what happens in a run. */
+  readonly needs: 'bytes' | 'context' | 'sequence' | 'run';
   readonly summary: string;
   /** The sender's completion. `success` when the fault does not fail the WQE. */
   readonly completion: ExpectedStatus;
@@ -45,15 +48,23 @@ export interface RuleInfo {
 }
 
 export interface Rule extends RuleInfo {
+  /** The ways of breaking it that the sandbox finds in bytes. */
   readonly faults: Readonly<Record<string, Fault>>;
+  /** Those that only a run shows: the message for each, under the stable name by which it is reported. */
+  readonly reports?: Readonly<Record<string, (facts: Facts) => string>>;
+}
+
+type RunRule = Pick<Rule, 'name' | 'severity' | 'summary' | 'source' | 'evidence'> &
+  Required<Pick<Rule, 'reports'>> &
+  Partial<Pick<Rule, 'id' | 'completion' | 'completionEvidence'>>;
+
+/** A rule whose breach is in no WQE's bytes. */
+export function runRule(rule: RunRule): Rule {
+  return { id: 'R', needs: 'run', completion: 'unknown', completionEvidence: 'unknown', faults: {}, ...rule };
 }
 
 export function fault(field: string, message: Fault['message']): Fault {
   return { field, message };
-}
-
-export function hex(value: number | bigint): string {
-  return `0x${value.toString(16)}`;
 }
 
 /** Likely mistakes behind a finding. A slip's position here, counted from 1, is its number in the sandbox. */
@@ -75,3 +86,5 @@ export const slips = {
   'not-wrapped': "This part lies past the ring's end: check that the writer continues at the ring's start",
 } as const;
 export type Slip = keyof typeof slips;
+
+export { hex } from '../../base/hex.js';

@@ -51,3 +51,13 @@ export function fieldOf(type: string, name: string): Field {
   if (found === undefined) throw new RangeError(`a ${type} segment has no field ${JSON.stringify(name)}`);
   return found;
 }
+
+/** How paths name each segment: `ctrl`, `data[0]`, `data[1]`. */
+export function segmentPaths(segments: readonly { readonly layout: SegmentLayout }[]): string[] {
+  const seen = new Map<SegmentLayout, number>();
+  return segments.map(({ layout }) => {
+    const earlier = seen.get(layout) ?? 0;
+    seen.set(layout, earlier + 1);
+    return layout.repeats || earlier > 0 ? `${layout.type}[${earlier}]` : layout.type;
+  });
+}

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { InputError } from '../../base/errors.js';
-import { choice, integer } from '../../verbs/arguments.js';
+import { choice, integer } from '../../base/values.js';
 import { fuzzTransports } from '../cases/case.js';
 import type { FuzzFinding } from '../findings/finding.js';
 import { Triage } from '../findings/triage.js';

@@ -1,5 +1,5 @@
 import { InputError } from '../../base/errors.js';
-import { integer } from '../../verbs/arguments.js';
+import { integer } from '../../base/values.js';
 import { softwareNic } from '../../verbs/software-nic.js';
 import type { FuzzTransport } from '../cases/case.js';
 import type { FuzzFinding } from '../findings/finding.js';

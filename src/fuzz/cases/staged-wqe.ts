@@ -1,8 +1,8 @@
-import type { BitRange } from '../../format/bits.js';
+import type { BitRange } from '../../format/field.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES, type SegmentLayout } from '../../format/field.js';
 import { type Transport, transports } from '../../format/opcodes.js';
 import { layouts } from '../../format/segments/index.js';
-import { records } from '../../sandbox/records.js';
+import { records } from '../../sandbox/records/check.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Wqe } from '../../wqe/index.js';
 import { Fields, Kind, type WordField } from './fields.js';

@@ -2,7 +2,7 @@
 
 import { KeyTable } from '../../sandbox/key-table.js';
 import { QueueContext } from '../../sandbox/queue-context.js';
-import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../sandbox/records.js';
+import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../sandbox/records/check.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { KeyInfo, ValidationContext } from '../../wqe/index.js';
 import {

@@ -1,6 +1,6 @@
 import { Opcode } from '../../format/opcodes.js';
 import { faults, ruleTable } from '../../format/rules/index.js';
-import { records } from '../../sandbox/records.js';
+import { records } from '../../sandbox/records/check.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { readExpectation } from '../../wqe/findings.js';
 import type { Expectation, ExpectedStatus, Finding } from '../../wqe/index.js';

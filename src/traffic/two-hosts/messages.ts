@@ -1,6 +1,6 @@
 // What the two hosts say to each other: a JSON object to a line, in the order of this file.
 import * as v from 'valibot';
-import { MAX_I32, MAX_U24, MAX_U32 } from '../../verbs/arguments.js';
+import { MAX_I32, MAX_U24, MAX_U32 } from '../../base/values.js';
 import { MTUS } from '../../verbs/device-info.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../plan.js';
 

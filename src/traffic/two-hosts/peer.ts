@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as v from 'valibot';
 import { EnvironmentError, InputError } from '../../base/errors.js';
-import { MAX_I32 } from '../../verbs/arguments.js';
+import { MAX_I32 } from '../../base/values.js';
 import { CompletionError } from '../../verbs/index.js';
 import { formatAddress } from './address.js';
 import { type MessageOf, messageSchema, type PeerMessage } from './messages.js';

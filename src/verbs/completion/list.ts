@@ -1,7 +1,8 @@
-import { Block, WORD_BYTES, wordIndexes } from '../../sandbox/allocation.js';
-import { queueExports } from '../../sandbox/queue-exports.js';
-import { queueRecords } from '../../sandbox/queue-records.js';
-import { integer } from '../arguments.js';
+import { integer } from '../../base/values.js';
+import { Allocation } from '../../sandbox/allocation.js';
+import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
+import { queueRecords } from '../../sandbox/records/queue.js';
+import { sandbox } from '../../sandbox/sandbox.js';
 import { readPolled } from '../direct/polled.js';
 import type { Completion } from './completion.js';
 
@@ -15,7 +16,7 @@ const WORD_RANGE = 2 ** 32;
 /** Takes the completions of `cq.pollMany()`, and keeps them until the next. A direct queue makes no object for one. */
 export class CompletionList implements Iterable<Completion> {
   readonly capacity: number;
-  readonly #block: Block;
+  readonly #block: Allocation;
   readonly #words: Int32Array;
   #length = 0;
   #failures = 0;
@@ -24,7 +25,7 @@ export class CompletionList implements Iterable<Completion> {
 
   constructor(capacity = 64) {
     this.capacity = integer('capacity', capacity, 1, MAX_CAPACITY);
-    this.#block = new Block(capacity * POLLED_BYTES);
+    this.#block = new Allocation(capacity * POLLED_BYTES);
     this.#words = this.#block.words;
   }
 
@@ -47,14 +48,14 @@ export class CompletionList implements Iterable<Completion> {
   /** Bytes received or read. */
   byteLength(position: number): number {
     const object = this.#objects[this.#checked(position)];
-    return object ? object.byteLength : queueExports().polledByteCount(this.addressOf(position)) >>> 0;
+    return object ? object.byteLength : sandbox().exports.polledByteCount(this.addressOf(position)) >>> 0;
   }
 
   /** The immediate data of a receive, if it has any. */
   imm(position: number): number | undefined {
     const object = this.#objects[this.#checked(position)];
     if (object) return object.imm;
-    const imm = queueExports().polledImmediate(this.addressOf(position));
+    const imm = sandbox().exports.polledImmediate(this.addressOf(position));
     return imm < 0 ? undefined : imm;
   }
 

@@ -1,4 +1,4 @@
-import { choice, integer } from '../arguments.js';
+import { choice, integer } from '../../base/values.js';
 import type { Device } from '../device.js';
 import { addon } from '../native/addon.js';
 import type { CreatedCq, NativeOptions } from '../native/calls.js';

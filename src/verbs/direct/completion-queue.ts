@@ -1,6 +1,5 @@
-import { WORD_BYTES, wordIndexes } from '../../sandbox/allocation.js';
-import { queueExports } from '../../sandbox/queue-exports.js';
-import { queueRecords } from '../../sandbox/queue-records.js';
+import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
+import { queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Completion } from '../completion/completion.js';
 import type { CompletionList } from '../completion/list.js';
@@ -53,14 +52,18 @@ export class DirectCompletionQueue extends CompletionQueue {
 
   override poll(): Completion | undefined {
     if (this.closed) throw this.closedError();
-    return queueExports().pollCompletions(this.address, this.#polled, 1) === 0
+    return sandbox().exports.pollCompletions(this.address, this.#polled, 1) === 0
       ? undefined
       : readPolled(this.#polled, this.copiesFailedWqes);
   }
 
   override pollMany(list: CompletionList): number {
     if (this.closed) throw this.closedError();
-    const count = queueExports().pollCompletions(this.address, requireCompletionList(list).addressOf(0), list.capacity);
+    const count = sandbox().exports.pollCompletions(
+      this.address,
+      requireCompletionList(list).addressOf(0),
+      list.capacity,
+    );
     list.restart(count);
     if (this.#record[Ring.failures] !== 0) readFailures(list);
     return count;

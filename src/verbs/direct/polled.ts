@@ -1,12 +1,11 @@
 // Turns a CQE that the sandbox has taken from a ring into the Completion that libmlx5 would have given for it.
 
-import { SinkWord } from '../../batch/records.js';
+import { QueueWord } from '../../batch/records.js';
 import { syndromeOfStatus } from '../../causes/causes.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { CqeOpcode, Opcode } from '../../format/opcodes.js';
-import { WORD_BYTES, wordIndexes } from '../../sandbox/allocation.js';
-import { queueExports } from '../../sandbox/queue-exports.js';
-import { CqeProblem, queueRecords } from '../../sandbox/queue-records.js';
+import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
+import { CqeProblem, queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { Wqe } from '../../wqe/index.js';
 import { type Completion, type CompletionOpcode, statusName } from '../completion/completion.js';
@@ -50,7 +49,7 @@ export function hasProblem(polled: number): boolean {
 function wqeInRing(sink: number, counter: number): Uint8Array {
   const { bytes } = sandbox();
   const blockAt = (block: number): Uint8Array => {
-    const start = wordAt(sink, SinkWord.blocks) + ((counter + block) & wordAt(sink, SinkWord.mask)) * BLOCK_BYTES;
+    const start = wordAt(sink, QueueWord.blocks) + ((counter + block) & wordAt(sink, QueueWord.mask)) * BLOCK_BYTES;
     return bytes.subarray(start, start + BLOCK_BYTES);
   };
   const wqe = new Uint8Array(Math.max(Wqe.from(blockAt(0).slice()).ds, 1) * OCTOWORD_BYTES);
@@ -64,7 +63,7 @@ function describeFailure(completion: Draft, polled: number, details: number, wit
   if (problem === CqeProblem.error) {
     completion.statusCode = STATUS_OF_SYNDROME.get(wordAt(details, Details.syndrome)) ?? GENERAL_ERROR;
     completion.vendorError = wordAt(details, Details.vendorSyndrome);
-    const sink = wordAt(polled, Polled.sink);
+    const sink = wordAt(polled, Polled.queue);
     if (withWqe && completion.queue === 'send') completion.wqe = wqeInRing(sink, wordAt(details, Details.wqeCounter));
   } else {
     completion.statusCode = GENERAL_ERROR;
@@ -95,7 +94,7 @@ function describeReceive(completion: Draft, details: number, opcode: number): vo
 
 /** A failed one must be read before the next post, which may overwrite its WQE. */
 export function readPolled(polled: number, withWqe = true): Completion {
-  const details = queueExports().describeCompletion(polled);
+  const details = sandbox().exports.describeCompletion(polled);
   const opcode = wordAt(details, Details.cqeOpcode);
   const completion: Draft = {
     id: wordAt(polled, Polled.id + 1) * WORD_RANGE + wordAt(polled, Polled.id),

@@ -1,12 +1,11 @@
+import { integer, MAX_I32, MAX_U32, requireList, unsigned64 } from '../../base/values.js';
 import { Batch } from '../../batch/batch.js';
-import { MAX_RING_BLOCKS, type Postable, SinkWord } from '../../batch/records.js';
+import { MAX_RING_BLOCKS, type Postable, QueueWord } from '../../batch/records.js';
 import { BLOCK_BYTES } from '../../format/field.js';
-import { WORD_BYTES } from '../../sandbox/allocation.js';
-import { queueExports } from '../../sandbox/queue-exports.js';
-import { MAX_WQE_BLOCKS, PostOption, PostStatus, queueRecords } from '../../sandbox/queue-records.js';
+import { WORD_BYTES } from '../../sandbox/records/layout.js';
+import { MAX_WQE_BLOCKS, PostOption, PostStatus, queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { type Sge, Wqe } from '../../wqe/index.js';
-import { integer, MAX_I32, MAX_U32, requireList, unsigned64 } from '../arguments.js';
 import { explaining, QueueFullError } from '../errors.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
 import { addon } from '../native/addon.js';
@@ -22,7 +21,7 @@ import { RequestEncoder } from './requests.js';
 
 const COUNTER_MASK = 0xffff;
 const ID_BYTES = 8;
-const LAST_COUNT = SinkWord.lastCount;
+const LAST_COUNT = QueueWord.lastCount;
 
 export interface DirectRawOptions extends RawPostOptions {
   /** Leaves `wqe_index` as it is given. */
@@ -84,29 +83,29 @@ export class DirectQueuePair extends QueuePair {
   ) {
     super(pd, created, settings);
     for (const block of blocks) this.holdBlock(block);
-    const sink = sandbox().allocate(queueRecords.Sink.size, BLOCK_BYTES);
+    const sink = sandbox().allocate(queueRecords.QueueState.size, BLOCK_BYTES);
     this.hold(detachment(sink));
     this.#sink = sink;
-    this.#record = new Int32Array(sandbox().memory.buffer, sink, queueRecords.Sink.size / WORD_BYTES);
+    this.#record = new Int32Array(sandbox().memory.buffer, sink, queueRecords.QueueState.size / WORD_BYTES);
     this.#cqs = new Set([settings.sendCq, settings.recvCq] as DirectCompletionQueue[]);
     const rings = addon<DirectCalls>().openDoorbell(this.handle, sink);
     this.doorbell = rings.handle;
     this.#describeRings(rings);
-    queueExports().attachSink(sink);
+    sandbox().exports.attachQueue(sink);
   }
 
   /** In blocks of 64 bytes, out of `caps.ringBlocks`. */
   override get outstanding(): number {
-    return (this.producerIndex - (this.#record[SinkWord.consumer] as number)) & COUNTER_MASK;
+    return (this.producerIndex - (this.#record[QueueWord.consumer] as number)) & COUNTER_MASK;
   }
 
   /** The index that the next WQE gets. */
   get producerIndex(): number {
     if (this.closed) throw this.closedError();
-    return (this.#record[SinkWord.producer] as number) & COUNTER_MASK;
+    return (this.#record[QueueWord.producer] as number) & COUNTER_MASK;
   }
 
-  /** Of its `Sink` record. */
+  /** Of its `QueueState` record. */
   get sinkAddress(): number {
     return this.#sink;
   }
@@ -122,7 +121,7 @@ export class DirectQueuePair extends QueuePair {
     if (this.caps.maxRecvWr === 0) throw new RangeError('this queue pair has no receive queue');
     const id = integer('id', options?.id ?? 0, 0, Number.MAX_SAFE_INTEGER);
     integer('the number of buffers', requireList('data', data).length, 0, this.caps.maxRecvSge);
-    const exports = queueExports();
+    const exports = sandbox().exports;
     let count = 0;
     for (const { address, length, lkey } of data) {
       const start = unsigned64("a buffer's address", address);
@@ -143,7 +142,7 @@ export class DirectQueuePair extends QueuePair {
     this.#dropCompletions();
     this.#requests.reset();
     for (const counter of ['producer', 'consumer', 'receiveProducer', 'receiveConsumer'] as const) {
-      this.#record[SinkWord[counter]] = 0;
+      this.#record[QueueWord[counter]] = 0;
     }
   }
 
@@ -178,7 +177,7 @@ export class DirectQueuePair extends QueuePair {
   #describeRings(rings: QueueRings): void {
     const idTable = (entries: number): number => this.holdBlock(sandbox().allocate(Math.max(entries, 1) * ID_BYTES));
     const [sendCq, recvCq = sendCq] = this.#cqs;
-    const members: Partial<typeof SinkWord> = {
+    const members: Partial<typeof QueueWord> = {
       capacity: rings.sendBlocks,
       mask: rings.sendBlocks - 1,
       blocks: rings.sendRing,
@@ -195,12 +194,13 @@ export class DirectQueuePair extends QueuePair {
       sendCq: sendCq?.address,
       receiveCq: recvCq?.address,
     };
-    for (const [name, value] of Object.entries(members)) this.#record[SinkWord[name as keyof typeof SinkWord]] = value;
+    for (const [name, value] of Object.entries(members))
+      this.#record[QueueWord[name as keyof typeof QueueWord]] = value;
   }
 
   /** libmlx5 does this for its own queues, but leaves alone a ring that it has handed over. */
   #dropCompletions(): void {
-    for (const cq of this.#cqs) queueExports().dropCompletions(cq.address, this.number);
+    for (const cq of this.#cqs) sandbox().exports.dropCompletions(cq.address, this.number);
   }
 
   #notReady(need: string): Error {
@@ -211,7 +211,7 @@ export class DirectQueuePair extends QueuePair {
 
   #noRoom(): Error {
     const { ringBlocks } = this.caps;
-    const request = `request ${queueExports().refusedRequest()} of the batch does not fit`;
+    const request = `request ${sandbox().exports.refusedRequest()} of the batch does not fit`;
     if (this.outstanding === 0)
       return new RangeError(`${request} even in the empty ring of ${ringBlocks} blocks; raise maxSendWr`);
     const advice = 'Only polling the completion of a signalled request frees any';
@@ -225,7 +225,7 @@ export class DirectQueuePair extends QueuePair {
 function detachment(sink: number): { release(): void } {
   return {
     release: () => {
-      queueExports().detachSink(sink);
+      sandbox().exports.detachQueue(sink);
       sandbox().release(sink);
     },
   };

@@ -1,5 +1,5 @@
 // Checks a queue pair's options against the card and the loaded libefa, which would only answer with an errno.
-import { integer } from '../arguments.js';
+import { integer } from '../../base/values.js';
 import type { Device } from '../device.js';
 import { notSupported } from '../errors.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';

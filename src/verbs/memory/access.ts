@@ -1,5 +1,5 @@
+import { choice, requireList } from '../../base/values.js';
 import type { Access } from '../../wqe/index.js';
-import { choice, requireList } from '../arguments.js';
 
 // In the order of their bits in ibv_access_flags.
 const RIGHTS = ['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic', 'bindWindow'] as const;

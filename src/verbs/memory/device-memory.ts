@@ -1,4 +1,4 @@
-import { integer, MAX_I32, requireBytes, requireRange } from '../arguments.js';
+import { integer, MAX_I32, requireBytes, requireRange } from '../../base/values.js';
 import type { Device } from '../device.js';
 import { explaining, notSupported } from '../errors.js';
 import { SharedResource } from '../exported.js';

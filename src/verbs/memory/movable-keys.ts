@@ -1,7 +1,7 @@
 // Keys whose memory is chosen later, by a request. Only the device knows when that request has run, or when a peer has
 // invalidated the key, so the validator takes their ranges and rights on trust.
 
-import { choice, integer, MAX_U16, requireRange } from '../arguments.js';
+import { choice, integer, MAX_U16, requireRange } from '../../base/values.js';
 import { addon } from '../native/addon.js';
 import { Resource } from '../resource.js';
 import type { ProtectionDomain } from './protection-domain.js';

@@ -1,7 +1,7 @@
+import { integer, MAX_U32, requireRange, unsigned64 } from '../../base/values.js';
 import type { TableKey } from '../../sandbox/key-table.js';
 import type { Access, Sge } from '../../wqe/index.js';
 import { AddressHandle } from '../address-handle.js';
-import { integer, MAX_U32, requireRange, unsigned64 } from '../arguments.js';
 import type { Device } from '../device.js';
 import { DirectQueuePair } from '../direct/queue-pair.js';
 import { createEfaQp } from '../efa/queue-pair.js';

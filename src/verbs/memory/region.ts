@@ -1,11 +1,12 @@
-import { isSmall } from '../../batch/arguments.js';
-import { requireBytes, requireRange } from '../arguments.js';
+import { requireBytes, requireRange } from '../../base/values.js';
 import { type ExportedRegion, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Created, RegionDetails } from '../native/calls.js';
 import { optionalHandleOf } from '../resource.js';
 import { accessFlags, type RegionAccess } from './access.js';
 import type { ProtectionDomain } from './protection-domain.js';
+
+const isSmall = (value: number): boolean => typeof value === 'number' && (value & 0x7fff_ffff) === value;
 
 /** Bytes under a key. It serves as a local buffer and as a remote one, in ordinary requests and in raw WQEs. */
 export interface MemoryRange {

@@ -1,9 +1,10 @@
 // What both kinds of queue pair need to post a Batch or a PreparedBatch.
+
 import { Batch } from '../../batch/batch.js';
 import { PreparedBatch } from '../../batch/prepared.js';
 import { misuseError } from '../../batch/records.js';
-import { queueExports } from '../../sandbox/queue-exports.js';
-import { PostOption, PostStatus } from '../../sandbox/queue-records.js';
+import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
+import { sandbox } from '../../sandbox/sandbox.js';
 import { readFindings } from '../../wqe/findings.js';
 import { ValidationError } from '../errors.js';
 import type { PostOptions } from './requests.js';
@@ -22,5 +23,5 @@ export function invalidWqe(position: number): ValidationError {
 
 /** The error for the `PostStatus` that the sandbox has just given. */
 export function refusalOf(status: number): Error {
-  return status === PostStatus.invalid ? invalidWqe(queueExports().refusedRequest()) : misuseError(status);
+  return status === PostStatus.invalid ? invalidWqe(sandbox().exports.refusedRequest()) : misuseError(status);
 }

@@ -1,5 +1,6 @@
-import { Block, WORD_BYTES } from '../../sandbox/allocation.js';
-import * as format from '../../sandbox/queue-records.js';
+import { Allocation } from '../../sandbox/allocation.js';
+import * as format from '../../sandbox/records/check.js';
+import { WORD_BYTES } from '../../sandbox/records/layout.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import * as codec from '../../wqe/index.js';
 import { addon } from '../native/addon.js';
@@ -26,7 +27,7 @@ const WQE_AT = RECORD_AT + HEADER_BYTES;
 /** A raw record that stays in place, so that posting one WQE changes only its size, its id and its body. */
 export class LoneRecord {
   static #shared: LoneRecord | undefined;
-  readonly #block = new Block(WQE_AT + MAX_WQE_BYTES);
+  readonly #block = new Allocation(WQE_AT + MAX_WQE_BYTES);
   readonly #checkWqe = sandbox().exports.checkWqe;
   readonly #postOrdered = addon<{ postOrdered(order: number): void }>().postOrdered;
 

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
+import { choice, integer, MAX_U16, MAX_U24, requireList, unsigned64 } from '../../base/values.js';
 import type { U64 } from '../../wqe/index.js';
-import { choice, integer, MAX_U16, MAX_U24, requireList, unsigned64 } from '../arguments.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
 import { notSupported, type VerbsError } from '../errors.js';

@@ -1,11 +1,12 @@
+import { requireList } from '../../base/values.js';
 import type { Batch } from '../../batch/batch.js';
 import { PreparedBatch } from '../../batch/prepared.js';
-import { type Postable, RecordSink } from '../../batch/records.js';
-import { ONLY_WARNINGS, PostStatus } from '../../sandbox/queue-records.js';
+import { type Postable, RecordQueue } from '../../batch/records.js';
+import { ONLY_WARNINGS } from '../../sandbox/records/check.js';
+import { PostStatus } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { readFindings } from '../../wqe/findings.js';
 import { CtrlFlag, type Sge, Wqe } from '../../wqe/index.js';
-import { requireList } from '../arguments.js';
 import { ValidationError } from '../errors.js';
 import type { MemoryWindow } from '../memory/movable-keys.js';
 import { addon } from '../native/addon.js';
@@ -87,7 +88,7 @@ export class QueuePair extends QueuePairBase {
   protected postBatch(batch: Postable, options: number): void {
     const handle = this.handle;
     if (!this.#takesRaw) throw this.#rawRefusal();
-    const records = RecordSink.shared();
+    const records = RecordQueue.shared();
     const status = records.encode(batch, this.number, this.forcedFlags, this.context.address, options);
     if (status !== PostStatus.posted) throw refusalOf(status);
     if (records.count > this.caps.maxSendWr) throw this.#batchTooLarge(records.count);

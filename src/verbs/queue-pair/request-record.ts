@@ -1,6 +1,7 @@
 // Checks an ordinary request and turns it into the values of its record.
+
+import { integer, MAX_U24, MAX_U32, requireBytes, requireList, unsigned64 } from '../../base/values.js';
 import type { RemoteBuffer, Sge } from '../../wqe/index.js';
-import { integer, MAX_U24, MAX_U32, requireBytes, requireList, unsigned64 } from '../arguments.js';
 import { accessFlags } from '../memory/access.js';
 import type { RequestRecord } from '../native/records.js';
 import { handleOf } from '../resource.js';

@@ -1,6 +1,7 @@
 // A queue pair's attributes, and which of them each change of state takes.
+
+import { choice, integer, MAX_U8, MAX_U16, MAX_U24, MAX_U32 } from '../../base/values.js';
 import type { Access } from '../../wqe/index.js';
-import { choice, integer, MAX_U8, MAX_U16, MAX_U24, MAX_U32 } from '../arguments.js';
 import type { Device } from '../device.js';
 import { MTUS, type Mtu, mtuOfCode, pathProblems } from '../device-info.js';
 import { accessFlags, accessOfFlags } from '../memory/access.js';

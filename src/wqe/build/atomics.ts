@@ -1,9 +1,9 @@
-import { fitting, notOneOf, type U64, uint64 } from '../../base/values.js';
+import { fitting, notOneOf, required, type U64, unsigned64 } from '../../base/values.js';
 import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import type { Sge } from '../context.js';
 import type { Wqe } from '../wqe.js';
-import { appendPointer, appendRemote, type RemoteBuffer, required } from './data.js';
+import { appendPointer, appendRemote, type RemoteBuffer } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
 import { opmodOf } from './limits.js';
 import { appendRoute, type ReliableRoute, streamOf } from './route.js';
@@ -47,7 +47,7 @@ function beginAtomic(options: AtomicOptions, opcode: OpcodeName): SandboxExports
 
 function finishAtomic(exports: SandboxExports, options: AtomicOptions, size: number, opcode: number, opmod = 0): Wqe {
   const { result, route } = options;
-  if (required(result, 'result').length !== size) {
+  if (required('result', result).length !== size) {
     throw new RangeError(`result.length must be the operand size, ${size}, not ${result.length}`);
   }
   appendPointer(exports, result);
@@ -56,27 +56,27 @@ function finishAtomic(exports: SandboxExports, options: AtomicOptions, size: num
 
 export function compareSwap(options: CompareSwapOptions): Wqe {
   const exports = beginAtomic(options, 'ATOMIC_CS');
-  exports.appendAtomic(uint64(options.swap, 'swap'), uint64(options.compare, 'compare'));
+  exports.appendAtomic(unsigned64('swap', options.swap), unsigned64('compare', options.compare));
   return finishAtomic(exports, options, PLAIN_BYTES, Opcode.ATOMIC_CS);
 }
 
 export function fetchAdd(options: FetchAddOptions): Wqe {
   const exports = beginAtomic(options, 'ATOMIC_FA');
-  exports.appendAtomic(uint64(options.add, 'add'), 0n);
+  exports.appendAtomic(unsigned64('add', options.add), 0n);
   return finishAtomic(exports, options, PLAIN_BYTES, Opcode.ATOMIC_FA);
 }
 
 function maskedOpmod(size: number): number {
-  return size === 4 || size === 8 ? opmodOf('ATOMIC_MASKED_CS', `bytes${size}`) : notOneOf(size, 'size', ['4', '8']);
+  return size === 4 || size === 8 ? opmodOf('ATOMIC_MASKED_CS', `bytes${size}`) : notOneOf('size', size, ['4', '8']);
 }
 
 export function maskedCompareSwap(options: MaskedCompareSwapOptions): Wqe {
   const { size } = options;
   const opmod = maskedOpmod(size);
-  const swap = fitting(options.swap, 'swap', 8 * size);
-  const compare = fitting(options.compare, 'compare', 8 * size);
-  const swapMask = fitting(options.swapMask, 'swapMask', 8 * size);
-  const compareMask = fitting(options.compareMask, 'compareMask', 8 * size);
+  const swap = fitting('swap', options.swap, 8 * size);
+  const compare = fitting('compare', options.compare, 8 * size);
+  const swapMask = fitting('swapMask', options.swapMask, 8 * size);
+  const compareMask = fitting('compareMask', options.compareMask, 8 * size);
   const exports = beginAtomic(options, 'ATOMIC_MASKED_CS');
   if (size === 8) exports.appendMaskedCs64(swap, compare, swapMask, compareMask);
   else exports.appendMaskedCs32(Number(swap), Number(compare), Number(swapMask), Number(compareMask));
@@ -86,8 +86,8 @@ export function maskedCompareSwap(options: MaskedCompareSwapOptions): Wqe {
 export function maskedFetchAdd(options: MaskedFetchAddOptions): Wqe {
   const { size } = options;
   const opmod = maskedOpmod(size);
-  const add = fitting(options.add, 'add', 8 * size);
-  const boundary = fitting(options.fieldBoundary ?? 0, 'fieldBoundary', 8 * size);
+  const add = fitting('add', options.add, 8 * size);
+  const boundary = fitting('fieldBoundary', options.fieldBoundary ?? 0, 8 * size);
   const exports = beginAtomic(options, 'ATOMIC_MASKED_FA');
   if (size === 8) exports.appendMaskedFa64(add, boundary);
   else exports.appendMaskedFa32(Number(add), Number(boundary));

@@ -1,4 +1,4 @@
-import { byteArray, type U64, uint, uint64 } from '../../base/values.js';
+import { integer, requireBytes, required, requireList, type U64, unsigned64 } from '../../base/values.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
@@ -26,26 +26,26 @@ export const MAX_POINTER_BYTES = limitOf('data', 'byte_count') + 1;
 const MAX_INLINE_BYTES = limitOf('inline', 'byte_count');
 
 export function appendPointer(exports: SandboxExports, buffer: Sge): void {
-  const length = uint(buffer.length, 'length', MAX_POINTER_BYTES);
-  if (length !== 0) exports.appendData(length, uint(buffer.lkey, 'lkey'), uint64(buffer.address, 'address'));
+  const length = integer('length', buffer.length, 0, MAX_POINTER_BYTES);
+  if (length !== 0) exports.appendData(length, integer('lkey', buffer.lkey), unsigned64('address', buffer.address));
 }
 
 /** For a place where a pointer must stand, so that an empty one cannot be left out. */
 export function appendRequiredPointer(exports: SandboxExports, buffer: Sge, name: string): void {
-  if (required(buffer, name).length === 0) throw new RangeError(`${name} must not be empty: a length of 0 means 2 GiB`);
+  if (required(name, buffer).length === 0) throw new RangeError(`${name} must not be empty: a length of 0 means 2 GiB`);
   appendPointer(exports, buffer);
 }
 
 export function appendInline(exports: SandboxExports, bytes: Uint8Array): void {
-  const length = uint(byteArray(bytes, 'inline').length, 'the inline length', MAX_INLINE_BYTES);
+  const length = integer('the inline length', requireBytes('inline', bytes).length, 0, MAX_INLINE_BYTES);
   if (length !== 0) sandbox().bytes.set(bytes, exports.appendInline(length));
 }
 
 export function appendPieces(exports: SandboxExports, data: readonly (Sge | InlineData)[]): void {
-  const { length } = list(data, 'data');
+  const { length } = requireList('data', data);
   for (let position = 0; position < length; position++) {
     const piece = data[position] as Sge & Partial<InlineData>;
-    if (required(piece, 'an item of data').inline === undefined) appendPointer(exports, piece);
+    if (required('an item of data', piece).inline === undefined) appendPointer(exports, piece);
     else appendInline(exports, piece.inline as Uint8Array);
   }
 }
@@ -56,15 +56,8 @@ export function appendGather(exports: SandboxExports, { inline, data }: GatherOp
 }
 
 export function appendRemote(exports: SandboxExports, remote: RemoteBuffer): void {
-  exports.appendRaddr(uint64(required(remote, 'remote').address, 'remote.address'), uint(remote.rkey, 'remote.rkey'));
-}
-
-export function required<Value>(value: Value, name: string): Value {
-  if (value === undefined || value === null) throw new TypeError(`${name} is missing`);
-  return value;
-}
-
-export function list<Item>(items: readonly Item[], name: string): readonly Item[] {
-  if (!Array.isArray(items)) throw new TypeError(`${name} must be a list`);
-  return items;
+  exports.appendRaddr(
+    unsigned64('remote.address', required('remote', remote).address),
+    integer('remote.rkey', remote.rkey),
+  );
 }

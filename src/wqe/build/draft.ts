@@ -1,6 +1,6 @@
 /** What every builder does first and last. The sandbox writes the bytes; this side checks that each value fits. */
 
-import { lookUp, uint } from '../../base/values.js';
+import { integer, lookUp } from '../../base/values.js';
 import { MAX_WQE_BYTES } from '../../format/field.js';
 import type { Transport } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
@@ -29,7 +29,7 @@ const MAX_QPN = limitOf('ctrl', 'qpn');
 const MAX_INDEX = limitOf('ctrl', 'index');
 const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
-const SIGNALED = lookUp(completions, 'always', 'completion');
+const SIGNALED = lookUp('completion', 'always', completions);
 
 export function beginWqe(): SandboxExports {
   const { exports } = sandbox();
@@ -39,7 +39,7 @@ export function beginWqe(): SandboxExports {
 
 function fenceMode(fence: ControlOptions['fence']): number {
   if (!fence) return 0;
-  return lookUp(fences, fence === true ? 'fenceAndSmall' : fence, 'fence');
+  return lookUp('fence', fence === true ? 'fenceAndSmall' : fence, fences);
 }
 
 function completionMode(options: ControlOptions): number {
@@ -48,7 +48,7 @@ function completionMode(options: ControlOptions): number {
   const { signaled, completion } = options;
   if (completion === undefined) return signaled ? SIGNALED : 0;
   if (signaled !== undefined) throw new TypeError('give signaled or completion, not both');
-  return lookUp(completions, completion, 'completion');
+  return lookUp('completion', completion, completions);
 }
 
 export function finishWqe(
@@ -63,8 +63,8 @@ export function finishWqe(
   const size = exports.finishWqe(
     opcode,
     opmod,
-    uint(options.index ?? 0, 'index', MAX_INDEX),
-    uint(options.qpn, 'qpn', MAX_QPN),
+    integer('index', options.index ?? 0, 0, MAX_INDEX),
+    integer('qpn', options.qpn, 0, MAX_QPN),
     streamId,
     fenceMode(options.fence),
     completionMode(options),

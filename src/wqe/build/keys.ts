@@ -1,12 +1,12 @@
 /** UMRs: WQEs that change a memory key. The WQE that next uses the key needs `fence: 'small'`. */
 
-import { flagsOf, notOneOf, uint, uint64 } from '../../base/values.js';
+import { flagsOf, integer, notOneOf, required, requireList, unsigned64 } from '../../base/values.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { Opcode } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import type { Access, Sge } from '../context.js';
 import type { Wqe } from '../wqe.js';
-import { list, MAX_POINTER_BYTES, required } from './data.js';
+import { MAX_POINTER_BYTES } from './data.js';
 import { beginWqe, finishWqe } from './draft.js';
 import { allowedTransport, limitOf, namesOf, within } from './limits.js';
 import type { LocalOptions } from './local.js';
@@ -47,11 +47,15 @@ export interface KeyInterleavedOptions extends IndirectKeyOptions {
 const KEY_BYTE_BITS = 8;
 
 function accessBits(access: readonly Access[]): number {
-  return flagsOf(namesOf('mkey', 'access'), access, 'access');
+  return flagsOf('access', access, namesOf('mkey', 'access'));
 }
 
 function appendKlm(exports: SandboxExports, { length, lkey, address }: Sge): void {
-  exports.appendKlm(uint(length, 'length', MAX_POINTER_BYTES), uint(lkey, 'lkey'), uint64(address, 'address'));
+  exports.appendKlm(
+    integer('length', length, 0, MAX_POINTER_BYTES),
+    integer('lkey', lkey),
+    unsigned64('address', address),
+  );
 }
 
 function finishUmr(exports: SandboxExports, options: LocalOptions, key: number): Wqe {
@@ -60,29 +64,29 @@ function finishUmr(exports: SandboxExports, options: LocalOptions, key: number):
 }
 
 function totalLength(entries: readonly Sge[]): bigint {
-  if (list(entries, 'entries').length === 0) throw new RangeError('entries must not be empty');
-  return entries.reduce((sum, entry) => sum + BigInt(uint(entry.length, 'length')), 0n);
+  if (requireList('entries', entries).length === 0) throw new RangeError('entries must not be empty');
+  return entries.reduce((sum, entry) => sum + BigInt(integer('length', entry.length)), 0n);
 }
 
 export function localInvalidate(options: LocalInvalidateOptions): Wqe {
   const exports = beginWqe();
   exports.appendUnbind(1, 0);
-  return finishUmr(exports, options, uint(options.key, 'key'));
+  return finishUmr(exports, options, integer('key', options.key));
 }
 
 export function bindWindow(options: BindWindowOptions): Wqe {
   const { type, memory } = options;
-  if (type !== 1 && type !== 2) notOneOf(type, 'type', ['1', '2']);
-  const rkey = uint(options.rkey, 'rkey');
-  const newRkey = uint(options.newRkey, 'newRkey');
+  if (type !== 1 && type !== 2) notOneOf('type', type, ['1', '2']);
+  const rkey = integer('rkey', options.rkey);
+  const newRkey = integer('newRkey', options.newRkey);
   if (rkey >>> KEY_BYTE_BITS !== newRkey >>> KEY_BYTE_BITS) {
     throw new RangeError('newRkey may differ from rkey only in its low byte');
   }
-  const length = BigInt(uint(required(memory, 'memory').length, 'memory.length', MAX_POINTER_BYTES));
+  const length = BigInt(integer('memory.length', required('memory', memory).length, 0, MAX_POINTER_BYTES));
   const exports = beginWqe();
   if (length === 0n) exports.appendUnbind(Number(type === 2), newRkey);
   else {
-    const start = options.zeroBased ? 0n : uint64(memory.address, 'memory.address');
+    const start = options.zeroBased ? 0n : unsigned64('memory.address', memory.address);
     const qpn = within('mkey', 'qpn', options.qpn);
     exports.appendBind(Number(type === 2), qpn, newRkey, accessBits(options.access), start, length);
     appendKlm(exports, memory);
@@ -92,7 +96,7 @@ export function bindWindow(options: BindWindowOptions): Wqe {
 
 export function keyList(options: KeyListOptions): Wqe {
   const { entries } = options;
-  const key = uint(options.key, 'key');
+  const key = integer('key', options.key);
   const exports = beginWqe();
   exports.appendIndirectKey(key, accessBits(options.access), totalLength(entries), entries.length);
   for (const entry of entries) appendKlm(exports, entry);
@@ -101,15 +105,15 @@ export function keyList(options: KeyListOptions): Wqe {
 
 export function keyInterleaved(options: KeyInterleavedOptions): Wqe {
   const { entries } = options;
-  const key = uint(options.key, 'key');
-  const repeat = uint(options.repeat, 'repeat');
+  const key = integer('key', options.key);
+  const repeat = integer('repeat', options.repeat);
   const cycleBytes = totalLength(entries);
   const exports = beginWqe();
   exports.appendIndirectKey(key, accessBits(options.access), cycleBytes * BigInt(repeat), entries.length + 1);
   exports.appendRepeat(Number(cycleBytes), repeat, entries.length);
   for (const { length, skip = 0, lkey, address } of entries) {
-    const stride = uint(length + uint(skip, 'skip'), 'length plus skip', limitOf('repeatEntry', 'stride'));
-    exports.appendRepeatEntry(stride, length, uint(lkey, 'lkey'), uint64(address, 'address'));
+    const stride = integer('length plus skip', length + integer('skip', skip), 0, limitOf('repeatEntry', 'stride'));
+    exports.appendRepeatEntry(stride, length, integer('lkey', lkey), unsigned64('address', address));
   }
   return finishUmr(exports, options, key);
 }

@@ -1,7 +1,6 @@
-import { lookUp, uint } from '../../base/values.js';
-import { type OpcodeName, opcodes, type Transport } from '../../format/opcodes.js';
+import { integer, lookUp } from '../../base/values.js';
+import { type OpcodeName, opcodes, type Transport, transportNumber } from '../../format/opcodes.js';
 import { fieldOf } from '../../format/segments/index.js';
-import { transportNumber } from '../../sandbox/staging.js';
 
 /** The largest value of a field of up to 32 bits. */
 export function limitOf(type: string, name: string): number {
@@ -10,7 +9,7 @@ export function limitOf(type: string, name: string): number {
 
 /** Checks a value against its field. It looks the field up, so hot paths keep `limitOf` in a constant instead. */
 export function within(type: string, name: string, value: number, label = name): number {
-  return uint(value, label, limitOf(type, name));
+  return integer(label, value, 0, limitOf(type, name));
 }
 
 /** A field's named values or bits. */
@@ -21,7 +20,7 @@ export function namesOf(type: string, name: string): Readonly<Record<string, num
 
 export function opmodOf(opcode: OpcodeName, name: string): number {
   const { opmods } = opcodes[opcode];
-  return lookUp(typeof opmods === 'object' ? opmods : {}, name, 'opmod');
+  return lookUp('opmod', name, typeof opmods === 'object' ? opmods : {});
 }
 
 export function allowedTransport(opcode: OpcodeName, transport: Transport = 'rc'): Transport {

@@ -1,12 +1,22 @@
 /** WQEs that send nothing, and so have no route. */
 
-import { byteArray, flagsOf, lookUp, notOneOf, type U64, U64_MAX, uint, uint64 } from '../../base/values.js';
+import {
+  flagsOf,
+  integer,
+  lookUp,
+  MAX_U64,
+  notOneOf,
+  requireBytes,
+  required,
+  type U64,
+  unsigned64,
+} from '../../base/values.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
 import type { Wqe } from '../wqe.js';
-import { appendRequiredPointer, required } from './data.js';
+import { appendRequiredPointer } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
 import { allowedTransport, limitOf, namesOf, opmodOf, within } from './limits.js';
 
@@ -92,7 +102,7 @@ function finishLocal(options: LocalOptions, opcode: OpcodeName, opmod = 0): Wqe 
 }
 
 export function nop(options: NopOptions): Wqe {
-  const ds = uint(options.ds ?? 1, 'ds', limitOf('ctrl', 'ds'));
+  const ds = integer('ds', options.ds ?? 1, 0, limitOf('ctrl', 'ds'));
   if (ds === 0) throw new RangeError('ds must be at least 1');
   beginWqe().appendZeros((ds - 1) * OCTOWORD_BYTES);
   return finishLocal(options, 'NOP');
@@ -101,9 +111,13 @@ export function nop(options: NopOptions): Wqe {
 export function memcpy(options: MemcpyOptions): Wqe {
   const { status, length } = options;
   const exports = beginWqe();
-  exports.appendMmo(0, uint(required(status, 'status').lkey, 'status.lkey'), uint64(status.address, 'status.address'));
+  exports.appendMmo(
+    0,
+    integer('status.lkey', required('status', status).lkey),
+    unsigned64('status.address', status.address),
+  );
   for (const side of ['source', 'destination'] as const) {
-    const { address, lkey } = required(options[side], side);
+    const { address, lkey } = required(side, options[side]);
     appendRequiredPointer(exports, { address, lkey, length }, 'the copy');
   }
   return finishLocal(options, 'MMO', opmodOf('MMO', 'dma'));
@@ -115,34 +129,39 @@ export function dump(options: DumpOptions): Wqe {
 }
 
 export function waitCq(options: WaitCqOptions): Wqe {
-  beginWqe().appendWait(uint(options.count, 'count'), uint(options.cqn, 'cqn'));
+  beginWqe().appendWait(integer('count', options.count), integer('cqn', options.cqn));
   return finishLocal(options, 'WAIT', opmodOf('WAIT', 'completion'));
 }
 
 export function waitValue(options: WaitValueOptions): Wqe {
   const { memory } = options;
-  const address = memory === undefined ? 0n : uint64(memory.address, 'memory.address');
+  const address = memory === undefined ? 0n : unsigned64('memory.address', memory.address);
   if (address % WATCHED_WORD_BYTES !== 0n) throw new RangeError('memory.address must be a multiple of 8');
   beginWqe().appendWaitValue(
     options.invert ? 1 : 0,
-    lookUp(namesOf('waitValue', 'condition'), options.condition, 'condition'),
-    memory === undefined ? 0 : uint(memory.lkey, 'memory.lkey'),
+    lookUp('condition', options.condition, namesOf('waitValue', 'condition')),
+    memory === undefined ? 0 : integer('memory.lkey', memory.lkey),
     options.failIfUnmet ? address | 1n : address,
-    uint64(options.value, 'value'),
-    uint64(options.mask ?? U64_MAX, 'mask'),
+    unsigned64('value', options.value),
+    unsigned64('mask', options.mask ?? MAX_U64),
   );
   return finishLocal(options, 'WAIT', opmodOf('WAIT', memory === undefined ? 'time' : 'memory'));
 }
 
 export function enable(options: EnableOptions): Wqe {
   const { queue } = options;
-  if (queue !== 'send' && queue !== 'receive') notOneOf(queue, 'queue', ['send', 'receive']);
-  beginWqe().appendEnable(uint(options.count, 'count'), within('ctrl', 'qpn', options.targetQpn, 'targetQpn'));
+  if (queue !== 'send' && queue !== 'receive') notOneOf('queue', queue, ['send', 'receive']);
+  beginWqe().appendEnable(integer('count', options.count), within('ctrl', 'qpn', options.targetQpn, 'targetQpn'));
   return finishLocal(options, queue === 'send' ? 'SEND_ENABLE' : 'RECV_ENABLE');
 }
 
 export function setPsv(options: SetPsvOptions): Wqe {
-  beginWqe().appendPsv(uint(options.psv, 'psv'), 0, 0, uint64(options.transientSignature ?? 0, 'transientSignature'));
+  beginWqe().appendPsv(
+    integer('psv', options.psv),
+    0,
+    0,
+    unsigned64('transientSignature', options.transientSignature ?? 0),
+  );
   return finishLocal(options, 'SET_PSV');
 }
 
@@ -151,12 +170,12 @@ export function tagMatching(options: TagMatchingOptions): Wqe {
   if (options.softwareCount !== undefined) flags.push('countValid');
   const exports = beginWqe();
   exports.appendTm(
-    lookUp(namesOf('tm', 'operation'), options.operation, 'operation'),
-    flagsOf(namesOf('tm', 'flags'), flags, 'flags'),
+    lookUp('operation', options.operation, namesOf('tm', 'operation')),
+    flagsOf('flags', flags, namesOf('tm', 'flags')),
     within('tm', 'index', options.entry ?? 0, 'entry'),
     within('tm', 'softwareCount', options.softwareCount ?? 0),
-    uint64(options.tag ?? 0, 'tag'),
-    uint64(options.mask ?? 0, 'mask'),
+    unsigned64('tag', options.tag ?? 0),
+    unsigned64('mask', options.mask ?? 0),
   );
   if (options.operation === 'append') appendRequiredPointer(exports, options.buffer as Sge, 'buffer');
   return finishLocal(options, 'TAG_MATCHING');
@@ -165,8 +184,8 @@ export function tagMatching(options: TagMatchingOptions): Wqe {
 /** For opcodes whose body is not public, such as FLOW_TBL_ACCESS and ACCESS_ASO. */
 export function opaque(options: OpaqueOptions): Wqe {
   const opcode = within('ctrl', 'opcode', options.opcode);
-  const body = byteArray(options.body ?? new Uint8Array(0), 'body');
-  const at = beginWqe().appendZeros(uint(body.length, "the body's length", MAX_WQE_BYTES));
+  const body = requireBytes('body', options.body ?? new Uint8Array(0));
+  const at = beginWqe().appendZeros(integer("the body's length", body.length, 0, MAX_WQE_BYTES));
   sandbox().bytes.set(body, at);
   const transport = allowedTransport(opcodeName(opcode) ?? 'NOP', options.transport);
   return finishWqe(
@@ -174,6 +193,6 @@ export function opaque(options: OpaqueOptions): Wqe {
     transport,
     opcode,
     within('ctrl', 'opmod', options.opmod ?? 0),
-    uint(options.imm ?? 0, 'imm'),
+    integer('imm', options.imm ?? 0),
   );
 }

@@ -1,6 +1,6 @@
 /** Sends, writes, reads and Ethernet's offloads. */
 
-import { uint } from '../../base/values.js';
+import { integer, required, requireList } from '../../base/values.js';
 import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { Sge } from '../context.js';
 import type { Wqe } from '../wqe.js';
@@ -11,9 +11,7 @@ import {
   appendRemote,
   type GatherOptions,
   type InlineData,
-  list,
   type RemoteBuffer,
-  required,
 } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
 import { opmodOf, within } from './limits.js';
@@ -84,7 +82,9 @@ function anySend(options: SendOptions): Wqe {
   const transport = route === undefined ? 'rc' : appendRoute(exports, name, route);
   appendGather(exports, options);
   const word =
-    invalidateRkey === undefined ? uint(imm === undefined ? 0 : imm, 'imm') : uint(invalidateRkey, 'invalidateRkey');
+    invalidateRkey === undefined
+      ? integer('imm', imm === undefined ? 0 : imm)
+      : integer('invalidateRkey', invalidateRkey);
   return finishWqe(options, transport, name === 'SEND' ? Opcode.SEND : Opcode[name], 0, word, streamOf(route));
 }
 
@@ -100,7 +100,7 @@ function anyWrite(options: WriteOptions, opcode: number): Wqe {
   const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_WRITE', route);
   appendRemote(exports, options.remote);
   appendGather(exports, options);
-  return finishWqe(options, transport, opcode, 0, uint(imm, 'imm'), streamOf(route));
+  return finishWqe(options, transport, opcode, 0, integer('imm', imm), streamOf(route));
 }
 
 export function read(options: ReadOptions): Wqe {
@@ -113,7 +113,7 @@ function anyRead(options: ReadOptions): Wqe {
   const exports = beginWqe();
   const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_READ', route);
   appendRemote(exports, options.remote);
-  for (const buffer of list(options.data, 'data')) appendPointer(exports, buffer);
+  for (const buffer of requireList('data', options.data)) appendPointer(exports, buffer);
   return finishWqe(options, transport, Opcode.RDMA_READ, 0, 0, streamOf(route));
 }
 
@@ -125,7 +125,7 @@ function segmentSize(value: number, name: string): number {
 export function tso(options: TsoOptions): Wqe {
   const exports = beginWqe();
   const transport = appendRoute(exports, 'TSO', options.route, segmentSize(options.mss, 'mss'));
-  if (required(options.route.header, 'route.header').length < L2_HEADER_BYTES) {
+  if (required('route.header', options.route.header).length < L2_HEADER_BYTES) {
     throw new RangeError(`TSO needs a header of at least ${L2_HEADER_BYTES} bytes`);
   }
   appendGather(exports, options);
@@ -134,7 +134,7 @@ export function tso(options: TsoOptions): Wqe {
 
 export function multiPacket(options: MultiPacketOptions): Wqe {
   const { packets, legacy, checksum, metadata } = options;
-  const lengths = list(packets, 'packets').map((packet) => ('inline' in packet ? packet.inline : packet).length);
+  const lengths = requireList('packets', packets).map((packet) => ('inline' in packet ? packet.inline : packet).length);
   if (lengths.length === 0 || lengths.includes(0)) throw new RangeError('give at least one packet, and no empty one');
   if (legacy && (new Set(lengths).size > 1 || packets.some((packet) => 'inline' in packet))) {
     throw new RangeError('legacy multi-packet send takes only pointers, all of one length');

@@ -1,10 +1,10 @@
 /** Entries of receive queues and shared receive queues. They have no control segment. */
 
-import { lookUp, uint } from '../../base/values.js';
+import { integer, lookUp, requireList } from '../../base/values.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Sge } from '../context.js';
-import { appendPointer, list } from './data.js';
+import { appendPointer } from './data.js';
 import { namesOf, within } from './limits.js';
 
 export interface ReceiveOptions {
@@ -32,14 +32,14 @@ function draftBytes(): Uint8Array {
 export function buildPointers(data: readonly Sge[]): { bytes: Uint8Array; count: number } {
   const { exports } = sandbox();
   exports.beginDraft(0);
-  for (const buffer of list(data, 'receive')) appendPointer(exports, buffer);
+  for (const buffer of requireList('receive', data)) appendPointer(exports, buffer);
   return { bytes: draftBytes(), count: exports.draftSize() / OCTOWORD_BYTES };
 }
 
 function strideFor(used: number, given: number | undefined): number {
   const least = 2 ** Math.ceil(Math.log2(Math.max(used, OCTOWORD_BYTES)));
   if (given === undefined) return least;
-  if (uint(given, 'stride', MAX_STRIDE) >= least && (given & (given - 1)) === 0) return given;
+  if (integer('stride', given, 0, MAX_STRIDE) >= least && (given & (given - 1)) === 0) return given;
   throw new RangeError(`stride must be a power of two from ${least} to ${MAX_STRIDE} to hold this entry, not ${given}`);
 }
 
@@ -50,15 +50,15 @@ export function receive({ data, stride, next, signature }: ReceiveOptions): Uint
   if (next !== undefined) exports.appendSrqNext(within('srqNext', 'next', next), 0);
   if (signature !== undefined) exports.appendReceiveSignature(0);
   const header = exports.draftSize();
-  for (const buffer of list(data, 'data')) appendPointer(exports, buffer);
+  for (const buffer of requireList('data', data)) appendPointer(exports, buffer);
 
   const size = strideFor(Math.max(draftBytes().length, header + OCTOWORD_BYTES), stride);
   if (exports.draftSize() < size)
-    exports.appendTerminator(0, lookUp(namesOf('terminator', 'lkey'), 'terminate', 'lkey'), 0n);
+    exports.appendTerminator(0, lookUp('lkey', 'terminate', namesOf('terminator', 'lkey')), 0n);
   exports.appendZeros(size - exports.draftSize());
   if (signature !== undefined) {
     const covered = Math.min(size, header + data.length * OCTOWORD_BYTES);
-    exports.signReceive(covered, within('ctrl', 'qpn', signature.qpn), uint(signature.counter, 'counter'));
+    exports.signReceive(covered, within('ctrl', 'qpn', signature.qpn), integer('counter', signature.counter));
   }
   return draftBytes();
 }

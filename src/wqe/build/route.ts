@@ -1,12 +1,11 @@
 /** The transport's segment, which says where a message goes. */
 
 import { fromHex, toHex } from '../../base/hex.js';
-import { byteArray, flagsOf, type U64, uint, uint64 } from '../../base/values.js';
+import { flagsOf, integer, requireBytes, required, type U64, unsigned64 } from '../../base/values.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import type { OpcodeName, Transport } from '../../format/opcodes.js';
 import type { SandboxExports } from '../../sandbox/exports.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { required } from './data.js';
 import { allowedTransport, namesOf, within } from './limits.js';
 
 interface Path {
@@ -88,7 +87,7 @@ const MAX_PRIORITY = 7;
 const NO_HEADER = new Uint8Array(0);
 
 function identifier(value: Uint8Array | string, size: number, name: string): bigint {
-  const bytes = typeof value === 'string' ? fromHex(value.replaceAll(':', ''), name) : byteArray(value, name);
+  const bytes = typeof value === 'string' ? fromHex(value.replaceAll(':', ''), name) : requireBytes(name, value);
   if (bytes.length !== size) throw new RangeError(`${name} must be ${size} bytes, not ${bytes.length}`);
   return BigInt(`0x${toHex(bytes)}`);
 }
@@ -114,14 +113,14 @@ function appendAddressVector(
   destination: number,
   path: AddressVector,
 ): void {
-  const av: Partial<InfinibandPath & RocePath> = required(path, 'av');
+  const av: Partial<InfinibandPath & RocePath> = required('av', path);
   const roce = av.dmac !== undefined;
   if (av.compact && (roce || av.grh !== undefined)) throw new RangeError('a compact av has no room for a GRH or a MAC');
   const fields = [
     av.compact ? 0 : 1,
     destination,
     within('av', 'staticRate', av.staticRate ?? 0),
-    roce ? uint(av.sl ?? 0, 'sl', MAX_PRIORITY) << 1 : within('av', 'sl', av.sl ?? 0),
+    roce ? integer('sl', av.sl ?? 0, 0, MAX_PRIORITY) << 1 : within('av', 'sl', av.sl ?? 0),
     av.forceLoopback ? 1 : 0,
     within('av', 'pathBits', av.pathBits ?? 0),
     roce ? within('av', 'rlid', av.udpPort ?? 0, 'udpPort') : within('av', 'rlid', av.dlid as number, 'dlid'),
@@ -129,7 +128,7 @@ function appendAddressVector(
   if (typeof key === 'bigint') exports.appendDcAv(key, ...fields);
   else exports.appendAv(key, ...fields);
   if (av.dmac !== undefined)
-    appendExtension(exports, identifier(av.dmac, MAC_BYTES, 'dmac'), required(av.grh, 'grh'), false);
+    appendExtension(exports, identifier(av.dmac, MAC_BYTES, 'dmac'), required('grh', av.grh), false);
   else if (!av.compact) appendExtension(exports, 0n, av.grh, av.grh !== undefined);
 }
 
@@ -142,12 +141,12 @@ function appendEthernet(exports: SandboxExports, options: EthernetOptions, mss: 
     offset('outerL3'),
     offset('innerL4'),
     offset('innerL3'),
-    flagsOf(namesOf('eth', 'cs_flags'), options.checksum ?? [], 'checksum'),
-    flagsOf(namesOf('eth', 'swp_flags'), parser.flags ?? [], 'parser.flags'),
+    flagsOf('checksum', options.checksum ?? [], namesOf('eth', 'cs_flags')),
+    flagsOf('parser.flags', parser.flags ?? [], namesOf('eth', 'swp_flags')),
     mss,
-    uint(options.metadata ?? 0, 'metadata'),
+    integer('metadata', options.metadata ?? 0),
   ] as const;
-  const headerSize = within('eth', 'headerSize', byteArray(header, 'header').length, "the header's length");
+  const headerSize = within('eth', 'headerSize', requireBytes('header', header).length, "the header's length");
   if (vlan === undefined) sandbox().bytes.set(header, exports.appendEth(...fields, headerSize));
   else if (headerSize === 0) exports.appendEthVlan(...fields, within('ethVlan', 'vlan', vlan));
   else throw new RangeError('give vlan or header, not both: they share their bytes');
@@ -155,15 +154,20 @@ function appendEthernet(exports: SandboxExports, options: EthernetOptions, mss: 
 
 /** Appends the route's segments, if the opcode may travel that way, and returns the transport. */
 export function appendRoute(exports: SandboxExports, opcode: OpcodeName, route: Route, mss = 0): Transport {
-  allowedTransport(opcode, required(required(route, 'route').transport, 'route.transport'));
+  allowedTransport(opcode, required('route.transport', required('route', route).transport));
   if (route.transport === 'xrc') exports.appendXrc(within('xrc', 'srqn', route.srqn));
   if (route.transport === 'dci') {
-    appendAddressVector(exports, uint64(route.dcKey, 'dcKey'), within('av', 'dqp_dct', route.dctn, 'dctn'), route.av);
+    appendAddressVector(
+      exports,
+      unsigned64('dcKey', route.dcKey),
+      within('av', 'dqp_dct', route.dctn, 'dctn'),
+      route.av,
+    );
   }
   if (route.transport === 'ud' || route.transport === 'ipoib') {
     appendAddressVector(
       exports,
-      uint(route.qkey, 'qkey'),
+      integer('qkey', route.qkey),
       within('av', 'dqp_dct', route.remoteQpn, 'remoteQpn'),
       route.av,
     );

@@ -1,5 +1,6 @@
 /** What TypeScript shares with assembly/queue. The generator gives the sandbox the same records and constants. */
-import { record } from './records.js';
+import { ONLY_WARNINGS } from './check.js';
+import { record } from './layout.js';
 
 export const queueRecords = {
   // A batch is a run of 16-byte rows. Each request has one row, and each of its buffers another.
@@ -27,7 +28,7 @@ export const queueRecords = {
   }),
 
   /** Where WQEs go: a send ring, or the records that the addon hands to libmlx5. Counters are in blocks. */
-  Sink: record({
+  QueueState: record({
     /** These three are the addon's `Notice`. */
     lastControl: 'u64',
     producer: 'u32',
@@ -94,7 +95,7 @@ export const queueRecords = {
     failures: 'u32',
   }),
   /** A completion that was taken from the ring, with the CQE's last 48 bytes. */
-  Polled: record({ id: 'u64', problem: 'u32', sink: 'usize', packet: 'v128', head: 'v128', tail: 'v128' }),
+  Polled: record({ id: 'u64', problem: 'u32', queue: 'usize', packet: 'v128', head: 'v128', tail: 'v128' }),
   CompletionDetails: record({
     cqeOpcode: 'u32',
     wqeOpcode: 'u32',
@@ -172,9 +173,6 @@ export const TAG_SLOT_SHIFT = 16;
 export const MAX_WQE_BLOCKS = 16;
 /** A record for libmlx5 has a header of this size, which ends with the id. */
 export const RECORD_HEADER_BYTES = 16;
-
-/** A verdict of the validator above this counts an error. Warnings stop no post. */
-export const ONLY_WARNINGS = 0xffff;
 
 export const queueConstants = {
   ONLY_WARNINGS,
