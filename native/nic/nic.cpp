@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -139,7 +138,7 @@ int Nic::OpenContext(Card& card) {
   ReleaseAllAbandoned();
   if (const int error = thread.Wake()) Fail(error);
   Descriptor descriptor;
-  auto context = std::make_unique<Context>(card, descriptor);
+  auto context = std::make_unique<Context>(card, event_files_, descriptor);
   const FileId id = context->file().id();
   contexts_[id] = std::move(context);
   return descriptor.Release();
@@ -151,34 +150,20 @@ Context* Nic::FindContext(int descriptor, const FileId& id) {
   if (parents_instance == nullptr || parents_instance->contexts_.count(id) == 0) return nullptr;
   const std::string& name = parents_instance->contexts_[id]->card.name;
   AddCard(name);
-  return contexts_.emplace(id, std::make_unique<Context>(*FindCard(name), descriptor)).first->second.get();
-}
-
-void Nic::Track(std::shared_ptr<EventFile> events) {
-  const FileId id = events->file.id();
-  event_files_[id] = std::move(events);
-}
-
-std::shared_ptr<EventFile> Nic::EventFileOf(uint64_t descriptor, EventFile::Kind kind) const {
-  const std::optional<FileId> id = descriptor <= INT_MAX ? FileIdOf(static_cast<int>(descriptor)) : std::nullopt;
-  const auto found = id ? event_files_.find(*id) : event_files_.end();
-  Require(found != event_files_.end() && found->second->kind == kind, EBADF);
-  return found->second;
+  return contexts_.emplace(id, std::make_unique<Context>(*FindCard(name), event_files_, descriptor))
+      .first->second.get();
 }
 
 void Nic::ReleaseIfAbandoned(const FileId& id) {
   const auto context = contexts_.find(id);
   if (context != contexts_.end() && context->second->file().IsAbandoned()) contexts_.erase(context);
-  const auto events = event_files_.find(id);
-  if (events != event_files_.end() && events->second->file.IsAbandoned()) event_files_.erase(events);
+  event_files_.ReleaseIfAbandoned(id);
 }
 
 // Catches the last closes that no hook saw, such as a duplicate's or a mapping's.
 void Nic::ReleaseAllAbandoned() {
-  std::vector<FileId> ids;
-  for (const auto& [id, context] : contexts_) ids.push_back(id);
-  for (const auto& [id, events] : event_files_) ids.push_back(id);
-  for (const FileId& id : ids) ReleaseIfAbandoned(id);
+  for (auto next = contexts_.begin(); next != contexts_.end();) ReleaseIfAbandoned(FileId((next++)->first));
+  event_files_.ReleaseAllAbandoned();
 }
 
 }  // namespace wqekit::nic

@@ -30,8 +30,6 @@ class Nic {
   int OpenContext(Card& card);
   // Null for a descriptor that another process opened, unless this one was forked from it.
   Context* FindContext(int descriptor, const FileId& id);
-  void Track(std::shared_ptr<EventFile> events);
-  std::shared_ptr<EventFile> EventFileOf(uint64_t descriptor, EventFile::Kind kind) const;
   void ReleaseIfAbandoned(const FileId& id);
 
   Engine engine;
@@ -46,7 +44,7 @@ class Nic {
   bool started_ = false;
   std::vector<std::unique_ptr<Card>> cards_;
   std::map<FileId, std::unique_ptr<Context>> contexts_;
-  std::map<FileId, std::shared_ptr<EventFile>> event_files_;
+  EventFiles event_files_;
 };
 
 // Runs `body` under the device lock and returns 0 or an errno, since no exception may reach a caller in C.

@@ -9,9 +9,10 @@ Adapter::Adapter(Engine& owner, std::string card_name, uint32_t card_slot, const
       slot(card_slot),
       guid(GuidOf(owner.node(), card_slot, 0)),
       keys(limits.key_indexes),
-      queue_pairs(limits.first_qpn, limits.last_qpn),
-      completion_queues(1, limits.last_qpn),
-      shared_receive_queues(1, limits.last_qpn) {
+      domains(1, limits.domains),
+      queue_pairs(limits.first_qpn, limits.last_qpn, limits.queues),
+      completion_queues(1, limits.last_qpn, limits.queues),
+      shared_receive_queues(1, limits.last_qpn, limits.queues) {
   for (const Network network : networks) {
     const auto number = static_cast<uint8_t>(ports.size() + 1);
     ports.push_back({number, AddressOf(network, engine.node(), slot, number)});

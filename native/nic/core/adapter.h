@@ -22,6 +22,9 @@ class Adapter {
     uint32_t first_qpn;
     uint32_t last_qpn;
     uint32_t key_indexes;
+    // Of each kind.
+    uint32_t queues;
+    uint32_t domains;
   };
 
   // `networks` has an entry per port. `slot` is the card's place among this process's cards.
@@ -41,6 +44,7 @@ class Adapter {
   const uint64_t guid;
   std::vector<Port> ports;
   KeyTable keys;
+  NumberTable<ProtectionDomain> domains;
   NumberTable<QueuePair> queue_pairs;
   NumberTable<CompletionQueue> completion_queues;
   NumberTable<SharedReceiveQueue> shared_receive_queues;

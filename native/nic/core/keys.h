@@ -48,7 +48,7 @@ class Key : public Resource {
   Adapter& adapter;
   const Kind kind;
   uint32_t value;
-  std::shared_ptr<ProtectionDomain> pd;
+  Dependency<ProtectionDomain> pd;
   bool is_free = true;
   bool allows_remote_invalidate = false;
   uint32_t access = kAccessLocalRead;
@@ -58,7 +58,7 @@ class Key : public Resource {
 
   // A region's memory, and the device memory that holds it, if any.
   uint8_t* host = nullptr;
-  std::shared_ptr<Resource> backing;
+  Dependency<Resource> backing;
 
   // What windows and indirect keys point at, and how many entries they were made to hold.
   KeyLayout layout;

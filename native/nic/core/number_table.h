@@ -1,19 +1,36 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 #include <unordered_map>
 
 namespace wqekit::nic {
 
-// Gives objects the numbers by which peers and WQEs name them. Numbers go round, so a stale one stays unused for long.
+// Gives objects the numbers by which commands, peers and WQEs name them. Numbers go round, so a stale one stays unused
+// for long. A full table throws bad_alloc.
 template <typename T>
 class NumberTable {
  public:
-  NumberTable(uint32_t first, uint32_t last) : first_(first), last_(last), next_(first) {}
+  // An object's place in the table, for as long as the object lives.
+  class Entry {
+   public:
+    Entry(NumberTable& table, T* object) : number(table.Add(object)), table_(table) {}
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry() { table_.Remove(number); }
+
+    const uint32_t number;
+
+   private:
+    NumberTable& table_;
+  };
+
+  NumberTable(uint32_t first, uint32_t last, uint32_t capacity = UINT32_MAX)
+      : first_(first), last_(last), capacity_(std::min(capacity, last - first + 1)), next_(first) {}
 
   uint32_t Add(T* object) {
-    if (objects_.size() > last_ - first_) throw std::bad_alloc();
+    if (objects_.size() == capacity_) throw std::bad_alloc();
     for (;;) {
       const uint32_t number = next_;
       next_ = number == last_ ? first_ : number + 1;
@@ -35,6 +52,7 @@ class NumberTable {
  private:
   const uint32_t first_;
   const uint32_t last_;
+  const uint32_t capacity_;
   uint32_t next_;
   std::unordered_map<uint32_t, T*> objects_;
 };

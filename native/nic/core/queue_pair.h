@@ -29,16 +29,16 @@ struct Attributes {
 };
 
 // A queue pair's state and its two halves. Each card supplies the rings.
-class QueuePair : public Resource, public std::enable_shared_from_this<QueuePair> {
+class QueuePair : public Resource {
  public:
   struct Setup {
     Service service = Service::kRc;
     // An XRC target has a domain and nothing else. Initiators have no receive CQ.
-    std::shared_ptr<ProtectionDomain> pd;
-    std::shared_ptr<XrcDomain> xrcd;
-    std::shared_ptr<CompletionQueue> send_cq;
-    std::shared_ptr<CompletionQueue> receive_cq;
-    std::shared_ptr<SharedReceiveQueue> srq;
+    Dependency<ProtectionDomain> pd;
+    Dependency<XrcDomain> xrcd;
+    Dependency<CompletionQueue> send_cq;
+    Dependency<CompletionQueue> receive_cq;
+    Dependency<SharedReceiveQueue> srq;
     ib_uverbs_qp_cap capacity{};
     bool signal_all = false;
   };

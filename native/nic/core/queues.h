@@ -46,10 +46,10 @@ class CompletionQueue : public Resource {
 class SharedReceiveQueue : public Resource {
  public:
   struct Setup {
-    std::shared_ptr<ProtectionDomain> pd;
+    Dependency<ProtectionDomain> pd;
     // Only on XRC.
-    std::shared_ptr<XrcDomain> xrcd;
-    std::shared_ptr<CompletionQueue> cq;
+    Dependency<XrcDomain> xrcd;
+    Dependency<CompletionQueue> cq;
     uint32_t max_wr = 0;
     uint32_t max_sge = 0;
   };

@@ -3,20 +3,75 @@
 #include <cstdint>
 #include <memory>
 
+#include "nic/core/number_table.h"
+
 namespace wqekit::nic {
 
-// Anything a program holds a handle to. Dependants keep a shared_ptr, so "in use" is "has another owner".
-class Resource {
+class Context;
+
+// Anything a program holds a handle to.
+class Resource : public std::enable_shared_from_this<Resource> {
  public:
   Resource() = default;
   Resource(const Resource&) = delete;
   Resource& operator=(const Resource&) = delete;
   virtual ~Resource() = default;
+
+  // Only a Dependency counts. A plain shared_ptr keeps the memory alive, and does not stop a destroy.
+  bool in_use() const { return dependants_ != 0; }
+
+  // The context that has a handle to it, and in which commands may name it by its number.
+  const Context* owner = nullptr;
+
+ private:
+  template <typename T>
+  friend class Dependency;
+
+  uint32_t dependants_ = 0;
+};
+
+template <typename T>
+std::shared_ptr<T> Share(T& resource) {
+  return {resource.shared_from_this(), &resource};
+}
+
+// What one resource holds of another, as a queue pair does of its CQ. The other cannot be destroyed meanwhile.
+template <typename T>
+class Dependency {
+ public:
+  Dependency() = default;
+  template <typename Derived>
+  Dependency(std::shared_ptr<Derived> target) : target_(target.get()), resource_(std::move(target)) {
+    if (resource_) ++resource_->dependants_;
+  }
+  Dependency(const Dependency& other) : target_(other.target_), resource_(other.resource_) {
+    if (resource_) ++resource_->dependants_;
+  }
+  Dependency& operator=(Dependency other) {
+    std::swap(target_, other.target_);
+    resource_.swap(other.resource_);
+    return *this;
+  }
+  ~Dependency() {
+    if (resource_) --resource_->dependants_;
+  }
+
+  T* get() const { return target_; }
+  T* operator->() const { return target_; }
+  T& operator*() const { return *target_; }
+  explicit operator bool() const { return target_ != nullptr; }
+  bool operator==(const Dependency& other) const { return target_ == other.target_; }
+  bool operator!=(const Dependency& other) const { return target_ != other.target_; }
+
+ private:
+  T* target_ = nullptr;
+  std::shared_ptr<Resource> resource_;
 };
 
 struct ProtectionDomain : Resource {
-  explicit ProtectionDomain(uint32_t assigned) : number(assigned) {}
-  const uint32_t number;
+  explicit ProtectionDomain(NumberTable<ProtectionDomain>& table) : entry(table, this) {}
+  const NumberTable<ProtectionDomain>::Entry entry;
+  const uint32_t number = entry.number;
 };
 
 // Opening the same file twice gives two handles that share one identity.

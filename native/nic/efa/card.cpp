@@ -65,8 +65,8 @@ void QueryInterconnects(const Context& context, Command& command) {
 }  // namespace
 
 Card::Card(Engine& owner, std::string card_name, uint32_t card_slot)
-    : nic::Card(owner, std::move(card_name), card_slot, {Network::kEfa}, {1, kMaxQueues, kKeyIndexes}),
-      domains_(1, kMaxDomains) {}
+    : nic::Card(owner, std::move(card_name), card_slot, {Network::kEfa},
+                {1, kMaxQueues, kKeyIndexes, kMaxQueues, kMaxDomains}) {}
 
 bool Card::PollDoorbells() {
   bool active = false;
@@ -118,10 +118,8 @@ void Card::DescribePort(ib_uverbs_query_port_resp& port) const {
   port.link_layer = IBV_LINK_LAYER_UNSPECIFIED;
 }
 
-std::shared_ptr<ProtectionDomain> Card::AllocatePd(Context& context, Command& command) {
-  const auto pd = domains_.Make(context, [](uint32_t number) { return std::make_unique<ProtectionDomain>(number); });
-  command.DriverReply(abi::NumberReply{0, static_cast<uint16_t>(pd->number), 0});
-  return pd;
+void Card::ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) {
+  command.DriverReply(abi::NumberReply{0, static_cast<uint16_t>(pd.number), 0});
 }
 
 void Card::CheckAccess(uint32_t access) const {

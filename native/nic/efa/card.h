@@ -3,7 +3,6 @@
 
 #include "nic/efa/address_table.h"
 #include "nic/kernel/card.h"
-#include "nic/kernel/numbered_resources.h"
 
 namespace wqekit::nic::efa {
 
@@ -16,7 +15,7 @@ class Card : public nic::Card {
   void OpenContext(Context& context, Command& command) override;
   void DescribeDevice(ib_uverbs_ex_query_device_resp& device, Command& command) const override;
   void DescribePort(ib_uverbs_query_port_resp& port) const override;
-  std::shared_ptr<ProtectionDomain> AllocatePd(Context& context, Command& command) override;
+  void ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) override;
   void CheckAccess(uint32_t access) const override;
   std::shared_ptr<AddressHandle> CreateAh(Context& context, Command& command,
                                           const ib_uverbs_create_ah& request) override;
@@ -28,9 +27,6 @@ class Card : public nic::Card {
   bool RunMethod(Context& context, Command& command) override;
 
   AddressTable addresses;
-
- private:
-  NumberedResources<ProtectionDomain> domains_;
 };
 
 }  // namespace wqekit::nic::efa

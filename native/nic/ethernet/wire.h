@@ -31,7 +31,7 @@ class Flow : public Resource {
   Flow(Wire& wire, std::shared_ptr<QueuePair> qp);
   ~Flow() override;
 
-  const std::shared_ptr<QueuePair> qp;
+  const Dependency<QueuePair> qp;
   std::vector<FlowTest> tests;
   // Lower values win.
   uint32_t priority = 0;

@@ -5,6 +5,7 @@
 
 #include "nic/core/queue_pair.h"
 #include "nic/kernel/context.h"
+#include "nic/kernel/transitions.h"
 
 namespace wqekit::nic {
 
@@ -15,7 +16,7 @@ class DeviceMemory : public Resource {
 };
 
 struct AddressHandle : Resource {
-  std::shared_ptr<ProtectionDomain> pd;
+  Dependency<ProtectionDomain> pd;
 };
 
 struct CompletionQueueRequest {
@@ -24,16 +25,6 @@ struct CompletionQueueRequest {
   uint32_t flags;
   bool has_channel;
 };
-
-// What a state change must and may carry, as IBV_QP_ masks.
-struct Transition {
-  bool legal = false;
-  uint32_t required = 0;
-  uint32_t optional = 0;
-};
-
-// The rules of the InfiniBand specification as Linux applies them, and mlx5's for DC.
-Transition StandardTransition(Service service, ibv_qp_state from, ibv_qp_state to);
 
 // Methods refuse by calling Fail or Require. Cards are never destroyed.
 class Card : public Adapter {
@@ -59,7 +50,7 @@ class Card : public Adapter {
   // May change the defaults.
   virtual void DescribePort(ib_uverbs_query_port_resp&) const {}
 
-  virtual std::shared_ptr<ProtectionDomain> AllocatePd(Context& context, Command& command) = 0;
+  virtual void ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) = 0;
   // May refuse the IBV_ACCESS_ flags of a new region.
   virtual void CheckAccess(uint32_t /*access*/) const {}
   // The caller sets `pd`.

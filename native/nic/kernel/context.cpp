@@ -49,7 +49,7 @@ std::optional<uint32_t> CardSlotOf(const struct stat& status) {
   return static_cast<uint32_t>(slot);
 }
 
-Context::Context(Card& owner, Descriptor& program_descriptor) : card(owner) {
+Context::Context(Card& owner, EventFiles& files, Descriptor& program_descriptor) : card(owner), event_files(files) {
   program_descriptor = Descriptor(memfd_create("wqekit-nic", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   const int descriptor = program_descriptor.get();
   if (descriptor < 0 || ftruncate(descriptor, static_cast<off_t>(kMarkedSize + card.slot)) != 0) Fail(errno);
@@ -59,16 +59,23 @@ Context::Context(Card& owner, Descriptor& program_descriptor) : card(owner) {
 }
 
 // Its handles start far above the parent's, which must all be refused.
-Context::Context(Card& owner, int inherited_descriptor)
+Context::Context(Card& owner, EventFiles& files, int inherited_descriptor)
     : card(owner),
+      event_files(files),
       is_inherited_(true),
       file_(std::make_shared<SharedFile>(inherited_descriptor, O_RDWR)),
       last_handle_(INT32_MAX) {}
 
 uint32_t Context::Add(std::shared_ptr<Resource> resource) {
   Require(last_handle_ != UINT32_MAX, ENOMEM);
+  if (resource->owner == nullptr) resource->owner = this;
   resources_.emplace_hint(resources_.end(), ++last_handle_, std::move(resource));
   return last_handle_;
+}
+
+void Context::Remove(uint64_t handle) {
+  Lookup(handle)->owner = nullptr;
+  resources_.erase(handle);
 }
 
 void Context::RemoveAfter(uint32_t handle) { resources_.erase(resources_.upper_bound(handle), resources_.end()); }

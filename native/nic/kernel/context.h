@@ -35,16 +35,17 @@ std::optional<uint32_t> CardSlotOf(const struct stat& status);
 
 class Context {
  public:
-  Context(Card& card, Descriptor& program_descriptor);
+  Context(Card& card, EventFiles& event_files, Descriptor& program_descriptor);
   // For a descriptor inherited through fork. The parent's objects are out of reach, and no new queue can be made.
-  Context(Card& card, int inherited_descriptor);
+  Context(Card& card, EventFiles& event_files, int inherited_descriptor);
   bool is_inherited() const { return is_inherited_; }
 
   // Handles are never reused, so a stale one is always an error.
   uint32_t Add(std::shared_ptr<Resource> resource);
   uint32_t last_handle() const { return last_handle_; }
   void RemoveAfter(uint32_t handle);
-  void Remove(uint64_t handle) { resources_.erase(handle); }
+  // Whatever depends on the resource keeps it alive.
+  void Remove(uint64_t handle);
 
   template <typename T>
   std::shared_ptr<T> Get(uint64_t handle) const {
@@ -53,12 +54,18 @@ class Context {
     return resource;
   }
 
+  // For commands that name a resource by the card's number for it. Null unless this context has a handle to it.
+  template <typename T>
+  std::shared_ptr<T> Find(const NumberTable<T>& table, uint32_t number) const {
+    T* resource = table.Find(number);
+    return resource != nullptr && resource->owner == this ? Share(*resource) : nullptr;
+  }
+
   // Fails with EBUSY while anything depends on the resource. It lives until the caller drops the result.
   template <typename T>
   std::shared_ptr<T> Destroy(uint64_t handle) {
     std::shared_ptr<T> resource = Get<T>(handle);
-    constexpr long kTableAndOurs = 2;
-    Require(resource.use_count() == kTableAndOurs, EBUSY);
+    Require(!resource->in_use(), EBUSY);
     Remove(handle);
     return resource;
   }
@@ -73,6 +80,7 @@ class Context {
   const SharedFile& file() const { return *file_; }
 
   Card& card;
+  EventFiles& event_files;
   // For objects that name no event file of their own.
   std::shared_ptr<EventFile> async_events;
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <climits>
 #include <cstdio>
 #include <vector>
 
@@ -38,13 +39,30 @@ SharedFile::SharedFile(int program_descriptor, int flags) {
 
 bool SharedFile::IsAbandoned() const { return flock(own_.get(), LOCK_EX | LOCK_NB) == 0; }
 
-std::shared_ptr<EventFile> EventFile::Create(Kind kind, Descriptor& program_end) {
+std::shared_ptr<EventFile> EventFiles::Open(EventFile::Kind kind, Descriptor& program_end) {
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) Fail(errno);
   program_end = Descriptor(ends[0]);
   const Descriptor write_end(ends[1]);
   if (fchmod(program_end.get(), kEventFileMode) != 0) Fail(errno);
-  return std::make_shared<EventFile>(kind, program_end.get());
+  const auto events = std::make_shared<EventFile>(kind, program_end.get());
+  return files_[events->file.id()] = events;
+}
+
+std::shared_ptr<EventFile> EventFiles::Get(uint64_t descriptor, EventFile::Kind kind) const {
+  const std::optional<FileId> id = descriptor <= INT_MAX ? FileIdOf(static_cast<int>(descriptor)) : std::nullopt;
+  const auto found = id ? files_.find(*id) : files_.end();
+  Require(found != files_.end() && found->second->kind == kind, EBADF);
+  return found->second;
+}
+
+void EventFiles::ReleaseIfAbandoned(const FileId& id) {
+  const auto found = files_.find(id);
+  if (found != files_.end() && found->second->file.IsAbandoned()) files_.erase(found);
+}
+
+void EventFiles::ReleaseAllAbandoned() {
+  for (auto next = files_.begin(); next != files_.end();) ReleaseIfAbandoned((next++)->first);
 }
 
 // Being a reader too lets us take events back, and means that a write never raises SIGPIPE.

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -45,7 +46,6 @@ class EventFile : public EventSink {
  public:
   enum class Kind { kCompletion, kAsync };
 
-  static std::shared_ptr<EventFile> Create(Kind kind, Descriptor& program_end);
   EventFile(Kind file_kind, int program_end);
   // Tells our pipes from the program's own, with no lock.
   static bool IsMarked(const struct stat& status);
@@ -58,6 +58,18 @@ class EventFile : public EventSink {
 
  private:
   size_t event_bytes() const;
+};
+
+// The event files of one process. Commands name them by descriptor, in any context.
+class EventFiles {
+ public:
+  std::shared_ptr<EventFile> Open(EventFile::Kind kind, Descriptor& program_end);
+  std::shared_ptr<EventFile> Get(uint64_t descriptor, EventFile::Kind kind) const;
+  void ReleaseIfAbandoned(const FileId& id);
+  void ReleaseAllAbandoned();
+
+ private:
+  std::map<FileId, std::shared_ptr<EventFile>> files_;
 };
 
 }  // namespace wqekit::nic

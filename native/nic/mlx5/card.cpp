@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 #include "nic/mlx5/dci_streams.h"
 #include "nic/mlx5/firmware.h"
 
@@ -67,10 +67,7 @@ void DescribeLimits(ib_uverbs_query_device_resp& device) {
 
 Card::Card(Engine& owner, std::string card_name, uint32_t card_slot, bool ethernet_first)
     : nic::Card(owner, std::move(card_name), card_slot, NetworksOf(ethernet_first),
-                {kFirstQpn, kAnyQueuePair - 1, kMaxKeys}),
-      domains_(1, kNumberMask),
-      // A CQ names its page in 16 bits.
-      pages_(1, UINT16_MAX) {}
+                {kFirstQpn, kAnyQueuePair - 1, kMaxKeys, kMaxQueuePairs, kMaxKeys}) {}
 
 bool Card::PollDoorbells() {
   bool rung = false;
@@ -111,11 +108,8 @@ void Card::DescribeDevice(ib_uverbs_ex_query_device_resp& device, Command& comma
   command.DriverReply(reply);
 }
 
-std::shared_ptr<ProtectionDomain> Card::AllocatePd(Context& context, Command& command) {
-  const std::shared_ptr<ProtectionDomain> pd =
-      domains_.Make(context, [](uint32_t number) { return std::make_unique<ProtectionDomain>(number); });
-  command.DriverReply(mlx5_ib_alloc_pd_resp{pd->number});
-  return pd;
+void Card::ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) {
+  command.DriverReply(mlx5_ib_alloc_pd_resp{pd.number});
 }
 
 std::shared_ptr<AddressHandle> Card::CreateAh(Context&, Command& command, const ib_uverbs_create_ah& request) {
@@ -129,15 +123,11 @@ std::shared_ptr<AddressHandle> Card::CreateAh(Context&, Command& command, const 
 }
 
 void Card::AllocatePage(Context& context, Command& command) {
-  uint32_t id = 0;
-  const std::shared_ptr<DoorbellPage> page = pages_.Make(context, [&](uint32_t number) {
-    id = number;
-    return std::make_unique<DoorbellPage>(*this, context);
-  });
+  const auto page = std::make_shared<DoorbellPage>(*this, context);
   command.WriteHandle(MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, context.Add(page));
   command.Write(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, page->mapping().offset);
   command.Write(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, static_cast<uint32_t>(page->mapping().bytes));
-  command.Write(MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, id);
+  command.Write(MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, page->number());
 }
 
 bool Card::RunMethod(Context& context, Command& command) {
@@ -169,7 +159,7 @@ bool Card::RunMethod(Context& context, Command& command) {
       QueryCapabilities(command);
       return true;
     case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_CREATE):
-      CreateIndirectKey(context, command, domains_);
+      CreateIndirectKey(context, command);
       return true;
     case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_MODIFY):
       RecoverStream(context, command);

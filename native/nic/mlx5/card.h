@@ -2,7 +2,6 @@
 #pragma once
 
 #include "nic/kernel/card.h"
-#include "nic/kernel/numbered_resources.h"
 #include "nic/mlx5/device_memory.h"
 #include "nic/mlx5/doorbell_page.h"
 
@@ -17,7 +16,7 @@ class Card : public nic::Card {
   void OpenContext(Context& context, Command& command) override;
   void ImportContext(Context& context, Command& command) override;
   void DescribeDevice(ib_uverbs_ex_query_device_resp& device, Command& command) const override;
-  std::shared_ptr<ProtectionDomain> AllocatePd(Context& context, Command& command) override;
+  void ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) override;
   std::shared_ptr<AddressHandle> CreateAh(Context& context, Command& command,
                                           const ib_uverbs_create_ah& request) override;
   bool RunMethod(Context& context, Command& command) override;
@@ -34,11 +33,12 @@ class Card : public nic::Card {
 
   void SetPolled(DoorbellPage& page, bool polled);
 
+  // A CQ names its page in 16 bits.
+  NumberTable<DoorbellPage> pages{1, UINT16_MAX};
+
  private:
   void AllocatePage(Context& context, Command& command);
 
-  NumberedResources<ProtectionDomain> domains_;
-  NumberedResources<DoorbellPage> pages_;
   std::vector<DoorbellPage*> polled_pages_;
   DeviceMemoryPool device_memory_;
 };

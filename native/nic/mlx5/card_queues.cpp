@@ -15,7 +15,13 @@ constexpr uint32_t kModelledQpFlags = MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCAT
 constexpr uint32_t kModelledCqFlags = MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD | MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX;
 constexpr uint32_t kMaxStrideShift = 9;
 
-uint32_t DataRoomOf(const std::shared_ptr<nic::CompletionQueue>& cq) {
+std::shared_ptr<DoorbellPage> PageOf(const Context& context, const NumberTable<DoorbellPage>& pages, uint32_t number) {
+  std::shared_ptr<DoorbellPage> page = context.Find(pages, number);
+  Require(page != nullptr);
+  return page;
+}
+
+uint32_t DataRoomOf(const Dependency<nic::CompletionQueue>& cq) {
   return static_cast<const CompletionQueue&>(*cq).data_room();
 }
 
@@ -64,10 +70,9 @@ std::shared_ptr<nic::CompletionQueue> Card::CreateCq(Context& context, Command& 
   Require((request.flags & ~uint32_t{IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN}) == 0, EOPNOTSUPP);
   Require((driver.flags & ~kModelledCqFlags) == 0 && !driver.cqe_comp_en, EOPNOTSUPP);
   Require(!(driver.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) || driver.cqe_size != sizeof(mlx5_cqe64), EOPNOTSUPP);
-  Require(completion_queues.size() < kMaxQueuePairs, ENOMEM);
   const auto cq = std::make_shared<CompletionQueue>(
       *this, CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size), RecordAt(driver.db_addr),
-      request.flags != 0, request.has_channel ? pages_.Get(context, driver.uar_page_index) : nullptr);
+      request.flags != 0, request.has_channel ? PageOf(context, pages, driver.uar_page_index) : nullptr);
   command.DriverReply(mlx5_ib_create_cq_resp{cq->number, 0});
   return cq;
 }
@@ -81,7 +86,6 @@ std::shared_ptr<nic::SharedReceiveQueue> Card::CreateSrq(Context&, Command& comm
                                                          nic::SharedReceiveQueue::Setup setup) {
   const auto driver = command.DriverRequest<mlx5_ib_create_srq>();
   Require(setup.max_wr < kMaxRingEntries && setup.max_sge < kMaxReceiveWqeBytes / kOctoword);
-  Require(shared_receive_queues.size() < kMaxQueuePairs, ENOMEM);
   uint32_t count = 1;
   while (count <= setup.max_wr) count *= 2;
   uint32_t stride = 2 * kOctoword;
@@ -104,10 +108,9 @@ Service Card::DriverService(const Command& command) const {
 std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& command, nic::QueuePair::Setup setup) {
   const auto driver = command.DriverRequest<mlx5_ib_create_qp>();
   Require((driver.flags & ~kModelledQpFlags) == 0, EOPNOTSUPP);
-  Require(queue_pairs.size() < kMaxQueuePairs, ENOMEM);
   const bool is_target = setup.service == Service::kXrcTarget || setup.service == Service::kDcTarget;
   QueuePair::Rings rings = is_target ? QueuePair::Rings{} : RingsOf(driver, setup);
-  if (rings.send_block_count != 0) rings.page = pages_.Get(context, driver.bfreg_index);
+  if (rings.send_block_count != 0) rings.page = PageOf(context, pages, driver.bfreg_index);
   setup.capacity.max_recv_wr = rings.receive.count;
   setup.capacity.max_recv_sge = rings.receive.stride / kOctoword;
 

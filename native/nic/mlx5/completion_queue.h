@@ -51,7 +51,7 @@ class CompletionQueue : public nic::CompletionQueue {
   Ring ring_;
   uint32_t* const record_;
   const bool ignores_overrun_;
-  const std::shared_ptr<DoorbellPage> page_;
+  const Dependency<DoorbellPage> page_;
   uint32_t produced_ = 0;
   // The consumer's counter when it was last read. It is read again only when the ring seems full.
   uint32_t consumed_ = 0;

@@ -28,7 +28,7 @@ uint32_t* RecordAt(uint64_t address) {
 }
 
 DoorbellPage::DoorbellPage(Card& card, Context& context)
-    : card_(card), mapping_(context.MapPages(static_cast<size_t>(getpagesize()))) {
+    : card_(card), entry_(card.pages, this), mapping_(context.MapPages(static_cast<size_t>(getpagesize()))) {
   for (const size_t offset : kSendSlots) *SlotAt(offset) = kSilence;
   *SlotAt(MLX5_CQ_DOORBELL) = kSilence;
 }

@@ -28,6 +28,7 @@ class DoorbellPage : public Resource {
  public:
   DoorbellPage(Card& card, Context& context);
 
+  uint32_t number() const { return entry_.number; }
   const Mapping& mapping() const { return *mapping_; }
 
   void Attach(QueuePair& qp, const uint32_t* send_record);
@@ -55,6 +56,7 @@ class DoorbellPage : public Resource {
   void UpdatePolling();
 
   Card& card_;
+  const NumberTable<DoorbellPage>::Entry entry_;
   std::unique_ptr<Mapping> mapping_;
   std::vector<Sender> senders_;
   std::vector<CompletionQueue*> armable_;

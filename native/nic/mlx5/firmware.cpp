@@ -89,7 +89,7 @@ void RecoverStream(Context& context, Command& command) {
   command.Write(MLX5_IB_ATTR_DEVX_OBJ_MODIFY_CMD_OUT, Mailbox{});
 }
 
-void CreateIndirectKey(Context& context, Command& command, const NumberedResources<ProtectionDomain>& domains) {
+void CreateIndirectKey(Context& context, Command& command) {
   const auto request = command.Read<Mailbox>(MLX5_IB_ATTR_DEVX_OBJ_CREATE_CMD_IN);
   Require(request.Get(kOpcode) == kCreateMkey, EOPNOTSUPP);
   // Only an empty list that a UMR will fill, with no signatures or encryption.
@@ -97,7 +97,9 @@ void CreateIndirectKey(Context& context, Command& command, const NumberedResourc
               request.Get(kKeyAllowsUmr) && !request.Get(kKeyHasBsf),
           EOPNOTSUPP);
   Require(request.Get(kKeyEntries) <= kMaxKeyEntries);
-  const auto key = std::make_shared<Key>(context.card, Key::Kind::kIndirect, domains.Get(context, request.Get(kKeyPd)));
+  const auto pd = context.Find(context.card.domains, request.Get(kKeyPd));
+  Require(pd != nullptr);
+  const auto key = std::make_shared<Key>(context.card, Key::Kind::kIndirect, pd);
   key->SetTag(request.Get(kKeyTag));
   key->max_entries = request.Get(kKeyEntries);
   key->allows_remote_invalidate = request.Get(kKeyAllowsRemoteInvalidate);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "nic/kernel/card.h"
-#include "nic/kernel/numbered_resources.h"
 
 namespace wqekit::nic::mlx5 {
 
@@ -13,6 +12,6 @@ void QueryCapabilities(Command& command);
 void RecoverStream(Context& context, Command& command);
 
 // CREATE_MKEY, for an indirect key.
-void CreateIndirectKey(Context& context, Command& command, const NumberedResources<ProtectionDomain>& domains);
+void CreateIndirectKey(Context& context, Command& command);
 
 }  // namespace wqekit::nic::mlx5

@@ -16,7 +16,7 @@ class QueuePair : public nic::QueuePair {
     uint32_t send_block_count = 0;
     ReceiveRing receive;
     const uint32_t* record = nullptr;
-    std::shared_ptr<DoorbellPage> page;
+    Dependency<DoorbellPage> page;
     bool has_signatures = false;
     // The result of a read or an atomic up to this size may go in its CQE.
     uint32_t send_completion_data_limit = 0;

@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 #include "nic/nic.h"
 #include "nic/system/sysfs.h"
 

@@ -1,11 +1,10 @@
 // Queue pairs.
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {
 
 constexpr uint32_t kNumberMask = 0xffffff;
-constexpr uint8_t kMaxReadsAndAtomics = 16;
 constexpr uint8_t kTimerMask = 0x1f;
 constexpr uint8_t kRetryMask = 0x7;
 
@@ -57,7 +56,7 @@ QueuePair::Setup SetupOf(const Context& context, const Command& command) {
     setup.srq = context.Get<SharedReceiveQueue>(command.Number(UVERBS_ATTR_CREATE_QP_SRQ_HANDLE));
     Require(!setup.srq->setup.xrcd && setup.service != Service::kEthernet);
   }
-  Require(setup.service != Service::kDcTarget || setup.srq != nullptr);
+  Require(setup.service != Service::kDcTarget || setup.srq);
   return setup;
 }
 
@@ -68,42 +67,25 @@ std::shared_ptr<QueuePair> GetQp(const Context& context, uint64_t handle) {
 }
 
 // Fields that are too wide are cut to size, as the firmware's layout does on a card.
-Attributes Changed(Attributes attributes, const ib_uverbs_modify_qp& request) {
-  const auto take = [&request](uint32_t flag, auto& field, auto value) {
-    if (request.attr_mask & flag) field = value;
-  };
-  take(IBV_QP_AV, attributes.path, request.dest);
-  take(IBV_QP_QKEY, attributes.qkey, request.qkey);
-  take(IBV_QP_RQ_PSN, attributes.rq_psn, request.rq_psn & kNumberMask);
-  take(IBV_QP_SQ_PSN, attributes.sq_psn, request.sq_psn & kNumberMask);
-  take(IBV_QP_DEST_QPN, attributes.dest_qp_num, request.dest_qp_num & kNumberMask);
-  take(IBV_QP_ACCESS_FLAGS, attributes.qp_access_flags, request.qp_access_flags);
-  take(IBV_QP_PKEY_INDEX, attributes.pkey_index, request.pkey_index);
-  take(IBV_QP_PATH_MTU, attributes.path_mtu, request.path_mtu);
-  take(IBV_QP_MAX_QP_RD_ATOMIC, attributes.max_rd_atomic, request.max_rd_atomic);
-  take(IBV_QP_MAX_DEST_RD_ATOMIC, attributes.max_dest_rd_atomic, request.max_dest_rd_atomic);
-  take(IBV_QP_MIN_RNR_TIMER, attributes.min_rnr_timer, request.min_rnr_timer & kTimerMask);
-  take(IBV_QP_PORT, attributes.port_num, request.port_num);
-  take(IBV_QP_TIMEOUT, attributes.timeout, request.timeout & kTimerMask);
-  take(IBV_QP_RETRY_CNT, attributes.retry_cnt, request.retry_cnt & kRetryMask);
-  take(IBV_QP_RNR_RETRY, attributes.rnr_retry, request.rnr_retry & kRetryMask);
-  take(IBV_QP_EN_SQD_ASYNC_NOTIFY, attributes.en_sqd_async_notify, request.en_sqd_async_notify);
+Attributes AttributesOf(const ib_uverbs_modify_qp& request) {
+  Attributes attributes;
+  attributes.path = request.dest;
+  attributes.qkey = request.qkey;
+  attributes.rq_psn = request.rq_psn & kNumberMask;
+  attributes.sq_psn = request.sq_psn & kNumberMask;
+  attributes.dest_qp_num = request.dest_qp_num & kNumberMask;
+  attributes.qp_access_flags = request.qp_access_flags;
+  attributes.pkey_index = request.pkey_index;
+  attributes.path_mtu = request.path_mtu;
+  attributes.max_rd_atomic = request.max_rd_atomic;
+  attributes.max_dest_rd_atomic = request.max_dest_rd_atomic;
+  attributes.min_rnr_timer = request.min_rnr_timer & kTimerMask;
+  attributes.port_num = request.port_num;
+  attributes.timeout = request.timeout & kTimerMask;
+  attributes.retry_cnt = request.retry_cnt & kRetryMask;
+  attributes.rnr_retry = request.rnr_retry & kRetryMask;
+  attributes.en_sqd_async_notify = request.en_sqd_async_notify;
   return attributes;
-}
-
-void CheckValues(const QueuePair& qp, const Attributes& attributes, uint32_t mask) {
-  const Port* port = qp.adapter.FindPort(attributes.port_num);
-  if (mask & (IBV_QP_PORT | IBV_QP_AV)) {
-    if (port == nullptr) Fail(EINVAL);
-    Require(qp.service() != Service::kEthernet || port->address.network == Network::kEthernet);
-  }
-  if (mask & IBV_QP_AV) {
-    Require(attributes.path.port_num == attributes.port_num);
-    CheckPath(*port, attributes.path.is_global, attributes.path.sgid_index);
-  }
-  Require(!(mask & IBV_QP_PATH_MTU) || (attributes.path_mtu >= IBV_MTU_256 && attributes.path_mtu <= IBV_MTU_4096));
-  Require(attributes.pkey_index == 0);
-  Require(attributes.max_rd_atomic <= kMaxReadsAndAtomics && attributes.max_dest_rd_atomic <= kMaxReadsAndAtomics);
 }
 
 }  // namespace
@@ -126,7 +108,7 @@ void OpenQp(Context& context, Command& command) {
   if (qp == nullptr || request.qp_type != IBV_QPT_XRC_RECV) Fail(EINVAL);
   Require(qp->setup.xrcd && qp->setup.xrcd->identity == domain->identity);
   const auto opened = std::make_shared<OpenedQueuePair>();
-  opened->qp = qp->shared_from_this();
+  opened->qp = Share(*qp);
   ib_uverbs_create_qp_resp reply{};
   reply.qp_handle = context.Add(opened);
   reply.qpn = qp->number;
@@ -153,11 +135,7 @@ void ModifyQp(Context& context, Command& command) {
   Require(transition.legal && (mask & transition.required) == transition.required);
   Require((mask & ~(transition.required | transition.optional | IBV_QP_STATE)) == 0);
   Require(!(mask & IBV_QP_ALT_PATH), EOPNOTSUPP);
-  const Attributes attributes = Changed(qp->attributes, request);
-  CheckValues(*qp, attributes, mask);
-
-  qp->attributes = attributes;
-  qp->MoveTo(state);
+  ApplyChange(*qp, {state, mask, AttributesOf(request)});
   command.CoreReply(ib_uverbs_ex_modify_qp_resp{0, sizeof(ib_uverbs_ex_modify_qp_resp)});
   context.card.ReplyToModify(*qp, command);
 }

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {

@@ -4,8 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "nic/kernel/commands.h"
-#include "nic/nic.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {
@@ -20,8 +19,6 @@ const Port& PortOf(const Context& context, uint64_t number) {
   if (port == nullptr) Fail(EINVAL);
   return *port;
 }
-
-uint32_t GidCountOf(const Port& port) { return port.address.network == Network::kEthernet ? kRoceV2GidIndex + 1 : 1; }
 
 // As on a ConnectX, the table has empty entries after those in use.
 uint32_t GidTableLengthOf(const Port& port) { return port.address.network == Network::kEfa ? 1 : 8; }
@@ -115,29 +112,23 @@ void QueryGidTable(Context& context, Command& command) {
 
 void AllocateAsyncFile(Context& context, Command& command) {
   Descriptor program_end;
-  const std::shared_ptr<EventFile> events = EventFile::Create(EventFile::Kind::kAsync, program_end);
+  const std::shared_ptr<EventFile> events = context.event_files.Open(EventFile::Kind::kAsync, program_end);
   command.WriteHandle(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, static_cast<uint64_t>(program_end.get()));
-  Nic::Get().Track(events);
   if (!context.async_events) context.async_events = events;
   program_end.Release();
 }
 
-void CreateCompletionChannel(Command& command) {
+void CreateCompletionChannel(Context& context, Command& command) {
   Require(command.SizeOf(UVERBS_ATTR_CORE_OUT) >= sizeof(ib_uverbs_create_comp_channel_resp), ENOSPC);
   Descriptor program_end;
-  const std::shared_ptr<EventFile> events = EventFile::Create(EventFile::Kind::kCompletion, program_end);
+  context.event_files.Open(EventFile::Kind::kCompletion, program_end);
   command.CoreReply(ib_uverbs_create_comp_channel_resp{static_cast<uint32_t>(program_end.get())});
-  Nic::Get().Track(events);
   program_end.Release();
 }
 
 EventTarget AsyncTarget(const Context& context, const Command& command, uint16_t file_id, uint64_t cookie) {
   if (!command.Has(file_id)) return {context.async_events, cookie};
-  return {Nic::Get().EventFileOf(command.Number(file_id), EventFile::Kind::kAsync), cookie};
-}
-
-void CheckPath(const Port& port, bool is_global, uint32_t gid_index) {
-  Require(is_global ? gid_index < GidCountOf(port) : port.address.network != Network::kEthernet);
+  return {context.event_files.Get(command.Number(file_id), EventFile::Kind::kAsync), cookie};
 }
 
 void CreateAh(Context& context, Command& command) {

@@ -8,7 +8,7 @@ namespace wqekit::nic {
 // Runs one ioctl and returns 0 or an errno. A command that fails leaves no new object behind.
 int RunCommand(Context& context, void* user_header);
 
-// device_commands.cpp
+// device.cpp
 void GetContext(Context& context, Command& command);
 [[noreturn]] void RefuseForeignImport();
 void QueryContext(Context& context, Command& command);
@@ -17,12 +17,11 @@ void QueryPort(Context& context, Command& command);
 void QueryGidEntry(Context& context, Command& command);
 void QueryGidTable(Context& context, Command& command);
 void AllocateAsyncFile(Context& context, Command& command);
-void CreateCompletionChannel(Command& command);
+void CreateCompletionChannel(Context& context, Command& command);
 void CreateAh(Context& context, Command& command);
-void CheckPath(const Port& port, bool is_global, uint32_t gid_index);
 EventTarget AsyncTarget(const Context& context, const Command& command, uint16_t file_id, uint64_t cookie);
 
-// memory_commands.cpp
+// memory.cpp
 void AllocatePd(Context& context, Command& command);
 void RegisterMr(Context& context, Command& command);
 void RegisterDmMr(Context& context, Command& command);
@@ -31,7 +30,7 @@ void QueryMr(Context& context, Command& command);
 void AllocateMw(Context& context, Command& command);
 void DestroyKey(Context& context, uint64_t handle, Key::Kind kind);
 
-// queue_commands.cpp
+// queues.cpp
 void CreateCq(Context& context, Command& command);
 void ResizeCq(Context& context, Command& command);
 void DestroyCq(Context& context, Command& command);
@@ -41,14 +40,14 @@ void QuerySrq(Context& context, Command& command);
 void DestroySrq(Context& context, Command& command);
 void OpenXrcDomain(Context& context, Command& command);
 
-// qp_commands.cpp
+// queue_pair.cpp
 void CreateQp(Context& context, Command& command);
 void OpenQp(Context& context, Command& command);
 void ModifyQp(Context& context, Command& command);
 void QueryQp(Context& context, Command& command);
 void DestroyQp(Context& context, Command& command);
 
-// flow_commands.cpp
+// flow.cpp
 void CreateFlow(Context& context, Command& command);
 
 }  // namespace wqekit::nic

@@ -1,8 +1,7 @@
 // Completion queues, shared receive queues and XRC domains.
 #include <fcntl.h>
 
-#include "nic/kernel/commands.h"
-#include "nic/nic.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {
@@ -33,7 +32,7 @@ void CreateCq(Context& context, Command& command) {
   const uint64_t cookie = command.Number(UVERBS_ATTR_CREATE_CQ_USER_HANDLE);
   std::shared_ptr<EventFile> channel;
   if (command.Has(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL)) {
-    channel = Nic::Get().EventFileOf(command.Number(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL), EventFile::Kind::kCompletion);
+    channel = context.event_files.Get(command.Number(UVERBS_ATTR_CREATE_CQ_COMP_CHANNEL), EventFile::Kind::kCompletion);
   }
   CompletionQueueRequest request{Narrow(command.Number(UVERBS_ATTR_CREATE_CQ_CQE)),
                                  Narrow(command.NumberOr(UVERBS_ATTR_CREATE_CQ_FLAGS, 0)), channel != nullptr};

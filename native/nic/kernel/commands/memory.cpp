@@ -1,5 +1,5 @@
 // Protection domains, memory regions and windows.
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {
@@ -42,8 +42,10 @@ std::shared_ptr<Key> MakeRegion(Context& context, uint64_t pd_handle, uint32_t a
 }  // namespace
 
 void AllocatePd(Context& context, Command& command) {
+  const auto pd = std::make_shared<ProtectionDomain>(context.card.domains);
+  context.card.ReplyToAllocatePd(*pd, command);
   ib_uverbs_alloc_pd_resp reply{};
-  reply.pd_handle = context.Add(context.card.AllocatePd(context, command));
+  reply.pd_handle = context.Add(pd);
   command.CoreReply(reply);
 }
 

@@ -1,4 +1,6 @@
-#include "nic/kernel/card.h"
+#include "nic/kernel/transitions.h"
+
+#include "nic/kernel/command.h"
 
 namespace wqekit::nic {
 namespace {
@@ -12,6 +14,8 @@ constexpr uint32_t kPaths = IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE;
 constexpr uint32_t kRtrOptions = IBV_QP_ALT_PATH | kAccess | IBV_QP_PKEY_INDEX;
 constexpr uint32_t kRtsOptions = IBV_QP_CUR_STATE | kAccess | kPaths;
 constexpr uint32_t kDrainedOptions = IBV_QP_AV | IBV_QP_PKEY_INDEX | kAccess | kPaths;
+
+constexpr uint8_t kMaxReadsAndAtomics = 16;
 
 struct Masks {
   uint32_t to_init;
@@ -62,7 +66,55 @@ Masks MasksOf(Service service) {
   return {IBV_QP_PORT, 0, 0, 0, 0, 0};
 }
 
+Attributes Changed(Attributes attributes, const QpChange& change) {
+  const auto take = [&](uint32_t flag, auto member) {
+    if (change.mask & flag) attributes.*member = change.values.*member;
+  };
+  take(IBV_QP_AV, &Attributes::path);
+  take(IBV_QP_QKEY, &Attributes::qkey);
+  take(IBV_QP_RQ_PSN, &Attributes::rq_psn);
+  take(IBV_QP_SQ_PSN, &Attributes::sq_psn);
+  take(IBV_QP_DEST_QPN, &Attributes::dest_qp_num);
+  take(IBV_QP_ACCESS_FLAGS, &Attributes::qp_access_flags);
+  take(IBV_QP_PKEY_INDEX, &Attributes::pkey_index);
+  take(IBV_QP_PATH_MTU, &Attributes::path_mtu);
+  take(IBV_QP_MAX_QP_RD_ATOMIC, &Attributes::max_rd_atomic);
+  take(IBV_QP_MAX_DEST_RD_ATOMIC, &Attributes::max_dest_rd_atomic);
+  take(IBV_QP_MIN_RNR_TIMER, &Attributes::min_rnr_timer);
+  take(IBV_QP_PORT, &Attributes::port_num);
+  take(IBV_QP_TIMEOUT, &Attributes::timeout);
+  take(IBV_QP_RETRY_CNT, &Attributes::retry_cnt);
+  take(IBV_QP_RNR_RETRY, &Attributes::rnr_retry);
+  take(IBV_QP_EN_SQD_ASYNC_NOTIFY, &Attributes::en_sqd_async_notify);
+  return attributes;
+}
+
 }  // namespace
+
+uint32_t GidCountOf(const Port& port) { return port.address.network == Network::kEthernet ? kRoceV2GidIndex + 1 : 1; }
+
+void CheckPath(const Port& port, bool is_global, uint32_t gid_index) {
+  Require(is_global ? gid_index < GidCountOf(port) : port.address.network != Network::kEthernet);
+}
+
+void ApplyChange(QueuePair& qp, const QpChange& change) {
+  const Attributes attributes = Changed(qp.attributes, change);
+  const uint32_t mask = change.mask;
+  const Port* port = qp.adapter.FindPort(attributes.port_num);
+  if (mask & (IBV_QP_PORT | IBV_QP_AV)) {
+    if (port == nullptr) Fail(EINVAL);
+    Require(qp.service() != Service::kEthernet || port->address.network == Network::kEthernet);
+  }
+  if (mask & IBV_QP_AV) {
+    Require(attributes.path.port_num == attributes.port_num);
+    CheckPath(*port, attributes.path.is_global, attributes.path.sgid_index);
+  }
+  Require(!(mask & IBV_QP_PATH_MTU) || (attributes.path_mtu >= IBV_MTU_256 && attributes.path_mtu <= IBV_MTU_4096));
+  Require(attributes.pkey_index == 0);
+  Require(attributes.max_rd_atomic <= kMaxReadsAndAtomics && attributes.max_dest_rd_atomic <= kMaxReadsAndAtomics);
+  qp.attributes = attributes;
+  qp.MoveTo(change.state);
+}
 
 Transition StandardTransition(Service service, ibv_qp_state from, ibv_qp_state to) {
   const Masks masks = MasksOf(service);

@@ -1,7 +1,7 @@
 // Leads each command to its handler. Everything arrives as an ioctl: the older write() commands are tunnelled.
 #include <new>
 
-#include "nic/kernel/commands.h"
+#include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
 namespace {
@@ -18,9 +18,6 @@ int RunSimpleTunnelled(Context& context, Command& command) {
       // libibverbs looks for the tunnel by asking with no room for the answer.
       if (!command.Has(UVERBS_ATTR_CORE_OUT)) return ENOSPC;
       QueryDevice(context, command);
-      return 0;
-    case IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:
-      CreateCompletionChannel(command);
       return 0;
     case IB_USER_VERBS_CMD_DEALLOC_PD:
       context.Destroy<ProtectionDomain>(HandleOf(command));
@@ -50,13 +47,21 @@ struct Route {
 };
 
 constexpr Route kTunnelled[] = {
-    {IB_USER_VERBS_CMD_MODIFY_QP, ModifyQp},      {Extended(IB_USER_VERBS_EX_CMD_MODIFY_QP), ModifyQp},
-    {IB_USER_VERBS_CMD_QUERY_QP, QueryQp},        {IB_USER_VERBS_CMD_OPEN_QP, OpenQp},
-    {IB_USER_VERBS_CMD_ALLOC_PD, AllocatePd},     {IB_USER_VERBS_CMD_REG_MR, RegisterMr},
-    {IB_USER_VERBS_CMD_REREG_MR, ReregisterMr},   {IB_USER_VERBS_CMD_ALLOC_MW, AllocateMw},
-    {IB_USER_VERBS_CMD_CREATE_AH, CreateAh},      {IB_USER_VERBS_CMD_RESIZE_CQ, ResizeCq},
-    {IB_USER_VERBS_CMD_MODIFY_SRQ, ModifySrq},    {IB_USER_VERBS_CMD_QUERY_SRQ, QuerySrq},
-    {IB_USER_VERBS_CMD_OPEN_XRCD, OpenXrcDomain}, {Extended(IB_USER_VERBS_EX_CMD_CREATE_FLOW), CreateFlow},
+    {IB_USER_VERBS_CMD_MODIFY_QP, ModifyQp},
+    {Extended(IB_USER_VERBS_EX_CMD_MODIFY_QP), ModifyQp},
+    {IB_USER_VERBS_CMD_QUERY_QP, QueryQp},
+    {IB_USER_VERBS_CMD_OPEN_QP, OpenQp},
+    {IB_USER_VERBS_CMD_ALLOC_PD, AllocatePd},
+    {IB_USER_VERBS_CMD_REG_MR, RegisterMr},
+    {IB_USER_VERBS_CMD_REREG_MR, ReregisterMr},
+    {IB_USER_VERBS_CMD_ALLOC_MW, AllocateMw},
+    {IB_USER_VERBS_CMD_CREATE_AH, CreateAh},
+    {IB_USER_VERBS_CMD_RESIZE_CQ, ResizeCq},
+    {IB_USER_VERBS_CMD_MODIFY_SRQ, ModifySrq},
+    {IB_USER_VERBS_CMD_QUERY_SRQ, QuerySrq},
+    {IB_USER_VERBS_CMD_OPEN_XRCD, OpenXrcDomain},
+    {Extended(IB_USER_VERBS_EX_CMD_CREATE_FLOW), CreateFlow},
+    {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, CreateCompletionChannel},
 };
 
 constexpr Route kMethods[] = {
