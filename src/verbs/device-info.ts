@@ -2,7 +2,7 @@
 
 import { constants } from 'node:os';
 import type { Device } from './device.js';
-import { VerbsError } from './errors.js';
+import { VerbsError } from './native/errors.js';
 import type { NativePort } from './native/calls.js';
 import type { Path, PathOptions } from './path.js';
 

@@ -15,7 +15,7 @@ import {
 } from './queue-pair/connection.js';
 import type { QueueOptions, QueueTransport } from './queue-pair/options.js';
 import type { QueuePair } from './queue-pair/queue-pair.js';
-import type { ReceiveOptions, RequestRoute } from './queue-pair/requests.js';
+import type { ReceiveOptions, RequestRoute } from './request/types.js';
 import { closingOnFailure } from './resource.js';
 import type { SharedReceiveQueue } from './shared-receive-queue.js';
 

@@ -19,9 +19,9 @@ export {
   type EfaDeviceAttributes,
   type EfaRegionAttributes,
   efa,
-} from './efa/queries.js';
+} from './providers/efa/queries.js';
 export { type Endpoint, type EndpointDetails, type EndpointOptions, GRH_BYTES } from './endpoint.js';
-export { QueueFullError, TimeoutError, ValidationError, VerbsError } from './errors.js';
+export { QueueFullError, TimeoutError, ValidationError, VerbsError } from './native/errors.js';
 export type { ExportedDevice, ExportedObject, ExportedRegion } from './exported.js';
 export type { Loopback, LoopbackOptions } from './loopback.js';
 export type { RegionAccess } from './memory/access.js';
@@ -33,7 +33,7 @@ export type { Path } from './path.js';
 export type { ConnectOptions, QueuePairAddress } from './queue-pair/connection.js';
 export type { Operation, QueuePairCaps, QueuePairOptions, QueueTransport } from './queue-pair/options.js';
 export type { QueuePair } from './queue-pair/queue-pair.js';
-export type { OrdinaryRequest, Request, RequestRoute, SendOptions } from './queue-pair/requests.js';
+export type { OrdinaryRequest, Request, RequestRoute, SendOptions } from './request/types.js';
 export type { QueuePairAttributes, QueuePairState } from './queue-pair/state.js';
 export type { SharedReceiveQueue, XrcDomain } from './shared-receive-queue.js';
 export { softwareNic } from './software-nic.js';

@@ -1,7 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { constants } from 'node:os';
 import { sandbox } from '../sandbox/sandbox.js';
-import { VerbsError } from './errors.js';
+import { VerbsError } from './native/errors.js';
 import { addon } from './native/addon.js';
 import type { Handle } from './native/calls.js';
 

@@ -2,11 +2,11 @@ import { integer } from '../base/values.js';
 import type { Sge } from '../wqe/index.js';
 import type { CompletionQueue } from './completion/queue.js';
 import type { Device } from './device.js';
-import { notSupported } from './errors.js';
+import { notSupported } from './native/errors.js';
 import type { ProtectionDomain } from './memory/protection-domain.js';
 import { addon } from './native/addon.js';
-import { stageReceive } from './native/records.js';
-import type { ReceiveOptions } from './queue-pair/requests.js';
+import { stageReceive } from '../sandbox/addon/writer.js';
+import type { ReceiveOptions } from './request/types.js';
 import { optionalHandleOf, Resource } from './resource.js';
 
 /** Groups the XRC receive queues that an XRC target may deliver to. */

@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
 import { queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
-import { readPolled } from '../../src/verbs/direct/polled.js';
+import { readPolled } from '../../src/verbs/completion/polled.js';
 import { Batch } from '../../src/wqe/index.js';
 import { Guarded, QPN, TestRing } from './ring.js';
 import { Dice } from './scenario.js';

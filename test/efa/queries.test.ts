@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { efa, listDevices } from '../../src/index.js';
-import { capabilityNames } from '../../src/verbs/efa/queries.js';
+import { capabilityNames } from '../../src/verbs/providers/efa/queries.js';
 import { card, contents, pair, payload } from './pairs.js';
 
 test('the card is listed, and libefa claims it', () => {

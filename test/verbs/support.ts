@@ -8,7 +8,7 @@ import {
   openDevice,
   softwareNic,
 } from '../../src/index.js';
-import { encodeRequest } from '../../src/verbs/queue-pair/request-wqe.js';
+import { encodeRequest } from '../../src/verbs/request/encode.js';
 
 /** The software NIC, until the test ends. */
 export function testDevice(): Device {

@@ -1,5 +1,5 @@
 import { Opcode } from '../../format/opcodes.js';
-import type { DirectQueuePair } from '../../verbs/direct/queue-pair.js';
+import type { DirectQueuePair } from '../../verbs/queue-pair/direct.js';
 import type { Completion, Device, Loopback, LoopbackOptions, Request } from '../../verbs/index.js';
 import { type Sge, wqe } from '../../wqe/index.js';
 import {

@@ -1,7 +1,7 @@
 import { describeFailure, type Explanation, explainFailure, syndromeOfStatus } from '../../causes/causes.js';
 import { decodeWqe, renderEntry } from '../../wqe/index.js';
 import type { Device } from '../device.js';
-import { efaCause } from '../efa/statuses.js';
+import { efaCause } from '../providers/efa/statuses.js';
 import type { QueuePairBase } from '../queue-pair/base.js';
 
 // In the order of enum ibv_wc_status.

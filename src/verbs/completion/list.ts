@@ -3,7 +3,7 @@ import { Allocation } from '../../sandbox/allocation.js';
 import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
 import { queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import { readPolled } from '../direct/polled.js';
+import { readPolled } from './polled.js';
 import type { Completion } from './completion.js';
 
 const POLLED_BYTES = queueRecords.Polled.size;

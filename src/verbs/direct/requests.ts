@@ -1,8 +1,8 @@
 import type { Wqe } from '../../wqe/index.js';
 import type { MemoryWindow } from '../memory/movable-keys.js';
 import type { QueuePair } from '../queue-pair/queue-pair.js';
-import { encodeRequest } from '../queue-pair/request-wqe.js';
-import type { OrdinaryRequest } from '../queue-pair/requests.js';
+import { encodeRequest } from '../request/encode.js';
+import type { OrdinaryRequest } from '../request/types.js';
 
 const KEY_CHANGES: readonly OrdinaryRequest['op'][] = ['bindWindow', 'localInvalidate', 'keyList', 'keyInterleaved'];
 

@@ -3,11 +3,11 @@ import type { Completion } from '../completion/completion.js';
 import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from '../completion/queue.js';
 import { completionRecordAddress, PROVIDER_DATA_OFFSET } from '../completion/record.js';
 import type { Device } from '../device.js';
-import { notSupported } from '../errors.js';
+import { notSupported } from '../native/errors.js';
 import { formatGid } from '../path.js';
 import { rawNotSupported } from '../queue-pair/options.js';
-import { requireEfa, withLibefa } from './library.js';
-import { efa } from './queries.js';
+import { requireEfa, withLibefa } from '../providers/efa/library.js';
+import { efa } from '../providers/efa/queries.js';
 
 // struct SourceGid in native/addon/efa/completion_queue.cpp: the GID, then whether there is one.
 const GID_BYTES = 16;

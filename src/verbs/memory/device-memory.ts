@@ -1,6 +1,6 @@
 import { integer, MAX_I32, requireBytes, requireRange } from '../../base/values.js';
 import type { Device } from '../device.js';
-import { explaining, notSupported } from '../errors.js';
+import { explaining, notSupported } from '../native/errors.js';
 import { SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { nativeFile } from '../../setup/artifacts.js';
-import { QueueFullError, VerbsError } from '../errors.js';
+import { QueueFullError, VerbsError } from './errors.js';
 import type { AddonCalls, Hooks } from './calls.js';
 
 const readableListeners = new Map<number, () => void>();

@@ -4,7 +4,7 @@ import { validateIn } from '../../wqe/validate.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
 import { localAddress } from '../device-info.js';
-import { explaining } from '../errors.js';
+import { explaining } from '../native/errors.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
 import { addon } from '../native/addon.js';
 import type { CreatedQp } from '../native/calls.js';
@@ -12,7 +12,7 @@ import type { PathOptions } from '../path.js';
 import { Resource } from '../resource.js';
 import { type ConnectOptions, planConnection, type QueuePairAddress } from './connection.js';
 import { type QueuePairCaps, type QueuePairSettings, type QueueTransport, rawNotSupported } from './options.js';
-import type { RawWqe } from './requests.js';
+import type { RawWqe } from '../request/types.js';
 import {
   decodeAttributes,
   type EncodedAttributes,

@@ -6,8 +6,8 @@ import { misuseError } from '../../batch/records.js';
 import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { readFindings } from '../../wqe/findings.js';
-import { ValidationError } from '../errors.js';
-import type { PostOptions } from './requests.js';
+import { ValidationError } from '../native/errors.js';
+import type { PostOptions } from '../request/types.js';
 
 export function isBatch(requests: unknown): requests is Batch | PreparedBatch {
   return requests instanceof Batch || requests instanceof PreparedBatch;

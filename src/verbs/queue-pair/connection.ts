@@ -2,7 +2,7 @@
 import type { Access } from '../../wqe/index.js';
 import type { Device } from '../device.js';
 import { type LocalAddress, localAddress, type Mtu } from '../device-info.js';
-import { efaRemoteAccess } from '../efa/queries.js';
+import { efaRemoteAccess } from '../providers/efa/queries.js';
 import { REMOTE_ACCESS } from '../memory/access.js';
 import type { Path, PathOptions } from '../path.js';
 import type { QueueTransport } from './options.js';

@@ -5,7 +5,7 @@ import { sandbox } from '../../sandbox/sandbox.js';
 import * as codec from '../../wqe/index.js';
 import { addon } from '../native/addon.js';
 import type { Handle } from '../native/calls.js';
-import * as records from '../native/records.js';
+import * as records from '../../sandbox/addon/writer.js';
 import { invalidWqe } from './batches.js';
 
 // V8 folds a module's own constants, where it would load an import.

@@ -3,9 +3,9 @@ import { choice, integer, MAX_U16, MAX_U24, requireList, unsigned64 } from '../.
 import type { U64 } from '../../wqe/index.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
-import { notSupported, type VerbsError } from '../errors.js';
+import { notSupported, type VerbsError } from '../native/errors.js';
 import type { NativeOptions } from '../native/calls.js';
-import { RECORD_KINDS, type RecordKind } from '../native/records.js';
+import { RECORD_KINDS, type RecordKind } from '../../sandbox/addon/writer.js';
 import { handleOf, optionalHandleOf } from '../resource.js';
 import type { SharedReceiveQueue, XrcDomain } from '../shared-receive-queue.js';
 

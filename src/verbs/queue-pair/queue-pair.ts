@@ -7,7 +7,7 @@ import { PostStatus } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { readFindings } from '../../wqe/findings.js';
 import { CtrlFlag, type Sge, Wqe } from '../../wqe/index.js';
-import { ValidationError } from '../errors.js';
+import { ValidationError } from '../native/errors.js';
 import type { MemoryWindow } from '../memory/movable-keys.js';
 import { addon } from '../native/addon.js';
 import {
@@ -18,12 +18,12 @@ import {
   stageReceive,
   stageRequest,
   staging,
-} from '../native/records.js';
+} from '../../sandbox/addon/writer.js';
 import { QueuePairBase } from './base.js';
 import { invalidWqe, isBatch, postOptionBits, refusalOf } from './batches.js';
 import { LoneRecord } from './lone-record.js';
 import { enabledKinds, operationsOn, rawNotSupported } from './options.js';
-import { requestRecord } from './request-record.js';
+import { requestRecord } from '../request/check.js';
 import type {
   OrdinaryRequest,
   PostOptions,
@@ -32,7 +32,7 @@ import type {
   ReceiveOptions,
   Request,
   SendOptions,
-} from './requests.js';
+} from '../request/types.js';
 
 /** A queue pair that posts through its provider's library. */
 export class QueuePair extends QueuePairBase {

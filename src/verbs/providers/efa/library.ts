@@ -1,9 +1,9 @@
 // The calls of native/addon/efa, and the release of rdma-core that each of libefa's features needs.
 
-import type { Device } from '../device.js';
-import { explaining, notSupported, VerbsError } from '../errors.js';
-import { addon } from '../native/addon.js';
-import type { CreatedCq, CreatedQp, Handle, NativeOptions } from '../native/calls.js';
+import type { Device } from '../../device.js';
+import { explaining, notSupported, VerbsError } from '../../native/errors.js';
+import { addon } from '../../native/addon.js';
+import type { CreatedCq, CreatedQp, Handle, NativeOptions } from '../../native/calls.js';
 import type { EfaAddressAttributes, EfaDeviceAttributes, EfaRegionAttributes } from './queries.js';
 
 interface EfaCalls {

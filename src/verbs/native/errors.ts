@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import { EnvironmentError } from '../base/errors.js';
-import type { Finding } from '../wqe/findings.js';
+import { EnvironmentError } from '../../base/errors.js';
+import type { Finding } from '../../wqe/findings.js';
 
 function errnoName(errno: number): string {
   // Linux gives ENOTSUP the same number; verbs documentation uses this name.

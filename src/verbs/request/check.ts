@@ -3,10 +3,10 @@
 import { integer, MAX_U24, MAX_U32, requireBytes, requireList, unsigned64 } from '../../base/values.js';
 import type { RemoteBuffer, Sge } from '../../wqe/index.js';
 import { accessFlags } from '../memory/access.js';
-import type { RequestRecord } from '../native/records.js';
+import type { RequestRecord } from '../../sandbox/addon/writer.js';
 import { handleOf } from '../resource.js';
-import type { QueueTransport } from './options.js';
-import type { OrdinaryRequest, RequestRoute } from './requests.js';
+import type { QueueTransport } from '../queue-pair/options.js';
+import type { OrdinaryRequest, RequestRoute } from './types.js';
 
 // enum ibv_send_flags
 const FENCE = 1;

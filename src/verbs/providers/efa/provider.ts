@@ -1,16 +1,16 @@
 // Checks a queue pair's options against the card and the loaded libefa, which would only answer with an errno.
-import { integer } from '../../base/values.js';
-import type { Device } from '../device.js';
-import { notSupported } from '../errors.js';
-import type { ProtectionDomain } from '../memory/protection-domain.js';
+import { integer } from '../../../base/values.js';
+import type { Device } from '../../device.js';
+import { notSupported } from '../../native/errors.js';
+import type { ProtectionDomain } from '../../memory/protection-domain.js';
 import {
   nativeQpOptions,
   type QueuePairOptions,
   type QueuePairSettings,
   rawNotSupported,
   resolveQpOptions,
-} from '../queue-pair/options.js';
-import { QueuePair } from '../queue-pair/queue-pair.js';
+} from '../../queue-pair/options.js';
+import { QueuePair } from '../../queue-pair/queue-pair.js';
 import { loadedRelease, needsRelease, requireEfa, withLibefa } from './library.js';
 import { type EfaDeviceAttributes, efa } from './queries.js';
 

@@ -3,9 +3,9 @@ import type { ConnectedRoute, ReliableRoute } from '../../wqe/build/route.js';
 import { type Route, type Sge, type Wqe, wqe } from '../../wqe/index.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
 import type { MemoryRange, MemoryRegion } from '../memory/region.js';
-import type { QueuePairBase } from './base.js';
-import { requestRecord } from './request-record.js';
-import type { OrdinaryRequest, RequestRoute } from './requests.js';
+import type { QueuePairBase } from '../queue-pair/base.js';
+import { requestRecord } from './check.js';
+import type { OrdinaryRequest, RequestRoute } from './types.js';
 
 // What the strictest cards want of each frame inside the WQE.
 const INLINE_HEADER_BYTES = 18;

@@ -1,7 +1,7 @@
-import type { AddressHandle } from '../address-handle.js';
-import type { Device } from '../device.js';
-import type { MemoryRegion } from '../memory/region.js';
-import { handleOf } from '../resource.js';
+import type { AddressHandle } from '../../address-handle.js';
+import type { Device } from '../../device.js';
+import type { MemoryRegion } from '../../memory/region.js';
+import { handleOf } from '../../resource.js';
 import { queryLibefa } from './library.js';
 
 // In the order of the EFADV_DEVICE_ATTR_CAPS_ bits.

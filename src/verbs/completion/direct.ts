@@ -1,18 +1,18 @@
 import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
 import { queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
-import type { Completion } from '../completion/completion.js';
-import type { CompletionList } from '../completion/list.js';
+import type { Completion } from './completion.js';
+import type { CompletionList } from './list.js';
 import {
   CompletionQueue,
   type CompletionQueueOptions,
   nativeCqOptions,
   requireCompletionList,
-} from '../completion/queue.js';
+} from './queue.js';
 import type { Device } from '../device.js';
 import { addon } from '../native/addon.js';
 import type { CreatedCq } from '../native/calls.js';
-import { cqRingDomainOf, type DirectCalls, withRings } from '../native/direct.js';
+import { cqRingDomainOf, type DirectCalls, withRings } from '../memory/ring-domain.js';
 import { hasProblem, readPolled } from './polled.js';
 
 const Ring = wordIndexes(queueRecords.CompletionRing);

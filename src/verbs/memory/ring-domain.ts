@@ -1,10 +1,10 @@
 // The addon's side of direct queues, and the memory that libmlx5 asks for while it creates one.
 import { sandbox } from '../../sandbox/sandbox.js';
 import type { Device } from '../device.js';
-import { notSupported } from '../errors.js';
-import type { ProtectionDomain } from '../memory/protection-domain.js';
-import { addon } from './addon.js';
-import type { Handle } from './calls.js';
+import { notSupported } from '../native/errors.js';
+import type { ProtectionDomain } from './protection-domain.js';
+import { addon } from '../native/addon.js';
+import type { Handle } from '../native/calls.js';
 
 export interface QueueRings {
   readonly handle: Handle;

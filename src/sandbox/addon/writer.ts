@@ -1,9 +1,9 @@
 // Writes the records of native/addon/records.h into the sandbox's memory, where the addon posts them from.
 
 import { integer, MAX_I32, MAX_U16, MAX_U32, requireList, unsigned64 } from '../../base/values.js';
-import { sandbox } from '../../sandbox/sandbox.js';
+import { sandbox } from '../sandbox.js';
 import { type Sge, Wqe } from '../../wqe/index.js';
-import type { InterleavedEntry, RawWqe, ReceiveOptions } from '../queue-pair/requests.js';
+import type { InterleavedEntry, RawWqe, ReceiveOptions } from '../../verbs/request/types.js';
 
 /** In the order of enum RecordKind. */
 export const RECORD_KINDS = [

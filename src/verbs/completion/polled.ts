@@ -8,7 +8,7 @@ import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
 import { CqeProblem, queueRecords } from '../../sandbox/records/queue.js';
 import { sandbox } from '../../sandbox/sandbox.js';
 import { Wqe } from '../../wqe/index.js';
-import { type Completion, type CompletionOpcode, statusName } from '../completion/completion.js';
+import { type Completion, type CompletionOpcode, statusName } from './completion.js';
 
 const Polled = wordIndexes(queueRecords.Polled);
 const Details = wordIndexes(queueRecords.CompletionDetails);
