@@ -11,6 +11,8 @@ const access = v.array(v.picklist(['localWrite', 'remoteWrite', 'remoteRead', 'r
 const onCard = { process: u32, card: u32 };
 export const onQueue = { ...onCard, qpn: u32 };
 export const counter = u32;
+/** The number of a stack within its process. */
+export const site = v.optional(u32);
 
 export const eventSchemas = [
   v.object({ kind: v.literal('process'), process: u32, pid: u32, name }),
@@ -45,8 +47,9 @@ export const eventSchemas = [
     pd: v.optional(u32),
     qpn: v.optional(u32),
     maxEntries: v.optional(u32),
+    site,
   }),
-  v.object({ kind: v.literal('key-gone'), ...onCard, key: u32 }),
+  v.object({ kind: v.literal('key-gone'), ...onCard, key: u32, site }),
   v.object({
     kind: v.literal('fault'),
     ...onQueue,
@@ -61,6 +64,18 @@ export const eventSchemas = [
     counter,
     receiveWord: v.optional(u32),
     sendWord: v.optional(u32),
+  }),
+  v.object({
+    kind: v.literal('report'),
+    process: u32,
+    card: v.optional(u32),
+    qpn: v.optional(u32),
+    counter: v.optional(u32),
+    key: v.optional(u32),
+    site,
+    name,
+    numbers: v.record(name, v.union([v.number(), u64])),
+    texts: v.record(name, name),
   }),
   v.object({ kind: v.literal('injection'), ...onQueue, rule: u32, wqe: v.number() }),
 ] as const;

@@ -1,15 +1,19 @@
 /** A copy of the watched processes' queue pairs and keys, kept up from the NIC's events. */
 import { KeyTable } from '../sandbox/key-table.js';
 import type { EventOf, NicEvent, QueueName } from './events.js';
+import type { KeyHistory, Place } from './findings.js';
 import { WatchedQueue } from './watched-queue.js';
 
 /** A UMR may change a key's low byte. The rest is its index, which stays. */
 const KEY_INDEX_SHIFT = 8;
+/** How many of a card's deregistered keys are remembered. */
+const MAX_PAST_KEYS = 65_536;
 
 interface Card {
   readonly queues: Map<number, WatchedQueue>;
   readonly keys: KeyTable;
-  readonly keysByIndex: Map<number, number>;
+  readonly keysByIndex: Map<number, KeyHistory>;
+  readonly pastKeys: Map<number, KeyHistory>;
 }
 
 interface Process {
@@ -42,6 +46,20 @@ export class Mirror {
     return this.#processes.get(process)?.cards.get(card)?.queues.get(qpn);
   }
 
+  /** As much as is known of where something happened. */
+  placeOf({ process, card, qpn }: Pick<QueueName, 'process'> & Partial<QueueName>): Place {
+    const queue = card === undefined || qpn === undefined ? undefined : this.queue({ process, card, qpn });
+    const { pid, name } = this.#process(process).info;
+    return queue?.place ?? { process, pid, program: name, qpn };
+  }
+
+  /** Of a key that exists, or once did. */
+  historyOf(owner: Omit<QueueName, 'qpn'>, key: number): KeyHistory | undefined {
+    const { keysByIndex, pastKeys } = this.#card(owner);
+    const present = keysByIndex.get(key >>> KEY_INDEX_SHIFT);
+    return present?.key === key ? present : pastKeys.get(key);
+  }
+
   #process(number: number): Process {
     const known = this.#processes.get(number);
     if (known) return known;
@@ -50,7 +68,12 @@ export class Mirror {
 
   #card({ process, card }: Omit<QueueName, 'qpn'>): Card {
     const { cards } = this.#process(process);
-    const known = cards.get(card) ?? { queues: new Map(), keys: new KeyTable(), keysByIndex: new Map() };
+    const known = cards.get(card) ?? {
+      queues: new Map(),
+      keys: new KeyTable(),
+      keysByIndex: new Map(),
+      pastKeys: new Map(),
+    };
     cards.set(card, known);
     return known;
   }
@@ -93,14 +116,22 @@ export class Mirror {
   }
 
   #updateKey(event: EventOf<'key' | 'key-gone'>): void {
-    const { keys, keysByIndex } = this.#card(event);
-    const index = event.key >>> KEY_INDEX_SHIFT;
+    const { keys, keysByIndex, pastKeys } = this.#card(event);
+    const { key, process } = event;
+    const index = key >>> KEY_INDEX_SHIFT;
     const previous = keysByIndex.get(index);
-    if (previous !== undefined) keys.delete(previous);
+    const history = { key, process, isDeregistered: false, registered: previous?.registered ?? event.site };
+    if (previous) keys.delete(previous.key);
     keysByIndex.delete(index);
-    if (event.kind === 'key-gone') return;
-    keys.set({ ...event, kind: event.type, address: BigInt(event.address), length: BigInt(event.length) });
-    keysByIndex.set(index, event.key);
+    pastKeys.delete(key);
+    if (event.kind === 'key') {
+      keys.set({ ...event, kind: event.type, address: BigInt(event.address), length: BigInt(event.length) });
+      keysByIndex.set(index, history);
+      return;
+    }
+    pastKeys.set(key, { ...history, isDeregistered: true, deregistered: event.site });
+    if (pastKeys.size < 2 * MAX_PAST_KEYS) return;
+    for (const oldest of [...pastKeys.keys()].slice(0, MAX_PAST_KEYS)) pastKeys.delete(oldest);
   }
 
   #forgetProcess(number: number): void {

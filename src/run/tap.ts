@@ -2,15 +2,15 @@
 import { getSystemErrorName } from 'node:util';
 import * as v from 'valibot';
 import { EnvironmentError } from '../base/errors.js';
-import { sandbox } from '../sandbox/sandbox.js';
+import { EntryBuffer } from '../sandbox/entry-buffer.js';
 import { uniqueName } from './environment.js';
 import { eventSchema, type NicEvent } from './events.js';
 import { Mirror } from './mirror.js';
 import { launcher } from './native.js';
-import type { WatchedQueue } from './watched-queue.js';
+import type { TapListener, TappedEntry } from './tap-listener.js';
 
 const Kind = { event: 0, wqe: 1, cqe: 2 } as const;
-const HEADER = { kind: 0, bodyBytes: 2, process: 4, queue: 8, counter: 12, time: 16, size: 24 } as const;
+const HEADER = { kind: 0, bodyBytes: 2, process: 4, queue: 8, counter: 12, time: 16, site: 24, size: 32 } as const;
 const RECORD_ALIGNMENT = 8;
 const MAX_RECORD_BYTES = HEADER.size + 1024;
 const QPN_BITS = 24;
@@ -19,31 +19,9 @@ const BUFFER_BYTES = 256 * 1024;
 const BUSY_INTERVAL_MS = 1;
 const IDLE_INTERVAL_MS = 16;
 
-/** A WQE or a CQE where it lies in sandbox memory. The object is reused, and holds only during the call. */
-export interface TappedEntry {
-  queue: WatchedQueue;
-  address: number;
-  length: number;
-  /** The send ring's counter at a WQE. */
-  counter: number;
-}
-
-export interface TapListener {
-  /** `queue` is the one that the event is about, if any. */
-  onEvent(event: NicEvent, queue: WatchedQueue | undefined): void;
-  onWqe(entry: TappedEntry): void;
-  onCqe(entry: TappedEntry): void;
-  /** All that has come so far has been passed on. */
-  onPause?(): void;
-}
-
-export function bytesOf({ address, length }: TappedEntry): Uint8Array {
-  return sandbox().bytes.slice(address, address + length);
-}
-
 /** By the monotonic clock, in nanoseconds. */
-export function timeOf({ address }: TappedEntry): bigint {
-  return sandbox().view.getBigUint64(address - HEADER.size + HEADER.time, true);
+export function timeOf({ buffer, offset }: TappedEntry): bigint {
+  return buffer.view.getBigUint64(offset - HEADER.size + HEADER.time, true);
 }
 
 export class Tap {
@@ -53,9 +31,8 @@ export class Tap {
   problem: string | undefined;
   readonly #listeners: readonly TapListener[];
   readonly #mirror = new Mirror();
-  // With room at the end, since the sandbox may read all that a cut-off WQE's ds claims.
-  readonly #buffer = sandbox().allocate(BUFFER_BYTES + MAX_RECORD_BYTES);
-  readonly #entry = { address: 0, length: 0, counter: 0 } as TappedEntry;
+  readonly #buffer = new EntryBuffer(BUFFER_BYTES);
+  readonly #entry = { buffer: this.#buffer, offset: 0, length: 0, counter: 0, site: 0 } as TappedEntry;
   #interval = BUSY_INTERVAL_MS;
   #isOpen = true;
 
@@ -82,11 +59,9 @@ export class Tap {
   };
 
   #collect(): number {
-    const start = this.#buffer;
-    const bytes = launcher().collect(sandbox().bytes.subarray(start, start + BUFFER_BYTES));
-    // Growth leaves an older view of shared memory valid.
-    const { view } = sandbox();
-    for (let at = start; at < start + bytes; ) {
+    const { view } = this.#buffer;
+    const bytes = launcher().collect(this.#buffer.bytes);
+    for (let at = 0; at < bytes; ) {
       const length = view.getUint16(at + HEADER.bodyBytes, true);
       if (view.getUint16(at + HEADER.kind, true) === Kind.event) this.#takeEvent(view, at, length);
       else this.#takeEntry(view, at, length);
@@ -106,9 +81,10 @@ export class Tap {
     }
     const entry = this.#entry;
     entry.queue = queue;
-    entry.address = at + HEADER.size;
+    entry.offset = at + HEADER.size;
     entry.length = length;
     entry.counter = view.getUint32(at + HEADER.counter, true);
+    entry.site = view.getUint32(at + HEADER.site, true);
     const isWqe = view.getUint16(at + HEADER.kind, true) === Kind.wqe;
     for (const listener of this.#listeners) {
       if (isWqe) listener.onWqe(entry);
@@ -117,7 +93,7 @@ export class Tap {
   }
 
   #takeEvent(view: DataView, at: number, length: number): void {
-    const text = Buffer.from(view.buffer, at + HEADER.size, length).toString('latin1');
+    const text = Buffer.from(view.buffer, view.byteOffset + at + HEADER.size, length).toString('latin1');
     let event: NicEvent;
     try {
       event = v.parse(eventSchema, { ...JSON.parse(text), process: view.getUint32(at + HEADER.process, true) });
@@ -127,8 +103,7 @@ export class Tap {
       return;
     }
     if (event.kind === 'exit' && event.damaged) this.#noteDamage();
-    const queue = event.kind === 'fault' || event.kind === 'injection' ? this.#mirror.queue(event) : undefined;
-    for (const listener of this.#listeners) listener.onEvent(event, queue);
+    for (const listener of this.#listeners) listener.onEvent(event, this.#mirror);
   }
 
   #noteDamage(): void {

@@ -1,8 +1,11 @@
-import { LiveCheck, type LiveCheckOptions } from './live-check.js';
+import type { Fault } from './faults.js';
+import { Judge } from './judge.js';
+import { Printer, type PrinterOptions } from './printer.js';
 import { Tap } from './tap.js';
 import { TraceWriter } from './trace/writer.js';
 
-export interface WatchOptions extends LiveCheckOptions {
+export interface WatchOptions extends PrinterOptions {
+  readonly faults: readonly Fault[];
   readonly check?: boolean;
   /** The file to write. */
   readonly trace?: string;
@@ -23,8 +26,9 @@ export interface Watch {
 /** Starts `--check`, `--trace` or both. */
 export function startWatching(options: WatchOptions): Watch {
   const trace = options.trace === undefined ? undefined : new TraceWriter(options.trace);
-  const check = options.check ? new LiveCheck(options) : undefined;
-  const tap = new Tap([trace, check].filter((listener) => listener !== undefined));
+  const printer = new Printer(options);
+  const judge = options.check ? new Judge(printer, options.faults) : undefined;
+  const tap = new Tap([trace, judge].filter((listener) => listener !== undefined));
   return {
     settings: { tap: tap.name, tap_completions: trace ? 'all' : 'failed' },
     finish() {
@@ -32,7 +36,7 @@ export function startWatching(options: WatchOptions): Watch {
       trace?.close();
       const problems = [tap.problem, trace?.problem].filter((problem) => problem !== undefined);
       for (const problem of problems) options.report(problem);
-      return { foundError: check?.finish() ?? false, isIncomplete: problems.length > 0 };
+      return { foundError: judge !== undefined && printer.finish(judge.counts), isIncomplete: problems.length > 0 };
     },
   };
 }

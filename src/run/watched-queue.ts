@@ -1,18 +1,14 @@
 import { BLOCK_BYTES } from '../format/field.js';
 import { type Transport, transports } from '../format/opcodes.js';
-import { hex } from '../format/rules/rule.js';
 import type { KeyTable } from '../sandbox/key-table.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import { records } from '../sandbox/records.js';
-import { sandbox } from '../sandbox/sandbox.js';
 import type { ValidationContext } from '../wqe/context.js';
 import { decodeIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
 import { withSlip } from '../wqe/findings.js';
 import { advancePast } from '../wqe/validate.js';
 import type { EventOf } from './events.js';
-
-const PRODUCER_OFFSET = records.QueueContext.offsets.producer;
+import type { Place } from './findings.js';
 
 /** What the software card enforces. */
 const DEVICE = { maxMessageBytes: 2 ** 30, maxMemcpyBytes: 2 ** 30, minInlineHeader: 18, atomicSizes: [4, 8] };
@@ -34,12 +30,9 @@ export class WatchedQueue {
     return this.info.provider === 'mlx5' ? transports.find((known) => known === this.info.transport) : undefined;
   }
 
-  get process(): string {
-    return `${this.owner.name} (pid ${this.owner.pid})`;
-  }
-
-  get place(): string {
-    return `${this.process}, ${this.info.device}, QP ${hex(this.info.qpn)}`;
+  get place(): Place {
+    const { process, device, qpn } = this.info;
+    return { process, pid: this.owner.pid, program: this.owner.name, device, qpn };
   }
 
   /** Call when the queue or its peer changes. */
@@ -50,7 +43,7 @@ export class WatchedQueue {
   /** The context for the WQE that the device fetched at `counter`. */
   contextAt(counter: number): QueueContext {
     const context = this.#isContextCurrent && this.#context ? this.#context : this.#refresh();
-    sandbox().view.setUint32(context.address + PRODUCER_OFFSET, counter, true);
+    context.producer = counter;
     return context;
   }
 

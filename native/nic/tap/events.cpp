@@ -1,59 +1,28 @@
 #include "nic/tap/events.h"
 
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 
+#include "nic/core/report.h"
 #include "nic/mlx5/queue_pair.h"
 
 namespace wqekit::nic::tap {
 namespace {
 
-class Event {
- public:
-  explicit Event(const char* kind) : text_(std::string("{\"kind\":\"") + kind + '"') {}
-  Event(const char* kind, const Adapter& adapter) : Event(kind) { Number("card", adapter.slot); }
-  Event(const char* kind, const QueuePair& qp) : Event(kind, qp.adapter) { Number("qpn", qp.number); }
+JsonObject Event(const char* kind) { return JsonObject().Text("kind", kind); }
+JsonObject Event(const char* kind, const Adapter& adapter) { return Event(kind).Number("card", adapter.slot); }
+JsonObject Event(const char* kind, const QueuePair& qp) { return Event(kind, qp.adapter).Number("qpn", qp.number); }
 
-  Event& Number(const char* name, uint64_t value) { return Add(name, std::to_string(value)); }
-  Event& Flag(const char* name, bool value) { return value ? Add(name, "true") : *this; }
-
-  // Only a program's name can hold what JSON would need escaped.
-  Event& Text(const char* name, std::string value) {
-    for (char& letter : value) {
-      if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\') letter = '?';
-    }
-    return Add(name, '"' + value + '"');
+std::string RightsOf(uint32_t flags) {
+  static constexpr std::pair<uint32_t, const char*> kRights[] = {{IBV_ACCESS_LOCAL_WRITE, "\"localWrite\""},
+                                                                 {IBV_ACCESS_REMOTE_WRITE, "\"remoteWrite\""},
+                                                                 {IBV_ACCESS_REMOTE_READ, "\"remoteRead\""},
+                                                                 {IBV_ACCESS_REMOTE_ATOMIC, "\"remoteAtomic\""}};
+  std::string names;
+  for (const auto& [flag, name] : kRights) {
+    if (flags & flag) names += (names.empty() ? "" : ",") + std::string(name);
   }
-
-  Event& Wide(const char* name, uint64_t value) {
-    char digits[sizeof "0x0123456789abcdef"];
-    std::snprintf(digits, sizeof digits, "0x%" PRIx64, value);
-    return Text(name, digits);
-  }
-
-  Event& Access(uint32_t flags) {
-    static constexpr std::pair<uint32_t, const char*> kRights[] = {{IBV_ACCESS_LOCAL_WRITE, "\"localWrite\""},
-                                                                   {IBV_ACCESS_REMOTE_WRITE, "\"remoteWrite\""},
-                                                                   {IBV_ACCESS_REMOTE_READ, "\"remoteRead\""},
-                                                                   {IBV_ACCESS_REMOTE_ATOMIC, "\"remoteAtomic\""}};
-    std::string names;
-    for (const auto& [flag, name] : kRights) {
-      if (flags & flag) names += (names.empty() ? "" : ",") + std::string(name);
-    }
-    return Add("access", '[' + names + ']');
-  }
-
-  std::string End() const { return text_ + '}'; }
-
- private:
-  Event& Add(const char* name, const std::string& value) {
-    text_ += std::string(",\"") + name + "\":" + value;
-    return *this;
-  }
-
-  std::string text_;
-};
+  return '[' + names + ']';
+}
 
 // Each in the order of its enum.
 constexpr const char* kServiceNames[] = {"rc", "uc", "ud", "xrc", "xrc-target", "dci", "dct", "srd", "eth"};
@@ -97,17 +66,18 @@ const mlx5::QueuePair::Rings* RingsOf(const QueuePair& qp) {
 bool IsMlx5(const QueuePair& qp) { return RingsOf(qp) != nullptr; }
 
 std::string ProcessEvent() {
-  constexpr size_t kMaxNameBytes = 64;
-  const std::string name = std::string(program_invocation_short_name).substr(0, kMaxNameBytes);
-  return Event("process").Number("pid", static_cast<uint64_t>(getpid())).Text("name", name).End();
+  return Event("process")
+      .Number("pid", static_cast<uint64_t>(getpid()))
+      .Text("name", program_invocation_short_name)
+      .End();
 }
 
 std::string QueueEvent(const QueuePair& qp, Change change) {
   if (change == Change::kDestroyed) return Event("queue-gone", qp).End();
-  Event event("queue", qp);
+  JsonObject event = Event("queue", qp);
   event.Text("device", qp.adapter.name).Text("provider", IsMlx5(qp) ? "mlx5" : "efa");
   event.Text("transport", kServiceNames[static_cast<size_t>(qp.service())]).Text("state", kStateNames[qp.state()]);
-  event.Access(qp.attributes.qp_access_flags);
+  event.Raw("access", RightsOf(qp.attributes.qp_access_flags));
   if (qp.setup.pd) event.Number("pd", qp.setup.pd->number);
   if (const auto* rings = RingsOf(qp))
     event.Number("blocks", rings->send_block_count).Flag("signatures", rings->has_signatures);
@@ -121,9 +91,9 @@ std::string QueueEvent(const QueuePair& qp, Change change) {
 
 std::string KeyEvent(const Key& key, Change change) {
   if (change == Change::kDestroyed) return Event("key-gone", key.adapter).Number("key", key.value).End();
-  Event event("key", key.adapter);
+  JsonObject event = Event("key", key.adapter);
   event.Number("key", key.value).Text("type", kKeyKindNames[static_cast<size_t>(key.kind)]).Flag("free", key.is_free);
-  event.Wide("address", key.start).Wide("length", key.length).Access(key.access);
+  event.Wide("address", key.start).Wide("length", key.length).Raw("access", RightsOf(key.access));
   if (key.pd) event.Number("pd", key.pd->number);
   if (key.bound_qpn != kAnyQueuePair) event.Number("qpn", key.bound_qpn);
   if (key.max_entries != 0) event.Number("maxEntries", key.max_entries);
@@ -131,7 +101,7 @@ std::string KeyEvent(const Key& key, Change change) {
 }
 
 std::string FaultEvent(const QueuePair& qp, Fault fault, uint32_t counter) {
-  Event event("fault", qp);
+  JsonObject event = Event("fault", qp);
   event.Text("fault", NameOf(fault)).Number("counter", counter);
   const auto* rings = RingsOf(qp);
   uint32_t receive_word;

@@ -12,7 +12,7 @@ constexpr size_t kMemoryBytes = fabric::kMappingUnit + kRingBytes;
 constexpr size_t kMaxBodyBytes = 1024;
 
 enum class Kind : uint16_t {
-  // A JSON object, as docs/guide/checking.md describes a trace's lines, but with no `process`.
+  // A JSON object, as docs/reference/traces.md describes a trace's lines, but with no `process`.
   kEvent,
   kWqe,
   kCqe,
@@ -29,6 +29,9 @@ struct RecordHeader {
   uint32_t counter;
   // By the monotonic clock, which all processes share.
   uint64_t time;
+  // For a WQE: the number of the stack that posted it, or 0.
+  uint32_t site = 0;
+  uint32_t reserved = 0;
 };
 
 constexpr size_t RecordBytes(size_t body_bytes) {

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "nic/core/report.h"
 #include "nic/fabric/start.h"
 #include "nic/nic.h"
 #include "nic/tap/events.h"
@@ -58,8 +59,11 @@ class Tap final : public Observer {
 
 Tap* running = nullptr;
 
+void WriteReport(const std::string& json) { running->recorder.WriteEvent(json); }
+
 // The child's copy of the socket would hide the end of its parent.
 void AfterForkInChild() {
+  Report::SetListener(nullptr);
   if (running != nullptr) std::exchange(running, nullptr)->recorder.Disconnect();
 }
 
@@ -88,6 +92,7 @@ void Start(Nic& nic) {
   tap->records_successes = nic.Setting("tap_completions") == "all";
   tap->recorder.WriteEvent(ProcessEvent());
   running = tap.get();
+  if (!collector.empty()) Report::SetListener(WriteReport);
   nic.engine.observers.Add(std::move(tap));
   if (!faults.empty()) nic.engine.observers.Add(std::move(injector));
   fabric::FinishWorkAtExit(nic);

@@ -6,8 +6,9 @@ import { type DumpEntry, explained } from '../../dump/entries.js';
 import type { Origin, Problem } from '../../dump/found.js';
 import { decodeCqe } from '../../wqe/decode.js';
 import type { Finding } from '../../wqe/findings.js';
-import { deviceFinding } from '../device-findings.js';
-import { counter, eventSchemas, onQueue, type QueueName } from '../events.js';
+import { counter, eventSchemas, onQueue, type QueueName, site } from '../events.js';
+import { describePlace, describeProcess } from '../findings.js';
+import { Judge } from '../judge.js';
 import { Mirror } from '../mirror.js';
 import type { WatchedQueue } from '../watched-queue.js';
 import { isTraceHeader, TRACE_VERSION } from './format.js';
@@ -16,7 +17,7 @@ const MAX_HEX_DIGITS = 2048;
 const hex = v.pipe(v.string(), v.maxLength(MAX_HEX_DIGITS));
 
 const rowSchemas = [
-  v.object({ kind: v.literal('wqe'), ...onQueue, counter, hex }),
+  v.object({ kind: v.literal('wqe'), ...onQueue, counter, site, hex }),
   v.object({ kind: v.literal('cqe'), ...onQueue, hex }),
   ...eventSchemas,
 ] as const;
@@ -43,17 +44,39 @@ function parseRow(value: object): v.InferOutput<typeof rowSchema> {
 
 class Replay {
   readonly #mirror = new Mirror();
+  readonly #running = new Set<number>();
+  #line = 0;
+  readonly #judge = new Judge({
+    onFinding: ({ rule, severity, field, offset, message, entry, ...place }) => {
+      // A finding in a WQE's bytes comes with its entry.
+      if (entry) return;
+      const located = `line ${this.#line}, ${describePlace(place)}: ${message}`;
+      this.listeners.onRingFinding({ rule, severity, field, offset, message: located });
+    },
+  });
 
   constructor(private readonly listeners: TraceListeners) {}
 
+  /** Says so if the trace has ended while a process was still being recorded. */
+  end(): void {
+    if (this.#running.size > 0) this.#reportGap('the trace ends before the processes that it records do');
+    this.#running.clear();
+  }
+
+  #reportGap(message: string): void {
+    this.listeners.onProblem({ kind: 'cut-off', line: this.#line, message });
+  }
+
   /** Throws a RangeError for a line that makes no sense. */
   take(value: unknown, line: number): DumpEntry | undefined {
+    this.#line = line;
     if (typeof value !== 'object' || value === null || !('kind' in value || 'format' in value)) {
       throw new RangeError('each line of a trace is an object with a "kind"');
     }
     if (!('kind' in value)) {
       checkVersion(value);
       // Traces may have been joined end to end.
+      this.end();
       this.#mirror.clear();
       return undefined;
     }
@@ -62,18 +85,18 @@ class Replay {
     const row = parseRow(value);
     if (row.kind === 'wqe' || row.kind === 'cqe') {
       const queue = this.#queue(row);
-      const origin: Origin = { line, process: queue.process, device: queue.info.device };
+      const origin: Origin = { line, process: describeProcess(queue.place), device: queue.info.device };
       const bytes = fromHex(row.hex);
       return row.kind === 'wqe'
-        ? { ...queue.decode(bytes, row.counter), origin }
+        ? { ...this.#judge.judgeWqe(queue, bytes, row.counter, row.site), origin }
         : explained({ ...decodeCqe(bytes), origin });
     }
     this.#mirror.apply(row);
-    if (row.kind === 'fault') {
-      const queue = this.#queue(row);
-      const finding = deviceFinding(row, queue.info.blocks);
-      this.listeners.onRingFinding({ ...finding, message: `line ${line}, ${queue.place}: ${finding.message}` });
-    }
+    if (row.kind === 'fault') this.#queue(row);
+    if (row.kind === 'process') this.#running.add(row.process);
+    if (row.kind === 'exit') this.#running.delete(row.process);
+    if (row.kind === 'exit' && row.damaged) this.#reportGap('a process wrote over its records, so WQEs are missing');
+    this.#judge.onEvent(row, this.#mirror);
     return undefined;
   }
 
@@ -105,6 +128,7 @@ export async function* readTrace(
     }
     if (entry) yield entry;
   }
-  if (unfinishedLine === undefined) return;
-  listeners.onProblem({ kind: 'cut-off', line: unfinishedLine, message: 'the trace ends in the middle of a line' });
+  if (unfinishedLine === undefined) replay.end();
+  else
+    listeners.onProblem({ kind: 'cut-off', line: unfinishedLine, message: 'the trace ends in the middle of a line' });
 }

@@ -1,9 +1,9 @@
 import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { InputError } from '../../base/errors.js';
-import { sandbox } from '../../sandbox/sandbox.js';
 import type { NicEvent } from '../events.js';
-import { type TapListener, type TappedEntry, timeOf } from '../tap.js';
+import { timeOf } from '../tap.js';
+import type { TapListener, TappedEntry } from '../tap-listener.js';
 import { TRACE_FORMAT, TRACE_VERSION } from './format.js';
 
 /** `--trace`. It is written from outside the watched processes, so their crashes cannot cut it short. */
@@ -30,7 +30,8 @@ export class TraceWriter implements TapListener {
   }
 
   onWqe(entry: TappedEntry): void {
-    this.#add('wqe', entry, `"counter":${entry.counter},"transport":"${entry.queue.info.transport}",`);
+    const site = entry.site === 0 ? '' : `"site":${entry.site},`;
+    this.#add('wqe', entry, `"counter":${entry.counter},${site}"transport":"${entry.queue.info.transport}",`);
   }
 
   onCqe(entry: TappedEntry): void {
@@ -52,7 +53,8 @@ export class TraceWriter implements TapListener {
 
   #add(kind: 'wqe' | 'cqe', entry: TappedEntry, members: string): void {
     const { process, card, qpn, provider } = entry.queue.info;
-    const hex = Buffer.from(sandbox().memory.buffer, entry.address, entry.length).toString('hex');
+    const { bytes } = entry.buffer;
+    const hex = Buffer.from(bytes.buffer, bytes.byteOffset + entry.offset, entry.length).toString('hex');
     const place = `"process":${process},"card":${card},"qpn":${qpn},"ns":${timeOf(entry) - this.#start}`;
     this.#pending += `{"kind":"${provider === 'mlx5' ? '' : 'efa-'}${kind}",${place},${members}"hex":"${hex}"}\n`;
   }
