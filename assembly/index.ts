@@ -1,27 +1,41 @@
 // The module's exports. src/sandbox/exports.ts gives their TypeScript types.
+
 export * from './append.generated';
 export { checkCqe } from './check/cqe';
 // `inspectWqe` is exported so that a test can hold `checkWqe` to it.
 export { checkWqe, inspectWqe } from './check/index';
 export { checkReceive } from './check/receive';
-export { advanceQueue, checkDoorbell } from './check/sequence';
-export { applyKeyChange } from './check/umr';
-export { beginDraft, draftAddress, draftSize } from './draft';
+export { checkDoorbell } from './check/sequence';
+export { advanceQueue, applyKeyChange } from './check/state';
+export { beginDraft, draftAddress, draftSize } from './encode/draft';
 export {
   appendEth,
   appendInline,
   appendZeros,
-  draftOnePointer,
   finishWqe,
   signReceive,
   signWqe,
   writeField,
-} from './encode';
-export { appendBind, appendIndirectKey, appendUnbind } from './encode-umr';
+} from './encode/segments';
+export { appendBind, appendIndirectKey, appendUnbind } from './encode/umr';
+export { draftOnePointer, fastDraftAddress } from './fast/build';
+export { fastPathHits } from './fast/plain';
+export { revalidatePrepared } from './fast/prepared';
 export { findKeySlot } from './keys';
-export * from './queue/index';
+export { encodeBatch } from './queue/batch';
+export {
+  describeCompletion,
+  dropCompletions,
+  pollCompletions,
+  polledByteCount,
+  polledImmediate,
+} from './queue/completions';
+export { attachQueue, detachQueue } from './queue/directory';
+export { encodePrepared, readPrepared } from './queue/prepared';
+export { postReceive, setReceiveBuffer } from './queue/receive';
+export { frameRecords, refusedRequest } from './queue/state';
 export { reportAddress } from './report';
-export { walkWqe } from './walk';
+export { walkWqe } from './walk/send';
 
 /** Memory from here up is TypeScript's to hand out. */
 export function staticEnd(): usize {

@@ -1,9 +1,7 @@
 // Reads the generated opcode table: shape, allowed transports, proven transports and traits, then the opmods.
-import { OPCODE_TABLE, Shape } from './layout.generated';
+import { OPCODE_TABLE, OpcodeTrait, Shape, Transport } from './layout.generated';
 
 const ROW_BYTES = 8;
-const USES_IMM = 1;
-const CONSUMES_RECEIVE = 2;
 const ANY_OPMOD: u32 = 0xffffffff;
 
 function row(opcode: u32): usize {
@@ -22,15 +20,18 @@ export function completesOn(opcode: u32, transport: u32): bool {
   return ((u32(load<u8>(row(opcode), 2)) >> transport) & 1) !== 0;
 }
 
-export function usesImm(opcode: u32): bool {
-  return (load<u8>(row(opcode), 3) & USES_IMM) !== 0;
-}
-
-export function consumesReceive(opcode: u32): bool {
-  return (load<u8>(row(opcode), 3) & CONSUMES_RECEIVE) !== 0;
+// @inline
+export function hasTrait(opcode: u32, trait: OpcodeTrait): bool {
+  return (load<u8>(row(opcode), 3) & trait) !== 0;
 }
 
 export function definesOpmod(opcode: u32, opmod: u32): bool {
   const opmods = load<u32>(row(opcode), 4);
   return opmod < 32 ? ((opmods >> opmod) & 1) !== 0 : opmods === ANY_OPMOD;
+}
+
+/** RC and UC have no transport segment. */
+// @inline
+export function hasNoRoute(transport: u32): bool {
+  return ((((1 << Transport.Rc) | (1 << Transport.Uc)) >> transport) & 1) !== 0;
 }

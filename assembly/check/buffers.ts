@@ -1,11 +1,12 @@
 // Rules on single local buffers.
+
 import { findKey, KeyProblem, keyAllows, keyProblem } from '../keys';
 import * as layout from '../layout.generated';
 import { Fault, Slip } from '../layout.generated';
 import { ContextFlag, KeyEntry, QueueContext } from '../records.generated';
 import { report } from '../report';
-import { checkFenced } from './sequence';
 import { keySlip, looksLikeSwappedPointer, rangeSlip } from './slips';
+import { checkFenced } from './state';
 
 export function localProblem(context: QueueContext, key: u32, rights: u32, address: u64, length: u64): KeyProblem {
   if (context.keys === 0) return KeyProblem.None;

@@ -1,12 +1,13 @@
 // Rules on the control segment and on the WQE's size.
-import { neededEnd, Shortfall, shortfall, shortfallSegment } from '../cursor';
-import { wqeSignature } from '../encode';
+
+import { wqeSignature } from '../encode/segments';
 import * as layout from '../layout.generated';
-import { Fault, OCTOWORD_BYTES, Opcode, Shape, Slip, Transport } from '../layout.generated';
-import { allowedOn, consumesReceive, definesOpmod, shapeOf, usesImm } from '../opcodes';
+import { Fault, OCTOWORD_BYTES, Opcode, OpcodeTrait, Shape, Slip, Transport } from '../layout.generated';
+import { allowedOn, definesOpmod, hasTrait, shapeOf } from '../opcodes';
 import { ContextFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { report } from '../report';
 import { COUNTER_MASK, padToOctoword } from '../sizes';
+import { neededEnd, Shortfall, shortfall, shortfallSegment } from '../walk/cursor';
 import { avExplains, controlSlip, dsSlip, usedOctowords } from './slips';
 
 export const MAX_READ_BYTES: u32 = 512;
@@ -40,7 +41,8 @@ function checkFlags(at: usize, context: QueueContext): void {
     report(Fault.ReservedInFlags, 0, layout.ctrlFmCeSe(at));
   }
   const opcode = layout.ctrlOpcode(at);
-  if (layout.ctrlSe(at) !== 0 && !consumesReceive(opcode)) report(Fault.PointlessSolicited, 0, opcode);
+  if (layout.ctrlSe(at) !== 0 && !hasTrait(opcode, OpcodeTrait.ConsumesReceive))
+    report(Fault.PointlessSolicited, 0, opcode);
 }
 
 function checkStream(stream: u32, context: QueueContext): void {
@@ -64,7 +66,7 @@ export function checkControlFields(at: usize, length: u32, context: QueueContext
 
   const opcode = layout.ctrlOpcode(at);
   if (layout.ctrlImm(at) !== 0 && (context.flags & ContextFlag.StaleBytes) === 0) {
-    if (!usesImm(opcode) && shapeOf(opcode) !== Shape.Unknown)
+    if (!hasTrait(opcode, OpcodeTrait.UsesImm) && shapeOf(opcode) !== Shape.Unknown)
       report(Fault.UnusedImmediate, 0, layout.ctrlImm(at), opcode);
   }
   const size = layout.ctrlDs(at) * OCTOWORD_BYTES;

@@ -1,10 +1,11 @@
 // Rules on CQEs.
+
 import * as layout from '../layout.generated';
 import { CQE_BYTES, CqeOpcode, Fault, OCTOWORD_BYTES } from '../layout.generated';
 import { UNKNOWN } from '../records.generated';
 import { clearFindings, report, verdict } from '../report';
 import { isZeroOctoword } from '../sizes';
-import { isCqeSize, isErrorCqe, walkCqe } from '../walk-other';
+import { isCqeSize, isErrorCqe, walkCqe } from '../walk/cqe';
 
 const FLUSH_SYNDROME: u32 = 0x05;
 

@@ -1,22 +1,25 @@
 // The validator's entry for send WQEs.
+
+import { isPlainlySound } from '../fast/check';
+import { countHits } from '../fast/plain';
 import * as layout from '../layout.generated';
-import { Fault, Shape } from '../layout.generated';
-import { completesOn, shapeOf } from '../opcodes';
-import { ContextFlag, QueueContext } from '../records.generated';
+import { Fault, OpcodeTrait, Shape } from '../layout.generated';
+import { completesOn, hasTrait, shapeOf } from '../opcodes';
+import { ContextFlag, FastPath, QueueContext } from '../records.generated';
 import { clearFindings, markUnpredictable, report, verdict } from '../report';
-import { walkWqe } from '../walk';
+import { walkWqe } from '../walk/send';
 import { checkControlFields, checkOpcode, checkSize } from './control';
 import { checkCopy, checkDump } from './local';
 import { checkMessage } from './message';
-import { isPlainlySound } from './quick';
 import { checkPlace } from './sequence';
-import { changesKey, checkUmr } from './umr';
+import { changesKey } from './state';
+import { checkUmr } from './umr';
 
 function checkBody(at: usize, context: QueueContext): void {
   const opcode = layout.ctrlOpcode(at);
   const shape = shapeOf(opcode);
   if (!completesOn(opcode, context.transport)) markUnpredictable();
-  if (shape >= Shape.Send && shape <= Shape.MaskedAtomic) checkMessage(at, context, shape);
+  if (hasTrait(opcode, OpcodeTrait.Message)) checkMessage(at, context, shape);
   else if (shape === Shape.MemoryToMemory) checkCopy(at, context);
   else if (shape === Shape.Dump) checkDump(at, context);
   else if (changesKey(at)) checkUmr(at, context);
@@ -47,7 +50,10 @@ export function checkWqe(at: usize, length: u32, context: QueueContext): u32 {
   if (isPlainlySound(at, length, context)) {
     clearFindings();
     if ((context.flags & ContextFlag.Ring) !== 0) checkPlace(at, context);
-    if (verdict() === 0) return 0;
+    if (verdict() === 0) {
+      countHits(FastPath.Check, 1);
+      return 0;
+    }
   }
   return inspectWqe(at, length, context);
 }

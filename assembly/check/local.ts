@@ -1,4 +1,5 @@
 // Rules on operations that only touch local memory: copies and DUMP.
+
 import { KeyProblem } from '../keys';
 import * as layout from '../layout.generated';
 import { Fault } from '../layout.generated';
@@ -6,10 +7,10 @@ import { KeyFlag, QueueContext } from '../records.generated';
 import { markUnpredictable, report } from '../report';
 import { pointerLength } from '../sizes';
 import { checkBuffer, localProblem, reportZeroCount } from './buffers';
+import { COPY_DESTINATION } from './state';
 
 const METADATA = layout.CTRL_SIZE;
 const SOURCE = METADATA + layout.MMO_SIZE;
-export const COPY_DESTINATION = SOURCE + layout.DATA_SIZE;
 const STATUS_BYTES: u32 = 64;
 
 function isPointer(at: usize, offset: u32): bool {

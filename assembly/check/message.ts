@@ -1,6 +1,8 @@
 // Rules on operations that send a message: sends, writes, reads and atomics.
+
 import * as layout from '../layout.generated';
-import { Fault, Opcode, Segment, Shape, Slip, Transport } from '../layout.generated';
+import { Fault, Opcode, OpcodeTrait, Segment, Shape, Slip, Transport } from '../layout.generated';
+import { hasTrait } from '../opcodes';
 import { ContextFlag, KeyFlag, QueueContext, SegmentRecord } from '../records.generated';
 import { markUnpredictable, report, segmentAt, segmentCount } from '../report';
 import { isZeroOctoword, maskedOperandBytes, PLAIN_ATOMIC_BYTES, pointerLength, TWO_GIB } from '../sizes';
@@ -58,7 +60,8 @@ export function checkMessage(at: usize, context: QueueContext, shape: Shape): vo
   message.route = 0;
   message.raddr = 0;
   message.last = 0;
-  const scatters = shape >= Shape.Read;
+  const opcode = layout.ctrlOpcode(at);
+  const scatters = hasTrait(opcode, OpcodeTrait.Scatters);
   let length: u64 = 0;
   let pointers: u32 = 0;
   let inlines: u32 = 0;
@@ -92,7 +95,7 @@ export function checkMessage(at: usize, context: QueueContext, shape: Shape): vo
   }
 
   message.length = length + inlineBytes;
-  if (shape >= Shape.Atomic) checkAtomic(at, context, shape, message, pointers + inlines);
+  if (hasTrait(opcode, OpcodeTrait.Atomic)) checkAtomic(at, context, shape, message, pointers + inlines);
   else {
     if (pointers > context.maxSge) report(Fault.TooManyPointers, 0, pointers, context.maxSge);
     if (inlineBytes > context.maxInline) report(Fault.TooMuchInline, 0, inlineBytes, context.maxInline);

@@ -1,8 +1,9 @@
 // Rules that the peer enforces, in the order in which a message meets them.
+
 import { findKey, findKeyByIndex, KeyProblem, keyAllows, keyProblem, knownToDiffer } from '../keys';
 import * as layout from '../layout.generated';
-import { Fault, Opcode, Shape, Slip, Transport } from '../layout.generated';
-import { consumesReceive } from '../opcodes';
+import { Fault, Opcode, OpcodeTrait, Shape, Slip, Transport } from '../layout.generated';
+import { hasTrait } from '../opcodes';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { report } from '../report';
 import { pointerLength } from '../sizes';
@@ -22,7 +23,7 @@ const GRH_BYTES: u32 = 40;
 /** A Q_Key with this bit set tells the card to send the queue pair's own. */
 const CONTROLLED_QKEY: u32 = 0x80000000;
 
-function keyOpensDoor(vector: usize, offset: u32, context: QueueContext): bool {
+function accessKeyMatches(vector: usize, offset: u32, context: QueueContext): bool {
   if (context.transport === Transport.Dci) {
     const key = layout.dcAvDcKey(vector);
     if ((context.flags & ContextFlag.PeerDcKey) === 0 || key === context.peerDcKey) return true;
@@ -47,7 +48,7 @@ function reachesPeer(at: usize, offset: u32, context: QueueContext): bool {
     report(Fault.WrongLid, offset, layout.avRlid(route), context.peerLid);
   } else if (knownToDiffer(layout.avDestination(route), context.peerQpn)) {
     report(Fault.WrongDestination, offset, layout.avDestination(route), context.peerQpn);
-  } else return keyOpensDoor(route, offset, context);
+  } else return accessKeyMatches(route, offset, context);
   return false;
 }
 
@@ -124,7 +125,7 @@ export function checkPeer(at: usize, context: QueueContext, shape: Shape, messag
     if (context.peerKeys !== 0 && message.length !== 0) checkRemoteRange(at, context, right, message);
   }
   const opcode = layout.ctrlOpcode(at);
-  if (!consumesReceive(opcode)) return;
+  if (!hasTrait(opcode, OpcodeTrait.ConsumesReceive)) return;
   if (context.receiveCount !== UNKNOWN && context.receive === 0) {
     report(Fault.NoReceive, 0);
     return;

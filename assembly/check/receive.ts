@@ -4,7 +4,7 @@ import { Fault, OCTOWORD_BYTES, Segment } from '../layout.generated';
 import { KeyFlag, QueueContext } from '../records.generated';
 import { clearFindings, report, segmentAt, segmentCount, verdict } from '../report';
 import { isZeroOctoword, pointerLength } from '../sizes';
-import { walkReceive } from '../walk-other';
+import { walkReceive } from '../walk/receive';
 import { checkBuffer, reportZeroCount } from './buffers';
 
 /** Checks one entry, given as its whole stride. */

@@ -1,14 +1,13 @@
-// Rules on UMRs, and their effect on the key table.
-import { findKeyByIndex, KEY_BYTE_BITS, KeyProblem, knownToDiffer } from '../keys';
+// Rules on UMRs.
+import { findKeyByIndex, KeyProblem, knownToDiffer } from '../keys';
 import * as layout from '../layout.generated';
-import { Fault, OCTOWORD_BYTES, Opcode, Segment } from '../layout.generated';
-import { KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
+import { Fault, OCTOWORD_BYTES, Segment } from '../layout.generated';
+import { KeyEntry, KeyFlag, QueueContext } from '../records.generated';
 import { markUnpredictable, report, segmentAt, segmentCount } from '../report';
 import { checkBuffer, localProblem } from './buffers';
 import { keySlip } from './slips';
 
 const CONTROL = layout.CTRL_SIZE;
-const KEY_CONTEXT = CONTROL + layout.UMR_SIZE;
 const LIST_ALIGNMENT_OCTOWORDS: u32 = 4;
 const LIST_POINTER_ALIGNMENT: u64 = 2048;
 
@@ -87,58 +86,5 @@ export function checkUmr(at: usize, context: QueueContext): void {
   }
   if (header !== 0 && layout.repeatEntries(at + header) !== strides) {
     report(Fault.RepeatEntryCount, header, layout.repeatEntries(at + header), strides);
-  }
-}
-
-export function changesKey(at: usize): bool {
-  return layout.ctrlOpcode(at) === Opcode.UMR && layout.ctrlOpmod(at) === layout.OPMOD_UMR_KEY;
-}
-
-function applyFlag(entry: KeyEntry, selected: u64, value: u32, flag: KeyFlag): void {
-  if (selected !== 0) entry.flags = u16(value !== 0 ? entry.flags | flag : entry.flags & ~flag);
-}
-
-/** Makes the key table follow a UMR that has passed its check. Any other WQE changes nothing. */
-export function applyKeyChange(at: usize, context: QueueContext): void {
-  if (context.keys === 0 || !changesKey(at) || layout.ctrlDs(at) * OCTOWORD_BYTES < KEY_CONTEXT + layout.MKEY_SIZE)
-    return;
-  const found = findKeyByIndex(context.keys, layout.ctrlImm(at));
-  if (found === 0) return;
-  const entry = changetype<KeyEntry>(found);
-  const mask = layout.umrMkeyMask(at + CONTROL);
-  const key = at + KEY_CONTEXT;
-  const access = layout.mkeyAccess(key);
-  applyFlag(entry, mask & layout.UMR_MKEY_MASK_FREE, layout.mkeyFree(key), KeyFlag.Free);
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_LOCAL_WRITE,
-    access & layout.MKEY_ACCESS_LOCAL_WRITE,
-    KeyFlag.LocalWrite,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_READ,
-    access & layout.MKEY_ACCESS_REMOTE_READ,
-    KeyFlag.RemoteRead,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_WRITE,
-    access & layout.MKEY_ACCESS_REMOTE_WRITE,
-    KeyFlag.RemoteWrite,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_ATOMIC,
-    access & layout.MKEY_ACCESS_REMOTE_ATOMIC,
-    KeyFlag.RemoteAtomic,
-  );
-  if ((mask & layout.UMR_MKEY_MASK_LENGTH) !== 0) entry.length = layout.mkeyLength(key);
-  if ((mask & layout.UMR_MKEY_MASK_START_ADDRESS) !== 0) entry.start = layout.mkeyAddress(key);
-  if ((mask & layout.UMR_MKEY_MASK_KEY_BYTE) !== 0) {
-    entry.key = ((entry.key >> KEY_BYTE_BITS) << KEY_BYTE_BITS) | layout.mkeyKeyByte(key);
-  }
-  if ((mask & layout.UMR_MKEY_MASK_QPN) !== 0) {
-    entry.qpn = layout.mkeyQpn(key) === layout.MKEY_QPN_UNBOUND ? UNKNOWN : layout.mkeyQpn(key);
   }
 }

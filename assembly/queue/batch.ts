@@ -1,14 +1,14 @@
 // Encodes a whole batch in one call, choosing for each request the quickest encoder that is sure of it.
+
+import { job } from '../fast/job';
+import { longestFastMessage, measureSpans } from '../fast/reach';
+import { encodeRequests } from '../fast/requests';
+import { encodeSeries, expand, isSeriesRow } from '../fast/series';
 import { QueueContext } from '../records.generated';
-import { admit } from './admit';
-import { ASSEMBLED, Assembled, assembleRaw, assembleRequest } from './general';
-import { job } from './job';
-import { encodeRun } from './quick';
-import { longestQuickMessage, measureSpans } from './reach';
+import { ASSEMBLED, Assembled, admit, assembleRaw, assembleRequest } from './general';
 import { PostStatus, QueueState, RequestRow, ROW_BYTES, RowKind } from './records.generated';
 import { continuesRequest, kindOf, tagAt } from './rows';
-import { encodeSeries, expand, isSeriesRow } from './series';
-import { commit, place, refuse, runLength, stopOf } from './sink';
+import { commit, place, refuse, runLength, stopOf } from './state';
 
 /** The bits of an id that a request's own row holds. */
 const ID_LOW_BITS: u64 = 31;
@@ -50,7 +50,7 @@ export function encodeBatch(
   changetype<RequestRow>(end).tag = RowKind.End;
   job().spans = spans;
   job().stamp = stamp;
-  job().longest = longestQuickMessage(context, queue);
+  job().longest = longestFastMessage(context, queue);
   const stop = stopOf(queue);
   let position = queue.producer;
   let last = position;
@@ -70,7 +70,7 @@ export function encodeBatch(
     const limit = runLength(queue, position, stop);
     const count = isInSeries
       ? encodeSeries(model, row, limit, position, queue)
-      : encodeRun(row, limit, position, queue);
+      : encodeRequests(row, limit, position, queue);
     if (count !== 0) {
       row = isInSeries ? row + count * ROW_BYTES : job().nextRow;
       position += count;

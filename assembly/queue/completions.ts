@@ -4,7 +4,7 @@ import { CQE_SIZE, CqeOpcode, OCTOWORD_BYTES, PACKET_SIZE } from '../layout.gene
 import { COUNTER_MASK } from '../sizes';
 import { findQueue } from './directory';
 import { CompletionDetails, CompletionRing, CqeProblem, Polled, QueueState } from './records.generated';
-import { blocksOfEntry, ID_MASK, outstandingBlocks } from './sink';
+import { blocksOfEntry, ID_MASK, outstandingBlocks } from './state';
 
 const POLLED_BYTES = u32(offsetof<Polled>());
 const CONSUMER_MASK: u32 = 0xffffff;

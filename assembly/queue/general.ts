@@ -1,12 +1,14 @@
 // Puts any request of a batch together in the scratch area, for the full validator to judge.
+
+import { checkWqe } from '../check/index';
 import * as layout from '../layout.generated';
-import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, Shape, Transport } from '../layout.generated';
-import { shapeOf } from '../opcodes';
+import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, Shape } from '../layout.generated';
+import { hasNoRoute, shapeOf } from '../opcodes';
 import { QueueContext } from '../records.generated';
 import { blocksOf, padToOctoword } from '../sizes';
-import { copyInline } from './quick';
 import {
   BufferRow,
+  ONLY_WARNINGS,
   OperandRow,
   PostOption,
   PostStatus,
@@ -18,6 +20,7 @@ import {
 } from './records.generated';
 import {
   continuesRequest,
+  copyInline,
   flagsOf,
   hasImm,
   inlineLengthOf,
@@ -27,7 +30,7 @@ import {
   spanOf,
   tagAt,
 } from './rows';
-import { isRing, SCRATCH } from './sink';
+import { isRing, SCRATCH } from './state';
 
 @unmanaged
 export class Assembled {
@@ -65,9 +68,16 @@ export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
 }
 
 /** libmlx5 copies ds octowords, whatever it was given. A ring takes any bytes. */
-export function isSafeFor(queue: QueueState, length: u32): bool {
+function isSafeFor(queue: QueueState, length: u32): bool {
   const claimed = layout.ctrlDs(SCRATCH) * OCTOWORD_BYTES;
   return isRing(queue) || (claimed !== 0 && claimed <= length);
+}
+
+/** Whether the `length` bytes in the scratch area may be posted. On `Invalid`, the report holds the findings. */
+export function admit(length: u32, queue: QueueState, context: QueueContext, options: u32): PostStatus {
+  const validates = (options & PostOption.Validate) !== 0;
+  if (validates && checkWqe(SCRATCH, length, context) > ONLY_WARNINGS) return PostStatus.Invalid;
+  return isSafeFor(queue, length) ? PostStatus.Posted : PostStatus.UnsafeForLibrary;
 }
 
 function writeInline(at: usize, row: usize, length: u32): void {
@@ -85,7 +95,7 @@ export function assembleRequest(
   queue: QueueState,
   context: QueueContext,
 ): PostStatus {
-  if (context.transport !== Transport.Rc && context.transport !== Transport.Uc) return PostStatus.NeedsRoute;
+  if (!hasNoRoute(context.transport)) return PostStatus.NeedsRoute;
   const request = changetype<RequestRow>(first);
   const opcode = kindOf(request.tag);
   const shape = shapeOf(opcode);

@@ -1,7 +1,7 @@
 // The receive ring's writer.
 import { DATA_SIZE, OCTOWORD_BYTES, putData, putTerminator, TERMINATOR_LKEY_TERMINATE } from '../layout.generated';
 import { PostStatus, QueueState } from './records.generated';
-import { SCRATCH, SCRATCH_BYTES } from './sink';
+import { SCRATCH, SCRATCH_BYTES } from './state';
 
 /** Sets one buffer of the receive that `postReceive` posts next. */
 export function setReceiveBuffer(position: u32, length: u32, lkey: u32, address: u64): void {

@@ -1,5 +1,5 @@
 // Reading a batch's rows. src/batch/batch.ts writes them, and has checked that offsets and lengths fit in 31 bits.
-import { INLINE_SIZE, Opcode } from '../layout.generated';
+import { INLINE_SIZE, OCTOWORD_BYTES, Opcode } from '../layout.generated';
 import { padToOctoword } from '../sizes';
 import { BufferRow, RequestRow, RowKind, SpanEntry, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT } from './records.generated';
 
@@ -51,4 +51,14 @@ export function inlineSegmentOf(row: usize): usize {
 // @inline
 export function rowAfterInline(row: usize, length: u32): usize {
   return row + padToOctoword(INLINE_PAYLOAD + length);
+}
+
+/** Three octowords of ones, then as many of zeros: a load from inside it keeps the first bytes of a vector. */
+const KEEP_FIRST = memory.data<i64>([-1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0], 16);
+const KEEP_NONE = KEEP_FIRST + 3 * OCTOWORD_BYTES;
+
+/** Copies one octoword of an inline segment, of which `kept` bytes are left. Rows pad theirs with stale bytes. */
+// @inline
+export function copyInline(at: usize, from: usize, kept: u32, offset: u32): void {
+  v128.store(at + offset, v128.and(v128.load(from + offset), v128.load(KEEP_NONE - kept + offset)));
 }

@@ -9,8 +9,10 @@ const CASES = 50_000;
 
 // All that decides a send WQE's fate, on either side.
 const FILES = [
-  ...['control', 'buffers', 'message', 'peer', 'local', 'route', 'umr'].map((name) => `assembly/check/${name}.ts`),
-  ...['keys', 'walk', 'walk-umr', 'sizes'].map((name) => `assembly/${name}.ts`),
+  ...['control', 'buffers', 'message', 'peer', 'local', 'route', 'state', 'umr'].map(
+    (name) => `assembly/check/${name}.ts`,
+  ),
+  ...['keys', 'walk/send', 'walk/umr', 'sizes'].map((name) => `assembly/${name}.ts`),
   ...['wqe', 'umr', 'memcpy', 'ethernet'].map((name) => `native/nic/mlx5/${name}.cpp`),
   ...['keys', 'work', 'responder'].map((name) => `native/nic/core/${name}.cpp`),
 ];

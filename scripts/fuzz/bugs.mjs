@@ -42,7 +42,7 @@ export const bugs = [
   },
   {
     name: 'validator-misses-new-key-byte',
-    file: 'assembly/check/umr.ts',
+    file: 'assembly/check/state.ts',
     from: '(mask & layout.UMR_MKEY_MASK_KEY_BYTE) !== 0',
     to: 'false',
     kind: 'status',

@@ -86,5 +86,5 @@ export function appendSource(format) {
     const values = [`extend(${layout.size})`, ...parametersOf(layout).map((field) => field.key)];
     return `export function append${name}(${signature(layout).join(', ')}): void { layout.put${name}(${values.join(', ')}); }`;
   });
-  return `import { extend } from './draft';\nimport * as layout from './layout.generated';\n\n${functions.join('\n')}\n`;
+  return `import { extend } from './encode/draft';\nimport * as layout from './layout.generated';\n\n${functions.join('\n')}\n`;
 }

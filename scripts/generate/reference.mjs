@@ -53,7 +53,8 @@ function opcodeRow(format, [name, info]) {
           .map(([use, value]) => `${value} ${use}`.trim())
           .join(', ');
   const allowed = info.transports?.join(', ') ?? 'no known limit';
-  return [hex(format.Opcode[name]), name, allowed, opmods, format.shapes[info.shape], info.imm ?? ''];
+  const { segments, text = segments.join(', ') } = format.shapes[info.shape];
+  return [hex(format.Opcode[name]), name, allowed, opmods, text, info.imm ?? ''];
 }
 
 function segmentPage(format) {

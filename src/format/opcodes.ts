@@ -60,27 +60,57 @@ export const CqeOpcode = {
   INVALID: 15,
 } as const;
 
-/** What follows the control segment. T is the transport's segment. */
-export const shapes = {
-  unknown: 'not assigned',
-  nop: 'nothing; further octowords are skipped',
-  send: 'T, then data and inline segments',
-  write: 'T, raddr, then data and inline segments',
-  read: 'T, raddr, then data segments',
-  atomic: 'T, raddr, atomic, one 8-byte data segment',
-  maskedAtomic: 'T, raddr, masked operands, one data segment of their size',
-  wait: 'wait or waitValue',
-  enable: 'enable',
-  psv: 'psv',
-  dump: 'one data segment',
-  umr: 'umr, mkey, translation list, BSF',
-  tagMatching: 'tm, and a data segment for append',
-  memoryToMemory: 'mmo, source and destination data segments',
-  transpose: 'transpose (opaque), source and destination data segments',
-  flowTable: 'flowTable (opaque)',
-  aso: 'aso (opaque)',
-  opaque: 'body (opaque)',
+/** What the walk and the rules ask about an opcode. The sandbox has them as bits of its opcode table. */
+export const OpcodeTrait = {
+  usesImm: 1 << 0,
+  consumesReceive: 1 << 1,
+  /** It goes to a peer, after the transport's segment. */
+  message: 1 << 2,
+  /** It names the peer's memory, in an raddr segment. */
+  remote: 1 << 3,
+  /** The card writes its buffers. */
+  scatters: 1 << 4,
+  atomic: 1 << 5,
+  /** The fast paths know it. */
+  common: 1 << 6,
 } as const;
+
+export interface Shape {
+  /** What follows the control segment, in words. T is the transport's segment. Default: the list of `segments`. */
+  readonly text?: string;
+  /** A body that is always these segments needs no code in assembly/walk. An opaque one that is last takes the rest. */
+  readonly segments?: readonly string[];
+  readonly traits?: number;
+}
+
+const { message, remote, scatters, atomic, common } = OpcodeTrait;
+
+export const shapes = {
+  unknown: { text: 'not assigned', segments: ['body'] },
+  nop: { text: 'nothing; further octowords are skipped' },
+  send: { text: 'T, then data and inline segments', traits: message | common },
+  write: { text: 'T, raddr, then data and inline segments', traits: message | remote | common },
+  read: { text: 'T, raddr, then data segments', traits: message | remote | scatters | common },
+  atomic: { text: 'T, raddr, atomic, one 8-byte data segment', traits: message | remote | scatters | atomic | common },
+  maskedAtomic: {
+    text: 'T, raddr, masked operands, one data segment of their size',
+    traits: message | remote | scatters | atomic,
+  },
+  wait: { text: 'wait or waitValue' },
+  enable: { segments: ['enable'] },
+  psv: { segments: ['psv'] },
+  dump: { text: 'one data segment', segments: ['data'] },
+  umr: { text: 'umr, mkey, translation list, BSF' },
+  tagMatching: { text: 'tm, and a data segment for append' },
+  memoryToMemory: { text: 'mmo, source and destination data segments', segments: ['mmo', 'data', 'data'] },
+  transpose: {
+    text: 'transpose (opaque), source and destination data segments',
+    segments: ['transpose', 'data', 'data'],
+  },
+  flowTable: { text: 'flowTable (opaque)', segments: ['flowTable'] },
+  aso: { text: 'aso (opaque)', segments: ['aso'] },
+  opaque: { text: 'body (opaque)', segments: ['body'] },
+} as const satisfies Record<string, Shape>;
 
 export interface OpcodeInfo {
   readonly shape: keyof typeof shapes;

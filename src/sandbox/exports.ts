@@ -4,6 +4,8 @@ import type { AppendExports } from './append.generated.js';
 export interface SandboxExports extends AppendExports {
   staticEnd(): number;
   reportAddress(): number;
+  fastPathHits(path: number): number;
+  fastDraftAddress(): number;
 
   walkWqe(at: number, length: number, transport: number): void;
 

@@ -1,7 +1,8 @@
-// The quick encoders against the typed builder and the full validator: the same bytes, and the same verdicts.
+// The fast encoders against the typed builder and the full validator: the same bytes, and the same verdicts.
 
 import { expect, test } from 'vitest';
 import { PreparedBatch } from '../../src/batch/prepared.js';
+import { fastPathHits } from '../../src/sandbox/fast-paths.js';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
 import { PostStatus } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
@@ -79,6 +80,7 @@ test('a batch gives the bytes of the builder and the verdict of the validator', 
   const context = new QueueContext();
   const batch = new Batch();
   const outcomes = tally();
+  const before = { requests: fastPathHits('requests'), series: fastPathHits('series') };
   for (let round = 0; round < ROUNDS; round++) {
     const queue = randomQueue(dice);
     context.update(queue.context);
@@ -97,6 +99,9 @@ test('a batch gives the bytes of the builder and the verdict of the validator', 
   for (const name of ['invalid', 'full', 'outsideLocalSpan', 'outsideRemoteSpan']) {
     expect(outcomes.of(PostStatus[name]), name).toBeGreaterThan(ROUNDS / 200);
   }
+  // Or the comparison would be of the general encoder alone.
+  expect(fastPathHits('requests') - before.requests).toBeGreaterThan(ROUNDS / 2);
+  expect(fastPathHits('series') - before.series).toBeGreaterThan(ROUNDS / 10);
 });
 
 /** Changes entry `position` at random, and gives the request that it then stands for. */
@@ -123,6 +128,7 @@ test('a changed prepared WQE gives the bytes of the builder and the verdict of t
   const ring = new TestRing(CAPACITY);
   const context = new QueueContext();
   const outcomes = tally();
+  const before = fastPathHits('prepared');
   for (let round = 0; round < ROUNDS / 3; round++) {
     const queue = randomQueue(dice);
     context.update(queue.context);
@@ -145,4 +151,5 @@ test('a changed prepared WQE gives the bytes of the builder and the verdict of t
   expect(outcomes.of(PostStatus.posted)).toBeGreaterThan(ROUNDS / 5);
   expect(outcomes.of(PostStatus.invalid)).toBeGreaterThan(ROUNDS / 10);
   expect(outcomes.of(PostStatus.full)).toBeGreaterThan(ROUNDS / 200);
+  expect(fastPathHits('prepared') - before).toBeGreaterThan(ROUNDS / 4);
 });

@@ -86,3 +86,6 @@ export const KeyFlag = {
   unchecked: 1 << 7,
   noRemoteInvalidate: 1 << 8,
 } as const;
+
+/** The shortcuts in assembly/fast. Each counts the WQEs that it takes. */
+export const FastPath = { check: 0, build: 1, requests: 2, series: 3, prepared: 4 } as const;

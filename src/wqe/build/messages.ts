@@ -14,8 +14,8 @@ import {
   type RemoteBuffer,
 } from './data.js';
 import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
+import { buildFast, NO_REMOTE } from './fast.js';
 import { opmodOf, within } from './limits.js';
-import { buildQuickly, NO_REMOTE } from './quick.js';
 import {
   appendRoute,
   type ConnectedRoute,
@@ -72,7 +72,7 @@ function sendOpcode(imm: number | undefined, invalidateRkey: number | undefined)
 export function send(options: SendOptions): Wqe {
   const { route, imm, invalidateRkey } = options;
   const plain = route === undefined && imm === undefined && invalidateRkey === undefined;
-  return (plain ? buildQuickly(options, Opcode.SEND, 0, NO_REMOTE) : undefined) ?? anySend(options);
+  return (plain ? buildFast(options, Opcode.SEND, 0, NO_REMOTE) : undefined) ?? anySend(options);
 }
 
 function anySend(options: SendOptions): Wqe {
@@ -91,7 +91,7 @@ function anySend(options: SendOptions): Wqe {
 export function write(options: WriteOptions): Wqe {
   const { route, imm = 0, remote } = options;
   const opcode = options.imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
-  return (route === undefined ? buildQuickly(options, opcode, imm, remote) : undefined) ?? anyWrite(options, opcode);
+  return (route === undefined ? buildFast(options, opcode, imm, remote) : undefined) ?? anyWrite(options, opcode);
 }
 
 function anyWrite(options: WriteOptions, opcode: number): Wqe {
@@ -105,7 +105,7 @@ function anyWrite(options: WriteOptions, opcode: number): Wqe {
 
 export function read(options: ReadOptions): Wqe {
   const { route, remote } = options;
-  return (route === undefined ? buildQuickly(options, Opcode.RDMA_READ, 0, remote) : undefined) ?? anyRead(options);
+  return (route === undefined ? buildFast(options, Opcode.RDMA_READ, 0, remote) : undefined) ?? anyRead(options);
 }
 
 function anyRead(options: ReadOptions): Wqe {

@@ -1,7 +1,7 @@
 // The hottest loop. The requests of a series share an opcode and two spans, so a row holds only what differs, and
 // bounds are all that is left to check.
+
 import { CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
-import { job } from './job';
 import {
   BufferRow,
   CTRL_SHUFFLE,
@@ -12,9 +12,12 @@ import {
   ROW_BYTES,
   RowKind,
   SeriesRow,
-} from './records.generated';
-import { kindOf, spanOf, tagAt } from './rows';
-import { blockAt, idAt } from './sink';
+} from '../queue/records.generated';
+import { kindOf, spanOf, tagAt } from '../queue/rows';
+import { blockAt, idAt } from '../queue/state';
+import { FastPath } from '../records.generated';
+import { job } from './job';
+import { countHits } from './plain';
 import { controlForm, NEXT_INDEX, storeSegment } from './vectors';
 
 const MARK = u32(i32.MIN_VALUE);
@@ -98,5 +101,6 @@ export function encodeSeries(model: usize, first: usize, limit: u32, position: u
     id += idStride;
     row += ROW_BYTES;
   } while (--left !== 0);
+  countHits(FastPath.Series, limit - left);
   return limit - left;
 }

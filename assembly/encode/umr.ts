@@ -1,6 +1,7 @@
 // The UMR control segment and key context for each change of a key, with the flags and masks that libmlx5 uses.
+
+import * as layout from '../layout.generated';
 import { extend } from './draft';
-import * as layout from './layout.generated';
 
 const IDENTITY = layout.UMR_MKEY_MASK_FREE | layout.UMR_MKEY_MASK_KEY_BYTE;
 const RIGHTS =

@@ -1,10 +1,11 @@
 // Splits any bytes into the segments of a send WQE. The segments always cover the whole buffer.
+
+import * as layout from '../layout.generated';
+import { OCTOWORD_BYTES, Opcode, OpcodeTrait, Segment, Shape, Transport } from '../layout.generated';
+import { hasNoRoute, hasTrait, shapeOf } from '../opcodes';
+import { maskedOperandBytes, padToOctoword } from '../sizes';
 import { add, finish, here, more, Shortfall, start, take, takeRest, takeVariable } from './cursor';
-import * as layout from './layout.generated';
-import { OCTOWORD_BYTES, Opcode, Segment, Shape, Transport } from './layout.generated';
-import { shapeOf } from './opcodes';
-import { maskedOperandBytes, padToOctoword } from './sizes';
-import { walkUmr } from './walk-umr';
+import { walkUmr } from './umr';
 
 function walkAddressVector(type: Segment): void {
   const vector = here();
@@ -58,12 +59,6 @@ function walkResult(): void {
   else take(Segment.Data, layout.DATA_SIZE);
 }
 
-function walkSourceAndDestination(first: Segment): void {
-  take(first, OCTOWORD_BYTES);
-  take(Segment.Data, layout.DATA_SIZE);
-  take(Segment.Data, layout.DATA_SIZE);
-}
-
 function walkWait(opmod: u32): void {
   if (opmod === layout.OPMOD_WAIT_COMPLETION) take(Segment.Wait, layout.WAIT_SIZE);
   else if (opmod <= layout.OPMOD_WAIT_TIME) take(Segment.WaitValue, layout.WAIT_VALUE_SIZE);
@@ -76,21 +71,24 @@ function walkTagMatching(): void {
     walkDataSegments();
 }
 
+/** The segments that the table of shapes lists. */
+function walkFixedBody(shape: Shape): void {
+  const body = layout.BODY_TABLE + shape * layout.BODY_BYTES;
+  for (let at = body + 1, left = load<u8>(body); left > 0; left--, at += 2) {
+    const size = u32(load<u8>(at, 1));
+    if (size === 0) takeRest(load<u8>(at));
+    else take(load<u8>(at), size);
+  }
+}
+
 /** Operations that stay on this side, and so have no transport segment. */
 function walkLocalOperation(shape: Shape, opmod: u32, transport: u32): void {
-  if (shape === Shape.Wait) walkWait(opmod);
-  else if (shape === Shape.Enable) take(Segment.Enable, layout.ENABLE_SIZE);
-  else if (shape === Shape.Dump) take(Segment.Data, layout.DATA_SIZE);
+  const isTls = opmod === layout.OPMOD_UMR_TLS_SEND || opmod === layout.OPMOD_UMR_TLS_RECEIVE;
+  if (isTls && (shape === Shape.Psv || shape === Shape.Umr)) takeRest(Segment.Tls);
+  else if (shape === Shape.Umr) walkUmr(transport);
+  else if (shape === Shape.Wait) walkWait(opmod);
   else if (shape === Shape.TagMatching) walkTagMatching();
-  else if (shape === Shape.MemoryToMemory) walkSourceAndDestination(Segment.Mmo);
-  else if (shape === Shape.Transpose) walkSourceAndDestination(Segment.Transpose);
-  else if (shape === Shape.FlowTable) takeRest(Segment.FlowTable);
-  else if (shape === Shape.Aso) takeRest(Segment.Aso);
-  else if (shape === Shape.Psv || shape === Shape.Umr) {
-    if (opmod === layout.OPMOD_UMR_TLS_SEND || opmod === layout.OPMOD_UMR_TLS_RECEIVE) takeRest(Segment.Tls);
-    else if (shape === Shape.Psv) take(Segment.Psv, layout.PSV_SIZE);
-    else walkUmr(transport);
-  } else if (shape !== Shape.Nop) takeRest(Segment.Body);
+  else walkFixedBody(shape);
 }
 
 export function walkWqe(at: usize, length: u32, transport: u32): void {
@@ -105,9 +103,9 @@ export function walkWqe(at: usize, length: u32, transport: u32): void {
 
   const opcode = layout.ctrlOpcode(at);
   const shape = shapeOf(opcode);
-  if (shape >= Shape.Send && shape <= Shape.MaskedAtomic) {
-    if (transport > u32(Transport.Uc)) walkTransport(transport);
-    if (shape !== Shape.Send) take(Segment.Raddr, layout.RADDR_SIZE);
+  if (hasTrait(opcode, OpcodeTrait.Message)) {
+    if (!hasNoRoute(transport)) walkTransport(transport);
+    if (hasTrait(opcode, OpcodeTrait.Remote)) take(Segment.Raddr, layout.RADDR_SIZE);
     if (shape === Shape.MaskedAtomic) walkMaskedAtomic(opcode, layout.ctrlOpmod(at));
     else if (shape === Shape.Atomic) {
       take(Segment.Atomic, layout.ATOMIC_SIZE);

@@ -1,24 +1,23 @@
-// How far an address reaches inside its key. The quick encoders accept a buffer only within that, so every rule of
+// How far an address reaches inside its key. The fast encoders accept a buffer only within that, so every rule of
 // the validator on keys, rights and transports comes down to one number here. Where there is doubt, it is 0.
+
 import { findKey, keyAllows } from '../keys';
-import { BLOCK_BYTES, Opcode, Shape, Transport } from '../layout.generated';
-import { allowedOn, shapeOf } from '../opcodes';
+import { BLOCK_BYTES, Opcode, OpcodeTrait, Shape } from '../layout.generated';
+import { allowedOn, hasNoRoute, hasTrait, shapeOf } from '../opcodes';
+import { BufferRow, QueueState, ROW_BYTES, RowKind, SpanEntry } from '../queue/records.generated';
+import { kindOf, spanOf, tagAt } from '../queue/rows';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
-import { BufferRow, QueueState, ROW_BYTES, RowKind, SpanEntry } from './records.generated';
-import { kindOf, spanOf, tagAt } from './rows';
-import { dataForm, PLAIN_ATOMIC_BYTES, raddrForm } from './vectors';
+import { PLAIN_ATOMIC_BYTES } from '../sizes';
+import { isPlain } from './plain';
+import { dataForm, raddrForm } from './vectors';
 
-/** Flags that bring no rule to bear on the quick encoders' requests, or only those allowed for here. */
-const UNDERSTOOD_FLAGS = ContextFlag.Peer | ContextFlag.Roce | ContextFlag.NoCompactAv | ContextFlag.StaleBytes;
-
-/** The longest message that the quick encoders may accept on this queue. */
-export function longestQuickMessage(context: QueueContext, queue: QueueState): u32 {
+/** The longest message that the fast encoders may accept on this queue. */
+export function longestFastMessage(context: QueueContext, queue: QueueState): u32 {
   const isUnderstood =
-    (context.transport === Transport.Rc || context.transport === Transport.Uc) &&
-    (context.flags & ~UNDERSTOOD_FLAGS) === 0 &&
+    hasNoRoute(context.transport) &&
+    isPlain(context) &&
     (context.qpn === queue.qpn || context.qpn === UNKNOWN) &&
-    min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES &&
-    context.receiveCount === UNKNOWN;
+    min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES;
   return isUnderstood ? min<u32>(context.maxMessageBytes, i32.MAX_VALUE) : 0;
 }
 
@@ -68,7 +67,7 @@ function measureRemote(span: SpanEntry, context: QueueContext): void {
 /** Measures the spans of a request that lack this stamp, and says whether there were any. */
 export function measureSpans(request: usize, spans: usize, stamp: u32, context: QueueContext): bool {
   const shape = shapeOf(kindOf(tagAt(request)));
-  if (shape < Shape.Send || shape > Shape.Atomic) return false;
+  if (!hasTrait(kindOf(tagAt(request)), OpcodeTrait.Common)) return false;
   let hasMeasured = false;
   const remote = spanOf(tagAt(request), spans);
   if (shape !== Shape.Send && remote.stamp !== stamp) {

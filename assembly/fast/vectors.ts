@@ -1,10 +1,8 @@
 // WebAssembly has no byte swap, so one vector shuffle is the quickest way to write a big-endian segment.
 // `vectorForms` in src/sandbox/records/queue.ts gives the order of the lanes.
-import { TAG_FLAGS_SHIFT } from './records.generated';
+import { TAG_FLAGS_SHIFT } from '../queue/records.generated';
 
 const DS_SHIFT = 24;
-
-export const PLAIN_ATOMIC_BYTES: u32 = 8;
 
 /** Added to a control form, it gives the next block's index. */
 export const NEXT_INDEX = memory.data<i32>([0, 1, 0, 0], 16);

@@ -1,8 +1,9 @@
 // The body of a UMR. Its list does not say what kind it is, so the kind is read from the clues around it.
+
+import * as layout from '../layout.generated';
+import { OCTOWORD_BYTES, Segment, Transport } from '../layout.generated';
+import { isZeroOctoword } from '../sizes';
 import { add, complete, fallShort, here, offset, remaining, Shortfall, take } from './cursor';
-import * as layout from './layout.generated';
-import { OCTOWORD_BYTES, Segment, Transport } from './layout.generated';
-import { isZeroOctoword } from './sizes';
 
 const PAGE_OFFSET_MASK: u64 = 0xfff;
 const PAGE_RIGHTS: u64 = 3;

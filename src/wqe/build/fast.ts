@@ -21,12 +21,12 @@ const SIGNALED = namesOf('ctrl', 'ce').always as number;
 function connect() {
   // The draft lies in static memory, which this view reaches however the memory grows.
   const { exports, words } = sandbox();
-  return { draft: exports.draftOnePointer, words, at: exports.draftAddress() };
+  return { draft: exports.draftOnePointer, words, at: exports.fastDraftAddress() };
 }
 
 let connection: ReturnType<typeof connect> | undefined;
 
-export function buildQuickly(
+export function buildFast(
   options: ControlOptions & GatherOptions,
   opcode: number,
   imm: number,

@@ -1,9 +1,9 @@
 // The segments of varying size, the control segment and signatures. The caller has checked that each value fits.
+
+import * as layout from '../layout.generated';
+import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../layout.generated';
+import { COUNTER_MASK, padToOctoword, xorOfBytes, xorOfWord } from '../sizes';
 import { draftAddress, draftSize, extend, MAX_SEGMENT_BYTES } from './draft';
-import * as layout from './layout.generated';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES } from './layout.generated';
-import { shapeOf } from './opcodes';
-import { COUNTER_MASK, padToOctoword, xorOfBytes, xorOfWord } from './sizes';
 
 /** Appends zeros, padded to an octoword, and returns their address. */
 export function appendZeros(bytes: u32): usize {
@@ -81,29 +81,4 @@ export function writeField(at: usize, bitOffset: u32, width: u32, value: u64): v
     rest >>= bits;
     end -= bits;
   }
-}
-
-/**
- * The commonest WQE in one call: a control segment, a remote address unless the opcode is a send, and one pointer.
- * Returns its size.
- */
-export function draftOnePointer(
-  opcode: u32,
-  index: u32,
-  qpn: u32,
-  ce: u32,
-  imm: u32,
-  remoteAddress: u64,
-  rkey: u32,
-  length: u32,
-  lkey: u32,
-  address: u64,
-): u32 {
-  const at = draftAddress();
-  const data = shapeOf(opcode) === layout.Shape.Send ? layout.CTRL_SIZE : layout.CTRL_SIZE + layout.RADDR_SIZE;
-  const size = data + layout.DATA_SIZE;
-  layout.putCtrl(at, 0, index, opcode, qpn, size / OCTOWORD_BYTES, 0, 0, 0, ce, 0, imm);
-  layout.putRaddr(at + layout.CTRL_SIZE, remoteAddress, rkey);
-  layout.putData(at + data, length, lkey, address);
-  return size;
 }

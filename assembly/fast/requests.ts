@@ -1,10 +1,9 @@
 // Encodes and checks, in place, the common requests that fit in one block. It gives no verdicts: whatever it is not
-// sure of goes to general.ts and the full validator. test/batch/differential.test.ts holds it to that.
+// sure of goes to queue/general.ts and the full validator. test/batch/differential.test.ts holds it to that.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
+
 import * as layout from '../layout.generated';
 import { BLOCK_BYTES, CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
-import { padToOctoword } from '../sizes';
-import { job } from './job';
 import {
   ATOMIC_SHUFFLE,
   BufferRow,
@@ -15,10 +14,23 @@ import {
   RequestRow,
   ROW_BYTES,
   RowKind,
-} from './records.generated';
-import { continuesRequest, inlineLengthOf, inlineSegmentOf, kindOf, rowAfterInline, spanOf, tagAt } from './rows';
-import { blockAt, idAt } from './sink';
-import { controlForm, NEXT_INDEX, PLAIN_ATOMIC_BYTES, storeSegment } from './vectors';
+} from '../queue/records.generated';
+import {
+  continuesRequest,
+  copyInline,
+  inlineLengthOf,
+  inlineSegmentOf,
+  kindOf,
+  rowAfterInline,
+  spanOf,
+  tagAt,
+} from '../queue/rows';
+import { blockAt, idAt } from '../queue/state';
+import { FastPath } from '../records.generated';
+import { PLAIN_ATOMIC_BYTES, padToOctoword } from '../sizes';
+import { job } from './job';
+import { countHits } from './plain';
+import { controlForm, NEXT_INDEX, storeSegment } from './vectors';
 
 const NOT_SURE: usize = 0;
 
@@ -31,16 +43,6 @@ const DS_FORMS = memory.data<i32>(
   [0, 0, 0, 0, 0, 0, 1 << 24, 0, 0, 0, 2 << 24, 0, 0, 0, 3 << 24, 0, 0, 0, 4 << 24, 0],
   16,
 );
-/** Three octowords of ones, then as many of zeros: a load from inside it keeps the first bytes of a vector. */
-const KEEP_FIRST = memory.data<i64>([-1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0], 16);
-const KEEP_NONE = KEEP_FIRST + 3 * OCTOWORD_BYTES;
-
-/** Copies one octoword of an inline segment, of which `kept` bytes are left. Rows pad theirs with stale bytes. */
-// @inline
-export function copyInline(at: usize, from: usize, kept: u32, offset: u32): void {
-  v128.store(at + offset, v128.and(v128.load(from + offset), v128.load(KEEP_NONE - kept + offset)));
-}
-
 // Each of the next functions writes segments from `at`, and returns the row after the request or NOT_SURE.
 // The message may have `room` more bytes.
 
@@ -118,7 +120,7 @@ function encodeRemote(row: usize, at: usize, opcode: Opcode): usize {
 }
 
 /** Encodes up to `limit` requests into consecutive blocks. Returns how many, and sets the job's `nextRow`. */
-export function encodeRun(first: usize, limit: u32, position: u32, queue: QueueState): u32 {
+export function encodeRequests(first: usize, limit: u32, position: u32, queue: QueueState): u32 {
   let control = controlForm(0, queue.forcedFlags, position, queue.qpn, 0);
   let at = blockAt(queue, position);
   let id = idAt(queue, position);
@@ -155,5 +157,6 @@ export function encodeRun(first: usize, limit: u32, position: u32, queue: QueueS
     row = next;
   }
   job().nextRow = row;
+  countHits(FastPath.Requests, limit - left);
   return limit - left;
 }

@@ -1,5 +1,5 @@
 // The entry that the typed builder is putting together, one segment at a time.
-import { MAX_WQE_BYTES } from './layout.generated';
+import { MAX_WQE_BYTES } from '../layout.generated';
 
 /** The largest single segment: an Ethernet segment with 1023 inline bytes. */
 export const MAX_SEGMENT_BYTES: u32 = 1040;

@@ -5,7 +5,7 @@
 @unmanaged
 export class Job {
   spans: usize;
-  /** A span's rooms hold for this queue while its stamp is this one. */
+  /** A span that carries this stamp was measured against this queue's keys as they are now. */
   stamp: u32;
   longest: u32;
   /** Where the last run of requests ended. */

@@ -1,24 +1,19 @@
 // One pass that lists and passes the ordinary, sound WQEs of RC and UC queues. It gives no verdicts: whatever it is not
-// sure of goes to the full check, and test/sandbox/isolation.test.ts holds the two to the same answers.
+// sure of goes to the full check, and test/sandbox/fast-check.test.ts holds the two to the same answers.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
+
+import { COMPLETION_BITS, MAX_READ_BYTES } from '../check/control';
+import { remoteRight } from '../check/peer';
+import { looksLikeSwappedPointer } from '../check/slips';
 import { findKey, keyAllows } from '../keys';
 import * as layout from '../layout.generated';
-import { OCTOWORD_BYTES, Segment, Shape, Transport } from '../layout.generated';
-import { allowedOn, shapeOf, usesImm } from '../opcodes';
+import { OCTOWORD_BYTES, OpcodeTrait, Segment, Shape } from '../layout.generated';
+import { allowedOn, hasNoRoute, hasTrait, shapeOf } from '../opcodes';
 import { ContextFlag, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { addSegment, clearSegments } from '../report';
 import { PLAIN_ATOMIC_BYTES, padToOctoword, TWO_GIB } from '../sizes';
-import { COMPLETION_BITS, MAX_READ_BYTES } from './control';
-import { remoteRight } from './peer';
-import { looksLikeSwappedPointer } from './slips';
+import { isPlain } from './plain';
 
-const HARMLESS_FLAGS =
-  ContextFlag.StaleBytes |
-  ContextFlag.Roce |
-  ContextFlag.NoCompactAv |
-  ContextFlag.Ring |
-  ContextFlag.Peer |
-  ContextFlag.PeerQkey;
 const NOT_SURE = u64.MAX_VALUE;
 
 // @inline
@@ -29,15 +24,14 @@ function isPlainControl(at: usize, length: u32, context: QueueContext): bool {
     layout.ctrlOpmod(at) |
     layout.ctrlReservedAt56(at) |
     layout.ctrlStreamId(at) |
-    (layout.ctrlFmCeSe(at) & ~COMPLETION_BITS) |
-    (context.flags & ~HARMLESS_FLAGS);
+    (layout.ctrlFmCeSe(at) & ~COMPLETION_BITS);
   if (unusualBits !== 0) return false;
   if (!allowedOn(opcode, context.transport)) return false;
   if (layout.ctrlQpn(at) !== context.qpn) if (context.qpn !== UNKNOWN) return false;
   if (size > min(min(context.maxWqeBytes, context.deviceMaxWqeBytes), min(length, MAX_READ_BYTES))) return false;
   if ((context.flags & ContextFlag.StaleBytes) !== 0) return true;
   if (size !== length) return false;
-  return layout.ctrlImm(at) === 0 ? true : usesImm(opcode);
+  return layout.ctrlImm(at) === 0 ? true : hasTrait(opcode, OpcodeTrait.UsesImm);
 }
 
 // @inline
@@ -50,7 +44,6 @@ function isPlainPointer(segment: usize, context: QueueContext, rights: u32): boo
 
 // @inline
 function peerAccepts(at: usize, context: QueueContext, shape: Shape, bytes: u64): bool {
-  if (context.receiveCount !== UNKNOWN) return false;
   if (shape === Shape.Send) return layout.ctrlOpcode(at) !== layout.Opcode.SEND_INVAL;
   const right = remoteRight(shape);
   if ((context.peerAccess & right) === 0) return false;
@@ -91,12 +84,15 @@ function plainLength(at: usize, first: usize, end: usize, context: QueueContext,
   return total;
 }
 
+/** The caller must still check the WQE's place in its ring. */
 // @inline
 export function isPlainlySound(at: usize, length: u32, context: QueueContext): bool {
   if (length < layout.CTRL_SIZE) return false;
-  if (context.transport > u32(Transport.Uc)) return false;
-  const shape = shapeOf(layout.ctrlOpcode(at));
-  if (u32(shape - Shape.Send) > u32(Shape.Atomic - Shape.Send)) return false;
+  if (!hasNoRoute(context.transport)) return false;
+  if (!isPlain(context, ContextFlag.Ring)) return false;
+  const opcode = layout.ctrlOpcode(at);
+  if (!hasTrait(opcode, OpcodeTrait.Common)) return false;
+  const shape = shapeOf(opcode);
   if (!isPlainControl(at, length, context)) return false;
 
   const end = at + layout.ctrlDs(at) * OCTOWORD_BYTES;
@@ -116,7 +112,7 @@ export function isPlainlySound(at: usize, length: u32, context: QueueContext): b
     if (layout.dataByteCount(data) !== PLAIN_ATOMIC_BYTES) return false;
     if (layout.raddrAddress(raddr) % PLAIN_ATOMIC_BYTES !== 0) return false;
   }
-  const bytes = plainLength(at, data, end, context, shape >= Shape.Read ? KeyFlag.LocalWrite : 0);
+  const bytes = plainLength(at, data, end, context, hasTrait(opcode, OpcodeTrait.Scatters) ? KeyFlag.LocalWrite : 0);
   if (bytes > min(context.maxMessageBytes, TWO_GIB)) return false;
   const size = u32(end - at);
   if (length > size) addSegment(Segment.Trailing, size, length - size);

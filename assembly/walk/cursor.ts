@@ -1,6 +1,6 @@
 // A walk's place in its buffer. Nothing is read before `fits` or `take` has shown that it lies inside.
-import { OCTOWORD_BYTES, Segment } from './layout.generated';
-import { addSegment, clearSegments } from './report';
+import { OCTOWORD_BYTES, Segment } from '../layout.generated';
+import { addSegment, clearSegments } from '../report';
 
 /** What a walk could not find room for. */
 export enum Shortfall {
