@@ -5,7 +5,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const COMMANDS = ['decode', 'check', 'encode'];
-const BUNDLED_PACKAGES = ['commander', 'picocolors'];
+const BUNDLED_PACKAGES = ['commander', 'picocolors', '@exodus/bytes', 'encoding-japanese'];
 
 const licences = BUNDLED_PACKAGES.map((name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, 'utf8')}`);
 
@@ -13,7 +13,7 @@ const licences = BUNDLED_PACKAGES.map((name) => `${name}\n\n${readFileSync(`node
 function onlyWhatRuns(command) {
   function leaveOut({ path }) {
     const isOtherCommand = path.startsWith('./commands/') && path !== `./commands/${command}.js`;
-    const isOtherPackage = !path.startsWith('.') && !BUNDLED_PACKAGES.includes(path);
+    const isOtherPackage = !path.startsWith('.') && !BUNDLED_PACKAGES.some((name) => path.startsWith(name));
     return isOtherCommand || isOtherPackage || path === '../setup/paths.js' ? { path, external: true } : undefined;
   }
   return { name: 'only-what-runs', setup: (bundler) => bundler.onResolve({ filter: /./ }, leaveOut) };

@@ -1,9 +1,10 @@
 import { InputError } from '../base/errors.js';
+import { blaming } from '../input/json.js';
 import { QueueContext } from '../sandbox/queue-context.js';
 import type { ValidationContext } from '../wqe/context.js';
 import { parseContext } from '../wqe/json/context-file.js';
 import { inputName } from './input.js';
-import { blaming, readJsonObjects } from './json-objects.js';
+import { readJsonObjects } from './json-objects.js';
 
 export async function readContextFile(file: string): Promise<ValidationContext> {
   let context: ValidationContext | undefined;

@@ -4,13 +4,14 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../base/errors.js';
 import { type ForcedKind, forcedKinds } from '../dump/found.js';
 import type { DumpEntry, Problem } from '../dump/index.js';
-import { gunzipIfNeeded } from '../dump/input/gunzip.js';
-import { readUnpacked } from '../dump/reader.js';
+import { readPieces } from '../dump/reader.js';
 import { type Transport, transports } from '../format/opcodes.js';
-import { sniffTrace } from '../run/trace/format.js';
+import { linesOf } from '../input/lines.js';
+import { decodeInput, peek } from '../input/stream.js';
+import { isTraceHeader } from '../run/trace/format.js';
 import type { ValidationContext } from '../wqe/context.js';
 import type { Finding } from '../wqe/findings.js';
-import { inputName, readChunks, readLines } from './input.js';
+import { inputName, readChunks } from './input.js';
 import { printNote } from './output.js';
 
 const MAX_PROBLEMS_SHOWN = 20;
@@ -82,13 +83,14 @@ export async function* readEntries(
   };
   let isEmpty = true;
   try {
-    const { isTrace, chunks } = await sniffTrace(gunzipIfNeeded(readChunks(file)));
+    const { head, whole } = await peek(decodeInput(readChunks(file)), (seen) => seen.some(({ length }) => length > 0));
+    const isTrace = head.some((piece) => typeof piece === 'string' && isTraceHeader(piece.slice(0, 4096)));
     if (isTrace && (as || sequence || options.context || options.transport)) {
       throw new InputError('a trace describes its own queues: leave out --as, --context, --sequence and --transport');
     }
     const entries = isTrace
-      ? (await import('../run/trace/reader.js')).readTrace(readLines(file, chunks), dumpOptions)
-      : readUnpacked(chunks, dumpOptions);
+      ? (await import('../run/trace/reader.js')).readTrace(linesOf(whole), dumpOptions)
+      : readPieces(whole, dumpOptions);
     for await (const entry of entries) {
       isEmpty = false;
       await drained();

@@ -1,7 +1,7 @@
 import { InputError } from '../base/errors.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import { concatBytes, MEBIBYTE, startsWithBytes } from '../input/bytes.js';
 import { type ForcedKind, type Found, isRawKind } from './found.js';
-import { concatBytes, MEBIBYTE, startsWithBytes } from './input/bytes.js';
 import { ctrl, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
 import { split } from './split.js';
 
@@ -17,6 +17,8 @@ const TAR_MAGIC_OFFSET = 257;
 const KNOWN_FILES: readonly [magic: number[], what: string][] = [
   [ascii('\x7fELF'), 'a program or a core file; print the WQE or CQE from it with gdb'],
   [ascii('LPKSHHRH'), 'a systemd journal; print it with `journalctl --file`'],
+  [ascii('\xff\xfe\0\0'), 'UTF-32 text; save it as UTF-8 or UTF-16'],
+  [ascii('\0\0\xfe\xff'), 'UTF-32 text; save it as UTF-8 or UTF-16'],
   [ascii('PK\x03\x04'), 'a zip archive; unpack it first'],
   [ascii('\xfd7zXZ'), 'compressed with xz; pipe it through `xz -dc`'],
   [ascii('\x28\xb5\x2f\xfd'), 'compressed with zstd; pipe it through `zstd -dc`'],

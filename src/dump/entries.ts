@@ -1,9 +1,9 @@
-import { InputError } from '../base/errors.js';
 import { notOneOf } from '../base/values.js';
 import { type Explanation, explainFailure, FLUSH_SYNDROME, type Side } from '../causes/causes.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { transports } from '../format/opcodes.js';
 import { fieldOf, layoutOf } from '../format/segments/index.js';
+import { blaming } from '../input/json.js';
 import { Checker } from '../wqe/checker.js';
 import {
   type CqeEntry,
@@ -135,16 +135,6 @@ function loggedTransport({ transport }: FoundWqe, failure: Sighting | undefined)
   return transport === 'eth' && /^ib/.test(failure?.found.origin.device ?? '') ? 'ipoib' : transport;
 }
 
-/** Runs `work`, and reports a value that the codec refuses as a fault of the input. */
-function blaming<Result>(origin: Origin, work: () => Result): Result {
-  try {
-    return work();
-  } catch (error) {
-    const isRefusal = error instanceof RangeError || error instanceof TypeError;
-    throw isRefusal ? new InputError(`${placeOf(origin)}: ${error.message}`) : error;
-  }
-}
-
 /** Turns what the scanner found into entries. */
 export class EntryMaker {
   readonly #options: EntryOptions;
@@ -153,8 +143,8 @@ export class EntryMaker {
 
   constructor(options: EntryOptions) {
     const { context, transport = context?.transport, as } = options;
-    if (transport !== undefined && !transports.includes(transport)) notOneOf(transport, 'transport', transports);
-    if (as !== undefined && !forcedKinds.includes(as)) notOneOf(as, 'as', forcedKinds);
+    if (transport !== undefined && !transports.includes(transport)) notOneOf('transport', transport, transports);
+    if (as !== undefined && !forcedKinds.includes(as)) notOneOf('as', as, forcedKinds);
     this.#options = options;
     this.#context = defined<ValidationContext>({ ...context, transport });
   }
@@ -184,7 +174,7 @@ export class EntryMaker {
   }
 
   fromJson({ value, origin }: FoundJson): DumpEntry {
-    return blaming(origin, () => {
+    return blaming(placeOf(origin), () => {
       const row = readJsonRow(value);
       if ('fields' in row) return reportedCqe(row.fields, origin);
       const kind = this.#options.as ?? row.kind;
@@ -195,7 +185,7 @@ export class EntryMaker {
   }
 
   fromRaw({ kind, bytes, origin }: FoundRaw): DumpEntry[] {
-    return blaming(origin, () => {
+    return blaming(placeOf(origin), () => {
       if (kind !== 'ring') return [this.#receive(bytes, kind, origin)];
       const { entries, findings } = validateRing(bytes, this.#context);
       for (const finding of findings) this.#options.onRingFinding?.(finding);

@@ -1,9 +1,9 @@
+import { type Chunks, decodeInput, type Pieces } from '../input/stream.js';
+import { InputDecoder } from '../input/text.js';
 import { BinaryInput } from './binary.js';
 import { Correlator } from './correlate.js';
 import { type DumpEntry, EntryMaker, type EntryOptions } from './entries.js';
 import type { Problem } from './found.js';
-import { InputDecoder } from './input/decoder.js';
-import { type Chunks, gunzipIfNeeded } from './input/gunzip.js';
 import { Scanner } from './scan/scanner.js';
 
 export interface DumpOptions extends EntryOptions {
@@ -17,7 +17,6 @@ const STEP = 64 * 1024;
 /** Reads input that arrives in pieces. Entries do not depend on where the pieces were cut. */
 class DumpReader {
   readonly #options: DumpOptions;
-  readonly #decoder = new InputDecoder();
   readonly maker: EntryMaker;
   readonly #scanner: Scanner;
   readonly #correlator: Correlator;
@@ -31,16 +30,19 @@ class DumpReader {
     this.#correlator = new Correlator(this.maker, this.#scanner.devices, problem);
   }
 
-  *push(input: string | Uint8Array): Generator<DumpEntry> {
-    for (let at = 0; at < input.length; at += STEP) {
-      const piece =
-        typeof input === 'string' ? input.slice(at, at + STEP) : this.#decoder.push(input.subarray(at, at + STEP));
-      yield* this.#take(piece);
+  *push(piece: string | Uint8Array): Generator<DumpEntry> {
+    if (typeof piece !== 'string') {
+      this.#binary ??= new BinaryInput(this.#options.as);
+      this.#binary.push(piece);
+      return;
+    }
+    for (let at = 0; at < piece.length; at += STEP) {
+      this.#scanner.push(piece.slice(at, at + STEP));
+      yield* this.#correlator.release(this.#scanner.settledLine);
     }
   }
 
   *end(): Generator<DumpEntry> {
-    yield* this.#take(this.#decoder.end());
     try {
       this.#scanner.end();
     } catch (error) {
@@ -59,16 +61,6 @@ class DumpReader {
     this.#scanner.abandon();
     yield* this.#correlator.release(Number.POSITIVE_INFINITY);
   }
-
-  *#take(piece: string | Uint8Array): Generator<DumpEntry> {
-    if (typeof piece !== 'string') {
-      this.#binary ??= new BinaryInput(this.#options.as);
-      this.#binary.push(piece);
-      return;
-    }
-    this.#scanner.push(piece);
-    yield* this.#correlator.release(this.#scanner.settledLine);
-  }
 }
 
 /**
@@ -80,7 +72,9 @@ export function parseDump(input: string | Uint8Array, options: DumpOptions = {})
     throw new TypeError('the input must be a string or a Uint8Array');
   const reader = new DumpReader(options);
   try {
-    return [...reader.push(input), ...reader.end()];
+    const decoder = new InputDecoder();
+    const pieces = typeof input === 'string' ? [input] : [decoder.push(input), decoder.end()];
+    return [...pieces.flatMap((piece) => [...reader.push(piece)]), ...reader.end()];
   } finally {
     reader.maker.release();
   }
@@ -88,14 +82,14 @@ export function parseDump(input: string | Uint8Array, options: DumpOptions = {})
 
 /** Like `parseDump`, for a stream of bytes of any length, which may also be gzipped. */
 export function readDump(chunks: Chunks, options: DumpOptions = {}): AsyncGenerator<DumpEntry> {
-  return readUnpacked(gunzipIfNeeded(chunks), options);
+  return readPieces(decodeInput(chunks), options);
 }
 
-export async function* readUnpacked(chunks: Chunks, options: DumpOptions): AsyncGenerator<DumpEntry> {
+export async function* readPieces(pieces: Pieces, options: DumpOptions): AsyncGenerator<DumpEntry> {
   const reader = new DumpReader(options);
   try {
     try {
-      for await (const chunk of chunks) for (const entry of reader.push(chunk)) yield entry;
+      for await (const piece of pieces) for (const entry of reader.push(piece)) yield entry;
     } catch (error) {
       // A log that is damaged near its end still has its answer.
       yield* reader.salvage();

@@ -3,8 +3,8 @@ import { syndromes } from '../causes/statuses.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
 import { CqeOpcode, Opcode, opcodeName, opcodes } from '../format/opcodes.js';
 import { fieldOf, layoutOf } from '../format/segments/index.js';
+import { isAllZero } from '../input/bytes.js';
 import type { ReportedFields } from './found.js';
-import { isAllZero } from './input/bytes.js';
 
 export const REQUESTER_ERROR: number = CqeOpcode.REQ_ERR;
 export const RESPONDER_ERROR: number = CqeOpcode.RESP_ERR;

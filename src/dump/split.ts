@@ -1,6 +1,6 @@
 import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import { isAllZero } from '../input/bytes.js';
 import { validate } from '../wqe/validate.js';
-import { isAllZero } from './input/bytes.js';
 import { type Mark, markIndexAt, type Stretch } from './scan/assemble.js';
 import type { Setting } from './scan/setting.js';
 import {

@@ -1,11 +1,12 @@
 import { type Command, Option } from 'commander';
 import { toHex } from '../../base/hex.js';
+import { blaming } from '../../input/json.js';
 import { type EntryFields, encodeEntry } from '../../wqe/encode-entry.js';
 import { buildDescription } from '../../wqe/json/description.js';
 import { toCArray } from '../../wqe/render.js';
 import { bytesOf } from '../../wqe/validate.js';
 import { inputName } from '../input.js';
-import { blaming, readJsonObjects } from '../json-objects.js';
+import { readJsonObjects } from '../json-objects.js';
 import { printLine, printNote } from '../output.js';
 
 const HELP = `

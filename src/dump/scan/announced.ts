@@ -1,6 +1,6 @@
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { MEBIBYTE } from '../../input/bytes.js';
 import type { Origin, Sink } from '../found.js';
-import { MEBIBYTE } from '../input/bytes.js';
 import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail, tailFields } from '../shapes.js';
 import { assemble, lineAt, type Stretch } from './assemble.js';
 import { type Block, MAX_BLOCK_BYTES } from './block.js';

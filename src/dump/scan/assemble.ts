@@ -1,5 +1,5 @@
+import { concatBytes } from '../../input/bytes.js';
 import { BYTE_WIDTH, type ByteOrder, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from '../hex/row.js';
-import { concatBytes } from '../input/bytes.js';
 import { MAX_BLOCK_BYTES, type PlacedRow } from './block.js';
 import type { Setting } from './setting.js';
 

@@ -1,5 +1,5 @@
+import { MEBIBYTE } from '../../input/bytes.js';
 import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from '../hex/row.js';
-import { MEBIBYTE } from '../input/bytes.js';
 import { CQE_TAIL, claimedLength, endsErrorCqe, startsErrorCqe, startsWqe } from '../shapes.js';
 import type { Header } from './headers.js';
 import type { Setting } from './setting.js';

@@ -1,93 +1,84 @@
-import { InputError } from '../../base/errors.js';
+/** Finds entries given as JSON. Other JSON, such as a container's log, goes back to be read as text. */
+import { JsonSplitter, joinLines, parseObject } from '../../input/json.js';
+import type { Line } from '../../input/lines.js';
 import type { Sink } from '../found.js';
 
 const OBJECT_START = /^\s*(?:[[,]\s*)?\{\s*(?:"|$)/;
-const HEX_KEY = /"hex"\s*:/i;
-const ARRAY_PUNCTUATION = /^[\s[\],]*$/;
-const STRING_OR_BRACE = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{}]/g;
-const LONG_HEX = /"hex"\s*:\s*"[^"]{32}/i;
+/** What may stand between the objects of a JSON file without making it a log. */
+const FILLER = /^[\s[\],]*(?:$|#|\/\/|```|~~~)/;
+const ENTRY_KEYS = /"hex"\s*:\s*"[^"]{32}|"kind"\s*:\s*"(?:[cw]qe|receive)"/i;
+/** Other programs use these keys too, so such an object counts only in a file of nothing but JSON. */
+const COMMON_KEYS = /"(?:hex|op)"\s*:/i;
+const LOG_RECORD_KEYS = /"(?:log|msg|message|level|time|ts|timestamp)"\s*:/i;
 const MAX_TITLE_LINES = 5;
 const MAX_OBJECT_LINES = 5000;
+const MAX_DOUBTFUL = 1000;
 
-interface Line {
-  text: string;
-  line: number;
-}
-
-/**
- * Finds entries given as JSON: one to a line, in an array, or spread over lines. Other JSON, such as a container's
- * log, goes back to be read as text.
- */
 export class JsonFinder {
   readonly #sink: Sink;
   readonly #asText: (text: string, line: number) => void;
-  #lines: Line[] = [];
-  #depth = 0;
-  #hasSeenEntry = false;
+  readonly #splitter = new JsonSplitter();
+  /** Objects that are entries only if no log follows them. */
+  readonly #doubtful: Line[][] = [];
+  #isAfterEntry = false;
+  #textLines = 0;
 
   constructor(sink: Sink, asText: (text: string, line: number) => void) {
     this.#sink = sink;
     this.#asText = asText;
   }
 
-  /** The line on which an unfinished object starts. */
+  /** The line of the first object that is not settled. */
   get firstLine(): number {
-    return this.#lines[0]?.line ?? Number.POSITIVE_INFINITY;
+    return (this.#doubtful[0] ?? this.#splitter.lines)[0]?.line ?? Number.POSITIVE_INFINITY;
   }
 
+  /** The input may be a JSON file, so no line can be passed over. */
   get isReading(): boolean {
-    return this.#hasSeenEntry || this.#lines.length > 0;
+    return this.#isAfterEntry || this.#textLines === 0 || Number.isFinite(this.firstLine);
   }
 
   read(text: string, line: number): void {
-    if (this.#lines.length === 0 && !OBJECT_START.test(text)) {
-      if (this.#hasSeenEntry && /^\s*\{/.test(text)) this.#parse(text, line, line);
-      else if (!this.#hasSeenEntry || !ARRAY_PUNCTUATION.test(text)) this.#asText(text, line);
-      return;
-    }
-    if (this.#lines.length === 0 && !this.#hasSeenEntry && text.trimEnd().endsWith('}') && !mayBeEntry(text, line)) {
-      this.#asText(text, line);
-      return;
-    }
+    const open = this.#splitter.lines;
     // In JSON Lines, an object that does not close on its own line is broken, and must not swallow the next.
-    if (this.#lines.length === 1 && /^\{\s*"/.test(text) && /"/.test(this.#lines[0]?.text ?? '')) this.end();
-    let start = 0;
-    for (const { 0: token, index } of text.matchAll(STRING_OR_BRACE)) {
-      if (token === '{' && this.#depth++ === 0) start = index;
-      if (token !== '}' || this.#depth === 0 || --this.#depth > 0) continue;
-      this.#lines.push({ text: text.slice(start, index + 1), line });
-      this.end();
+    if (open.length === 1 && /^\{\s*"/.test(text) && open[0]?.text.includes('"')) this.#settle(this.#splitter.take());
+    if (open.length === 0 && !(this.#isAfterEntry ? /^[\s,[]*\{/ : OBJECT_START).test(text)) {
+      if (!FILLER.test(text)) this.#text([{ text, line }]);
+      else if (!this.#isAfterEntry && this.#doubtful.length === 0) this.#asText(text, line);
+      return;
     }
-    if (this.#depth > 0) this.#lines.push({ text: text.slice(start), line });
-    if (this.#lines.length > MAX_OBJECT_LINES) this.end();
+    let rest: string | undefined = text;
+    while (rest !== undefined && (open.length > 0 || rest.includes('{'))) {
+      rest = this.#splitter.push(open.length > 0 ? rest : rest.slice(rest.indexOf('{')), line);
+      if (rest !== undefined || open.length > MAX_OBJECT_LINES) this.#settle(this.#splitter.take());
+    }
+    if (rest && !FILLER.test(rest)) this.#text([{ text: rest, line }]);
   }
 
-  /** Settles the object in hand, whether or not it is complete. */
   end(): void {
-    const lines = this.#lines;
-    const [first] = lines;
-    this.#lines = [];
-    this.#depth = 0;
-    if (!first) return;
-    const text = lines.map((part) => part.text).join('\n');
-    if (this.#hasSeenEntry || mayBeEntry(text, first.line))
-      this.#parse(text, first.line, lines.at(-1)?.line ?? first.line);
-    else for (const part of lines) this.#asText(part.text, part.line);
+    if (this.#splitter.lines.length > 0) this.#settle(this.#splitter.take());
+    this.#accept();
   }
 
-  #parse(text: string, line: number, lastLine: number): void {
-    let value: Record<string, unknown>;
-    try {
-      value = JSON.parse(text);
-    } catch (error) {
-      throw new InputError(`line ${line}: this is not valid JSON (${(error as Error).message})`);
+  #settle(lines: Line[]): void {
+    const text = joinLines(lines);
+    const isLogRecord = LOG_RECORD_KEYS.test(text) && !/"kind"\s*:/.test(text);
+    const isEntry = ENTRY_KEYS.test(text) || (this.#isAfterEntry && !isLogRecord);
+    if (!isEntry && (isLogRecord || this.#textLines > MAX_TITLE_LINES || !COMMON_KEYS.test(text))) this.#text(lines);
+    else if (this.#doubtful.push(lines) > MAX_DOUBTFUL || isEntry) this.#accept();
+  }
+
+  #accept(): void {
+    for (const lines of this.#doubtful.splice(0)) {
+      const [line, lastLine] = [lines[0]?.line ?? 0, lines.at(-1)?.line ?? 0];
+      this.#isAfterEntry = true;
+      this.#sink.found({ type: 'json', line, lastLine, origin: { line }, value: parseObject(lines) });
     }
-    this.#hasSeenEntry = true;
-    this.#sink.found({ type: 'json', line, lastLine, origin: { line }, value });
   }
-}
 
-/** Deep in a log, a short `hex` is some other program's. An entry that a log reported in words has none. */
-function mayBeEntry(text: string, line: number): boolean {
-  return (line <= MAX_TITLE_LINES ? HEX_KEY : LONG_HEX).test(text) || /"kind"\s*:\s*"[cw]qe"/.test(text);
+  #text(lines: readonly Line[]): void {
+    this.#textLines++;
+    this.#isAfterEntry &&= this.#textLines <= MAX_TITLE_LINES;
+    for (const { text, line } of [...this.#doubtful.splice(0).flat(), ...lines]) this.#asText(text, line);
+  }
 }

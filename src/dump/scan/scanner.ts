@@ -1,5 +1,5 @@
+import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../../input/lines.js';
 import type { ForcedKind, Sink } from '../found.js';
-import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../input/whole-lines.js';
 import { cleanLine, stripTerminalCodes } from './clean.js';
 import { rejoined } from './damage.js';
 import { JsonFinder } from './json.js';

@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { EnvironmentError, InputError } from '../../base/errors.js';
-import { decodeText } from '../../dump/encoding.js';
+import { decodeText } from '../../input/text.js';
 
 const MAX_FILE_BYTES = 256 << 20;
 

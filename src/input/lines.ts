@@ -1,5 +1,6 @@
-import { InputError } from '../../base/errors.js';
+import { InputError } from '../base/errors.js';
 import { MEBIBYTE } from './bytes.js';
+import { requireText } from './text.js';
 
 export const MAX_LINE_LENGTH = 4 * MEBIBYTE;
 
@@ -44,4 +45,21 @@ function withLineFeeds(lines: string): string {
 
 export function lineTooLong(line: number): InputError {
   return new InputError(`line ${line} is longer than ${MAX_LINE_LENGTH / MEBIBYTE} MiB, so this is not a log`);
+}
+
+export interface Line {
+  readonly text: string;
+  /** Counted from 1. */
+  readonly line: number;
+}
+
+/** The lines of a text, without holding the whole of it. `name` is for the error about a binary file. */
+export async function* linesOf(pieces: AsyncIterable<string | Uint8Array>, name?: string): AsyncGenerator<Line> {
+  const wholeLines = new WholeLines();
+  let line = 1;
+  function* split(lines: string): Generator<Line> {
+    for (const text of lines.split('\n').slice(0, -1)) yield { text: text.trimEnd(), line: line++ };
+  }
+  for await (const piece of pieces) yield* split(wholeLines.push(requireText(piece, name), line));
+  yield* split(wholeLines.end());
 }
