@@ -2,20 +2,20 @@ import { FLUSH_SYNDROME } from '../causes/causes.js';
 import type { DumpEntry, DumpWqe, EntryMaker } from './entries.js';
 import {
   distance,
+  failureIn,
   hasBytes,
   isBareStatus,
   isRequestOf,
   isSummaryOf,
+  type LoggedFailure,
   likeliest,
   REACH_LINES,
-  type Sighting,
-  sightingOf,
 } from './failures.js';
 import type { Found, FoundRaw, FoundReport, FoundRing, FoundWqe, Origin, Problem } from './found.js';
-import { wqesOfRing } from './ring.js';
+import { wqesOfRing } from './hex/ring.js';
+import { RESPONDER_ERROR } from './hex/shapes.js';
 import type { Devices } from './scan/scanner.js';
 import { otherDeviceIn } from './scan/skim.js';
-import { RESPONDER_ERROR } from './shapes.js';
 
 /** An item is final once the lines are read that can bear on it, or on its neighbours. */
 const HOLD_LINES = 2 * REACH_LINES;
@@ -30,10 +30,10 @@ export class Correlator {
   readonly #devices: Devices;
   readonly #onProblem: (problem: Problem) => void;
   #queue: Queued[] = [];
-  #sightings: Sighting[] = [];
+  #failures: LoggedFailure[] = [];
   /** Those with bytes. A flood of flushes in words has none, and is then not compared with itself. */
-  #fullSightings: Sighting[] = [];
-  readonly #sightingOf = new WeakMap<Found, Sighting>();
+  #dumpedFailures: LoggedFailure[] = [];
+  readonly #loggedAs = new WeakMap<Found, LoggedFailure>();
   #wqes: FoundWqe[] = [];
   readonly #decodedWqes = new WeakMap<FoundWqe, DumpWqe>();
   readonly #quotable = new Set<string>();
@@ -52,11 +52,11 @@ export class Correlator {
     if (found.type === 'report' && this.#isQuotedAgain(found)) return;
     this.#queue.push(found);
     if (found.type === 'wqe') this.#wqes.push(found);
-    const sighting = sightingOf(found);
-    if (!sighting) return;
-    this.#sightingOf.set(found, sighting);
-    this.#sightings.push(sighting);
-    if (hasBytes(sighting)) this.#fullSightings.push(sighting);
+    const logged = failureIn(found);
+    if (!logged) return;
+    this.#loggedAs.set(found, logged);
+    this.#failures.push(logged);
+    if (hasBytes(logged)) this.#dumpedFailures.push(logged);
   }
 
   /** The entries that nothing from `settledLine` on can change. */
@@ -73,9 +73,9 @@ export class Correlator {
   }
 
   #forgetBefore(line: number): void {
-    if ((this.#sightings[0]?.found.lastLine ?? line) < line - HOLD_LINES) {
-      this.#sightings = this.#sightings.filter(({ found }) => found.lastLine >= line);
-      this.#fullSightings = this.#sightings.filter(hasBytes);
+    if ((this.#failures[0]?.found.lastLine ?? line) < line - HOLD_LINES) {
+      this.#failures = this.#failures.filter(({ found }) => found.lastLine >= line);
+      this.#dumpedFailures = this.#failures.filter(hasBytes);
     }
     if ((this.#wqes[0]?.lastLine ?? line) < line - HOLD_LINES)
       this.#wqes = this.#wqes.filter(({ lastLine }) => lastLine >= line);
@@ -84,19 +84,17 @@ export class Correlator {
   #toEntry(found: Exclude<Queued, FoundRaw>): DumpEntry | undefined {
     if (found.type === 'json') return this.#maker.fromJson(found);
     if (found.type === 'wqe') return this.#decodeWqe(found);
-    const sighting = this.#sightingOf.get(found);
-    if (!sighting) return this.#maker.cqe(found, found.origin);
-    const fuller = isBareStatus(sighting) ? this.#sightings : this.#fullSightings;
-    if (!hasBytes(sighting) && fuller.some((full) => isSummaryOf(sighting, full))) return undefined;
+    const logged = this.#loggedAs.get(found);
+    if (!logged) return this.#maker.cqe(found, found.origin);
+    const fuller = isBareStatus(logged) ? this.#failures : this.#dumpedFailures;
+    if (!hasBytes(logged) && fuller.some((full) => isSummaryOf(logged, full))) return undefined;
     if (found.type === 'report' && found.isDeviceNeutral && !this.#isAboutMlx5(found)) return undefined;
-    const wqe = this.#wqes.find(
-      (candidate) => isRequestOf(candidate, sighting) && this.#failureOf(candidate) === sighting,
-    );
-    return this.#maker.cqe(found, this.#fullOrigin(sighting), wqe && this.#decodeWqe(wqe));
+    const wqe = this.#wqes.find((candidate) => isRequestOf(candidate, logged) && this.#failureOf(candidate) === logged);
+    return this.#maker.cqe(found, this.#fullOrigin(logged), wqe && this.#decodeWqe(wqe));
   }
 
-  #failureOf(wqe: FoundWqe): Sighting | undefined {
-    const candidates = this.#sightings.filter((sighting) => isRequestOf(wqe, sighting));
+  #failureOf(wqe: FoundWqe): LoggedFailure | undefined {
+    const candidates = this.#failures.filter((logged) => isRequestOf(wqe, logged));
     return likeliest(candidates, wqe);
   }
 
@@ -107,12 +105,12 @@ export class Correlator {
   }
 
   /** The summary lines around the hex often name the host, the card or the peer. */
-  #fullOrigin(sighting: Sighting): Origin {
-    const { found } = sighting;
-    const summaries = hasBytes(sighting) ? this.#sightings.filter((other) => isSummaryOf(other, sighting)) : [];
+  #fullOrigin(logged: LoggedFailure): Origin {
+    const { found } = logged;
+    const summaries = hasBytes(logged) ? this.#failures.filter((other) => isSummaryOf(other, logged)) : [];
     const ownSummaries = summaries.filter((summary) => {
-      const fulls = this.#fullSightings.filter((full) => isSummaryOf(summary, full));
-      return likeliest(fulls, summary.found) === sighting;
+      const fulls = this.#dumpedFailures.filter((full) => isSummaryOf(summary, full));
+      return likeliest(fulls, summary.found) === logged;
     });
     const origin: Origin = Object.assign(
       {},
@@ -154,7 +152,7 @@ export class Correlator {
 
   /** DPDK's summary names the failure that its dump was written for; the queue may hold older ones too. */
   #failedCounter(ring: FoundRing): number | undefined {
-    const failures = this.#sightings.filter(
+    const failures = this.#failures.filter(
       ({ found, fields }) =>
         found.origin.program === ring.origin.program &&
         fields.opcode !== RESPONDER_ERROR &&

@@ -17,7 +17,7 @@ import {
   validateRing,
   type WqeEntry,
 } from '../wqe/index.js';
-import type { Sighting } from './failures.js';
+import type { LoggedFailure } from './failures.js';
 import {
   defined,
   type ForcedKind,
@@ -28,11 +28,11 @@ import {
   type FoundWqe,
   forcedKinds,
   type Origin,
+  placeOf,
   type ReportedFields,
 } from './found.js';
+import { REQUESTER_ERROR, RESPONDER_ERROR } from './hex/shapes.js';
 import { readJsonRow } from './json-entry.js';
-import { REQUESTER_ERROR, RESPONDER_ERROR } from './shapes.js';
-import { placeOf } from './wording.js';
 
 interface Located {
   origin: Origin;
@@ -118,7 +118,7 @@ function reportedFinding({ syndrome }: ReportedFields): Finding {
 const MISSING_INLINE_HEADER = { syndrome: 0x01, vendorSyndrome: 0x68 };
 
 /** What a CQE proves about the queue that its WQE was on. */
-function contextFrom({ fields }: Sighting): ValidationContext {
+function contextFrom({ fields }: LoggedFailure): ValidationContext {
   const { qpn, wqeCounter, syndrome, vendorSyndrome } = fields;
   // Only some cards need the header inline, and these codes are how they say so.
   const needsInlineHeader =
@@ -131,7 +131,7 @@ function contextFrom({ fields }: Sighting): ValidationContext {
 }
 
 /** mlx5e drives IPoIB interfaces too, and only their names show it. */
-function loggedTransport({ transport }: FoundWqe, failure: Sighting | undefined): Transport | undefined {
+function loggedTransport({ transport }: FoundWqe, failure: LoggedFailure | undefined): Transport | undefined {
   return transport === 'eth' && /^ib/.test(failure?.found.origin.device ?? '') ? 'ipoib' : transport;
 }
 
@@ -154,7 +154,7 @@ export class EntryMaker {
     this.#checker = undefined;
   }
 
-  wqe(found: FoundWqe, failure: Sighting | undefined): DumpWqe {
+  wqe(found: FoundWqe, failure: LoggedFailure | undefined): DumpWqe {
     const transport = this.#context.transport ?? loggedTransport(found, failure);
     const isInSequence = this.#options.sequence || this.#context.ring !== undefined;
     if (!failure && (isInSequence || !found.isFromRing)) return this.#checked(found.bytes, transport, found.origin);

@@ -1,21 +1,18 @@
+import { painter } from '../base/colors.js';
 import { type RenderOptions, renderEntry } from '../wqe/render.js';
 import { type DigestItem, type FailedEntry, isFailed } from './digest.js';
 import type { DumpEntry } from './entries.js';
-import { describeFlushes, FLUSHES_MEANING, failureLines, headline, placeOf, subject, whereabouts } from './wording.js';
+import { placeOf } from './found.js';
+import { describeFlushes, FLUSHES_MEANING, failureLines, headline, subject, whereabouts } from './wording.js';
 
 export interface ExplainOptions extends RenderOptions {
   /** Wrap the explanation to this many columns. Default: long lines are left whole. */
   readonly columns?: number | undefined;
 }
 
-const ANSI = { headline: '1;31', label: '1', quiet: '2', guilty: '31' } as const;
 const INDENT = 2;
 const LABEL_COLUMN = 16;
 const MIN_TEXT_COLUMNS = 30;
-
-function paint(style: keyof typeof ANSI, text: string, { color }: ExplainOptions): string {
-  return color && text.trim() ? `\x1b[${ANSI[style]}m${text}\x1b[0m` : text;
-}
 
 function wrap(text: string, columns = Number.POSITIVE_INFINITY): string[] {
   const lines: string[] = [];
@@ -31,17 +28,17 @@ function explainFailed(entry: FailedEntry, options: ExplainOptions): string {
   const width = options.columns && Math.max(MIN_TEXT_COLUMNS, options.columns - INDENT - LABEL_COLUMN);
   const lines = failureLines(entry).flatMap(([label, text]) =>
     wrap(text, width).map((part, index) => {
-      const name = paint('label', (index === 0 ? label : '').padEnd(LABEL_COLUMN), options);
+      const name = painter(options.color)('heading', (index === 0 ? label : '').padEnd(LABEL_COLUMN));
       const isGuilty = label === 'Guilty bytes' && entry.wqe?.findings.length !== 0;
       const body = isGuilty
-        ? paint('guilty', part, options)
+        ? painter(options.color)('error', part)
         : label === 'Source'
-          ? paint('quiet', part, options)
+          ? painter(options.color)('quiet', part)
           : part;
       return ' '.repeat(INDENT) + name + body;
     }),
   );
-  return [paint('headline', headline(entry), options), ...lines].join('\n');
+  return [painter(options.color)('error', headline(entry)), ...lines].join('\n');
 }
 
 /** An entry for people: what a failure means and what to check, then each field beside its bytes. */
@@ -50,18 +47,21 @@ export function explain(entry: DumpEntry, options: ExplainOptions = {}): string 
   if (isFailed(entry)) return [explainFailed(entry, options), ...(fields ? [fields] : [])].join('\n\n');
   // Bare hex reads the same wherever in a file it stands.
   const place = entry.origin.program ? [whereabouts(entry).join(', ')] : [];
-  const remarks = [...place, ...(entry.origin.notes ?? [])].map((remark) => paint('quiet', `(${remark})`, options));
+  const remarks = [...place, ...(entry.origin.notes ?? [])].map((remark) =>
+    painter(options.color)('quiet', `(${remark})`),
+  );
   return [fields, ...remarks].join('\n');
 }
 
 export function explainItem(item: DigestItem, options: ExplainOptions = {}): string {
   if (item.type === 'entry') return explain(item.entry, options);
-  if (item.type === 'flushes') return `${paint('label', describeFlushes(item), options)}\n  ${FLUSHES_MEANING}`;
+  if (item.type === 'flushes')
+    return `${painter(options.color)('heading', describeFlushes(item))}\n  ${FLUSHES_MEANING}`;
   const { entry, first } = item;
   const details = [
     ...whereabouts(entry),
     ...subject(entry),
     ...(entry.origin.peer ? [`peer ${entry.origin.peer}`] : []),
   ];
-  return `${paint('headline', headline(entry), options)}, with the codes of ${placeOf(first.origin)}\n  ${details.join(', ')}`;
+  return `${painter(options.color)('error', headline(entry))}, with the codes of ${placeOf(first.origin)}\n  ${details.join(', ')}`;
 }

@@ -1,18 +1,18 @@
 import { FLUSH_SYNDROME } from '../causes/causes.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Found, FoundCqe, FoundReport, FoundWqe, ReportedFields } from './found.js';
-import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './shapes.js';
+import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './hex/shapes.js';
 
 /** How many lines may lie between a summary and its hex, or between a CQE and its WQE. */
 export const REACH_LINES = 200;
 
 /** A failed completion that the log shows, in hex or in words. */
-export interface Sighting {
+export interface LoggedFailure {
   readonly found: FoundCqe | FoundReport;
   readonly fields: ReportedFields;
 }
 
-export function sightingOf(found: Found): Sighting | undefined {
+export function failureIn(found: Found): LoggedFailure | undefined {
   if (found.type === 'report') return { found, fields: found.fields };
   const isError = found.type === 'cqe' && hasErrorOpcode(found.bytes, found.bytes.length - OCTOWORD_BYTES);
   return isError ? { found, fields: tailFields(found.bytes) } : undefined;
@@ -22,10 +22,10 @@ export function distance(one: Found, other: Found): number {
   return Math.max(0, one.line - other.lastLine, other.line - one.lastLine);
 }
 
-export const hasBytes = ({ found }: Sighting): boolean => found.type === 'cqe' || found.isFromBytes === true;
+export const hasBytes = ({ found }: LoggedFailure): boolean => found.type === 'cqe' || found.isFromBytes === true;
 
 /** The kernel's "WC error" line gives only the status, and adds nothing to any fuller line of the kernel's. */
-export const isBareStatus = ({ fields }: Sighting): boolean =>
+export const isBareStatus = ({ fields }: LoggedFailure): boolean =>
   fields.vendorSyndrome === undefined && fields.qpn === undefined;
 
 const differ = <T>(one: T | undefined, other: T | undefined): boolean =>
@@ -33,7 +33,7 @@ const differ = <T>(one: T | undefined, other: T | undefined): boolean =>
 const shortHost = ({ origin }: Found): string | undefined => origin.host?.split('.')[0]?.toLowerCase();
 
 /** Whether `summary` may be about the same completion as `full`: nothing that both state disagrees. */
-export function isSummaryOf(summary: Sighting, full: Sighting): boolean {
+export function isSummaryOf(summary: LoggedFailure, full: LoggedFailure): boolean {
   if (summary.found === full.found || hasBytes(summary) || distance(summary.found, full.found) > REACH_LINES)
     return false;
   const isSameProgram = summary.found.origin.program === full.found.origin.program;
@@ -51,7 +51,7 @@ export function isSummaryOf(summary: Sighting, full: Sighting): boolean {
 }
 
 /** Whether this is the WQE that the completion is about. */
-export function isRequestOf(wqe: FoundWqe, { found, fields }: Sighting): boolean {
+export function isRequestOf(wqe: FoundWqe, { found, fields }: LoggedFailure): boolean {
   if (fields.opcode === RESPONDER_ERROR || distance(wqe, found) > REACH_LINES) return false;
   if (differ(shortHost(wqe), shortHost(found))) return false;
   const { failedSlot } = wqe;
@@ -62,12 +62,12 @@ export function isRequestOf(wqe: FoundWqe, { found, fields }: Sighting): boolean
 }
 
 /** Of several, the one with bytes, then one that is not a flush, then the nearest. */
-export function likeliest(sightings: readonly Sighting[], near: Found): Sighting | undefined {
-  const penalty = (sighting: Sighting): number =>
-    (hasBytes(sighting) ? 0 : 4 * REACH_LINES) +
-    (sighting.fields.syndrome === FLUSH_SYNDROME ? 2 * REACH_LINES : 0) +
-    distance(sighting.found, near);
-  return sightings.reduce<Sighting | undefined>(
+export function likeliest(failures: readonly LoggedFailure[], near: Found): LoggedFailure | undefined {
+  const penalty = (logged: LoggedFailure): number =>
+    (hasBytes(logged) ? 0 : 4 * REACH_LINES) +
+    (logged.fields.syndrome === FLUSH_SYNDROME ? 2 * REACH_LINES : 0) +
+    distance(logged.found, near);
+  return failures.reduce<LoggedFailure | undefined>(
     (best, next) => (best && penalty(best) <= penalty(next) ? best : next),
     undefined,
   );

@@ -31,6 +31,10 @@ export interface Origin {
   notes?: string[];
 }
 
+export function placeOf({ line, offset }: Origin): string {
+  return line === undefined ? `byte ${offset}` : `line ${line}`;
+}
+
 /** The fields of an error CQE that a line of text gives away. */
 export interface ReportedFields {
   opcode?: number;
@@ -115,7 +119,7 @@ export interface Problem {
 }
 
 /** Where the scanner puts what it finds. */
-export interface Sink {
+export interface Collector {
   found(item: Found): void;
   problem(problem: Problem): void;
 }

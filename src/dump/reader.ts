@@ -1,9 +1,9 @@
 import { type Chunks, decodeInput, type Pieces } from '../input/stream.js';
 import { InputDecoder } from '../input/text.js';
-import { BinaryInput } from './binary.js';
 import { Correlator } from './correlate.js';
 import { type DumpEntry, EntryMaker, type EntryOptions } from './entries.js';
 import type { Problem } from './found.js';
+import { BinaryInput } from './hex/binary.js';
 import { Scanner } from './scan/scanner.js';
 
 export interface DumpOptions extends EntryOptions {

@@ -1,20 +1,16 @@
 /** The phrases that the terminal and the page share. */
+import { hex } from '../base/hex.js';
 import { describeCodes, explanationLines } from '../causes/causes.js';
 import { opcodeName } from '../format/opcodes.js';
 import type { FailedEntry, Flushes } from './digest.js';
 import type { DumpEntry } from './entries.js';
-import type { Origin } from './found.js';
-import { RESPONDER_ERROR } from './shapes.js';
+import { placeOf } from './found.js';
+import { RESPONDER_ERROR } from './hex/shapes.js';
 
 const MAX_NAMED = 4;
 
-const hex = (value: number): string => `0x${value.toString(16)}`;
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 export const counted = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
-
-export function placeOf({ line, offset }: Origin): string {
-  return line === undefined ? `byte ${offset}` : `line ${line}`;
-}
 
 export function headline({ explanation: { status, side } }: FailedEntry): string {
   return capitalised(side ? `${status} on the ${side} queue` : status);

@@ -1,6 +1,7 @@
 import { type DigestItem, type FailedEntry, isFailed } from '../dump/digest.js';
+import { placeOf } from '../dump/found.js';
 import type { DumpEntry, Problem } from '../dump/index.js';
-import { describeFlushes, FLUSHES_MEANING, headline, placeOf, subject, whereabouts } from '../dump/wording.js';
+import { describeFlushes, FLUSHES_MEANING, headline, subject, whereabouts } from '../dump/wording.js';
 import { button, element, folded } from './dom.js';
 import { EntryCard, narrowScreen } from './entry-card.js';
 import { failureCard } from './failure-card.js';

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { isFailed } from '../../dump/digest.js';
-import { counted, headline as failureHeadline, placeOf } from '../../dump/wording.js';
+import { placeOf } from '../../dump/found.js';
+import { counted, headline as failureHeadline } from '../../dump/wording.js';
 import type { Finding } from '../../wqe/findings.js';
 import { headline, renderFinding } from '../../wqe/render.js';
 import { addEntryOptions, type EntryOptions, readEntries } from '../entries.js';

@@ -98,7 +98,7 @@ function toRow(candidate: Candidate, mayBeAlone: boolean, firstInLine: Row | und
     const whole = digits.join('');
     return { groups: [whole], width: whole.length, order: 'big', prefix: '', isAlone: true };
   }
-  const [from, to] = label ? [0, endOfEqualWidths(digits, 0)] : widestStretch(digits);
+  const [from, to] = label ? [0, endOfEqualWidths(digits, 0)] : widestRun(digits);
   const before = from > 0 ? `${candidate.before}${candidate.tokens.slice(0, from).join(' ')} ` : candidate.before;
   const after = to < digits.length ? ` ${candidate.tokens.slice(to).join(' ')}${candidate.after}` : candidate.after;
   const { groups, prefix } = unglue(digits.slice(from, to), before, after, label !== undefined);
@@ -141,7 +141,7 @@ function endOfEqualWidths(digits: readonly string[], from: number): number {
   return end;
 }
 
-function widestStretch(digits: readonly string[]): [from: number, to: number] {
+function widestRun(digits: readonly string[]): [from: number, to: number] {
   let best: [number, number] = [0, 0];
   let bestSize = 0;
   for (let from = 0; from < digits.length; ) {

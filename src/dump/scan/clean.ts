@@ -19,7 +19,7 @@ const TEXT_COLUMN_REACH = 40;
 const QUOTING = /^[\s>|`*+-]*/;
 
 const MONTH = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
-const NOT_THE_SPEAKER = new RegExp(
+const VARYING_PARTS = new RegExp(
   [
     String.raw`\d{4}[-/]\d\d[-/]\d\dT?`,
     String.raw`(?:${MONTH}) *\d\d?(?!\d)`,
@@ -82,8 +82,8 @@ export function unquoted(line: string): string {
 }
 
 /** What is left of a line's prefix once the times are gone: the part that tells one rank or host from another. */
-export function speakerOf(prefix: string): string {
-  return prefix === '' ? '' : prefix.replace(NOT_THE_SPEAKER, '').toLowerCase();
+export function linePrefixOf(prefix: string): string {
+  return prefix === '' ? '' : prefix.replace(VARYING_PARTS, '').toLowerCase();
 }
 
 /** `node7` from the prefix of a syslog or journal line, or of a UCX, NCCL or pdsh line. */

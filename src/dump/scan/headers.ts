@@ -1,6 +1,6 @@
 import type { Transport } from '../../wqe/index.js';
 import { defined, type Origin, type Program } from '../found.js';
-import { deviceOf, hostOf, speakerOf } from './clean.js';
+import { deviceOf, hostOf, linePrefixOf } from './clean.js';
 import { decimal, fromDecimal, fromHex, type Groups, hex, message } from './pattern.js';
 
 export type Content = 'error-cqe' | 'cqe' | 'wqe' | 'completion-ring' | 'send-ring' | 'receive-ring';
@@ -9,7 +9,7 @@ export type Content = 'error-cqe' | 'cqe' | 'wqe' | 'completion-ring' | 'send-ri
 export interface Header {
   readonly line: number;
   readonly content: Content;
-  readonly speaker: string;
+  readonly linePrefix: string;
   readonly origin: Origin;
   readonly transport?: Transport | undefined;
   /** The line also reports the error in words, so nothing is lost if no bytes follow. */
@@ -103,7 +103,7 @@ export function findHeader(text: string, line: number): HeaderMatch | undefined 
     device: deviceOf(prefix),
   });
   const length = content.endsWith('cqe') ? CQE_BYTES : undefined;
-  const header: Header = { line, content, speaker: speakerOf(prefix), origin, transport, isAlsoReport, length };
+  const header: Header = { line, content, linePrefix: linePrefixOf(prefix), origin, transport, isAlsoReport, length };
   const complete = (whole: string): boolean => {
     const groups: Groups | undefined = format.details?.exec(whole)?.groups;
     if (!groups) return !format.details;

@@ -1,7 +1,7 @@
 /** Finds entries given as JSON. Other JSON, such as a container's log, goes back to be read as text. */
 import { JsonSplitter, joinLines, parseObject } from '../../input/json.js';
 import type { Line } from '../../input/lines.js';
-import type { Sink } from '../found.js';
+import type { Collector } from '../found.js';
 
 const OBJECT_START = /^\s*(?:[[,]\s*)?\{\s*(?:"|$)/;
 /** What may stand between the objects of a JSON file without making it a log. */
@@ -15,7 +15,7 @@ const MAX_OBJECT_LINES = 5000;
 const MAX_DOUBTFUL = 1000;
 
 export class JsonFinder {
-  readonly #sink: Sink;
+  readonly #collector: Collector;
   readonly #asText: (text: string, line: number) => void;
   readonly #splitter = new JsonSplitter();
   /** Objects that are entries only if no log follows them. */
@@ -23,8 +23,8 @@ export class JsonFinder {
   #isAfterEntry = false;
   #textLines = 0;
 
-  constructor(sink: Sink, asText: (text: string, line: number) => void) {
-    this.#sink = sink;
+  constructor(collector: Collector, asText: (text: string, line: number) => void) {
+    this.#collector = collector;
     this.#asText = asText;
   }
 
@@ -72,7 +72,7 @@ export class JsonFinder {
     for (const lines of this.#doubtful.splice(0)) {
       const [line, lastLine] = [lines[0]?.line ?? 0, lines.at(-1)?.line ?? 0];
       this.#isAfterEntry = true;
-      this.#sink.found({ type: 'json', line, lastLine, origin: { line }, value: parseObject(lines) });
+      this.#collector.found({ type: 'json', line, lastLine, origin: { line }, value: parseObject(lines) });
     }
   }
 

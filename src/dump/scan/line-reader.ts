@@ -1,15 +1,15 @@
-import type { ForcedKind, Problem, Sink } from '../found.js';
+import type { Collector, ForcedKind, Problem } from '../found.js';
+import { readAnnounced } from '../hex/announced.js';
 import { findRows } from '../hex/find-rows.js';
+import { OpenDumps } from '../hex/open-dumps.js';
 import { ROW_BYTES, type Row, rowLength } from '../hex/row.js';
 import { findSourceRow } from '../hex/source-rows.js';
-import { readAnnounced } from './announced.js';
-import { speakerOf, unquoted } from './clean.js';
+import { Surroundings } from '../hex/surroundings.js';
+import { readUnannounced } from '../hex/unannounced.js';
+import { linePrefixOf, unquoted } from './clean.js';
 import { whyMalformed } from './damage.js';
 import { findHeader } from './headers.js';
-import { OpenBlocks } from './open-blocks.js';
 import { ReportFinder } from './reports.js';
-import { Surroundings } from './setting.js';
-import { readUnannounced } from './unannounced.js';
 
 const STAR = /(?:^|\s)\*$/;
 const LAST_OFFSET = /(?:^|\s)([\da-f]{6,16}):?$/i;
@@ -21,8 +21,8 @@ const MAX_SOURCE_LINE = 500_000;
 
 /** Reads clean lines one at a time: headers, rows of hex and reports in words. */
 export class LineReader {
-  readonly blocks: OpenBlocks;
-  readonly #sink: Sink;
+  readonly dumps: OpenDumps;
+  readonly #collector: Collector;
   readonly #reports: ReportFinder;
   readonly #surroundings = new Surroundings();
   #wrappedHeader: { text: string; lines: number; complete(text: string): boolean } | undefined;
@@ -34,12 +34,12 @@ export class LineReader {
   #isAfterStar = false;
   #blankLines = 0;
 
-  constructor(sink: Sink, forced: ForcedKind | undefined) {
-    this.#sink = sink;
-    this.#reports = new ReportFinder(sink);
-    const doubtingSink: Sink = { found: sink.found, problem: (problem) => this.#report(problem) };
-    this.blocks = new OpenBlocks((block) =>
-      block.header ? readAnnounced(block, block.header, sink) : readUnannounced(block, forced, doubtingSink),
+  constructor(collector: Collector, forced: ForcedKind | undefined) {
+    this.#collector = collector;
+    this.#reports = new ReportFinder(collector);
+    const doubting: Collector = { found: collector.found, problem: (problem) => this.#report(problem) };
+    this.dumps = new OpenDumps((dump) =>
+      dump.header ? readAnnounced(dump, dump.header, collector) : readUnannounced(dump, forced, doubting),
     );
   }
 
@@ -53,14 +53,14 @@ export class LineReader {
 
   end(): void {
     this.#reports.giveUp();
-    this.blocks.expire(Number.POSITIVE_INFINITY);
+    this.dumps.expire(Number.POSITIVE_INFINITY);
     const kind = this.#surroundings.isHexFile && !this.#hasSeenProgram ? 'malformed' : 'unrecognised';
-    for (const problem of this.#malformed.splice(0)) this.#sink.problem({ ...problem, kind });
+    for (const problem of this.#malformed.splice(0)) this.#collector.problem({ ...problem, kind });
   }
 
   /** Bad hex is a fault in a file of hex and mere noise in a log, and only the end shows which this is. */
   #report(problem: Problem): void {
-    if (problem.kind !== 'malformed') this.#sink.problem(problem);
+    if (problem.kind !== 'malformed') this.#collector.problem(problem);
     else if (this.#malformed.length < MAX_MALFORMED) this.#malformed.push(problem);
   }
 
@@ -84,33 +84,33 @@ export class LineReader {
     this.#surroundings.text(text);
     this.#earlier = text;
     this.#isAfterText = true;
-    if (/^\s*[}\]][\s;,)]*$/.test(text)) this.blocks.closeUnannounced();
+    if (/^\s*[}\]][\s;,)]*$/.test(text)) this.dumps.closeUnannounced();
   }
 
   /** The lines by which `hexdump`, `od` and syslog stand for rows that they do not print. */
   #readFoldedRows(text: string, line: number): boolean {
     const last = this.#lastRow;
     if (!last || this.#isAfterText) return false;
-    if (last.label === undefined && last.isAlone && text === '*' && !this.blocks.isExpecting) {
+    if (last.label === undefined && last.isAlone && text === '*' && !this.dumps.isExpecting) {
       this.#report({
         kind: 'malformed',
         line,
         message: 'without offsets, "*" does not say how many rows it stands for; run od with -v',
       });
-      this.blocks.discardLatest();
+      this.dumps.discardLatest();
       return true;
     }
     if (last.label !== undefined) {
-      if (STAR.test(text) && speakerOf(text) === speakerOf(last.prefix)) {
+      if (STAR.test(text) && linePrefixOf(text) === linePrefixOf(last.prefix)) {
         this.#isAfterStar = true;
         return true;
       }
       const label = LAST_OFFSET.exec(text)?.[1];
       const isOnItsOwn =
-        label !== undefined && speakerOf(text.slice(0, text.lastIndexOf(label))) === speakerOf(last.prefix);
+        label !== undefined && linePrefixOf(text.slice(0, text.lastIndexOf(label))) === linePrefixOf(last.prefix);
       if (
         isOnItsOwn &&
-        this.blocks.isNextLabel(label) &&
+        this.dumps.isNextLabel(label) &&
         (last.width !== label.length || rowLength(last) >= ROW_BYTES)
       ) {
         this.#place({ ...last, groups: [], label }, line);
@@ -138,7 +138,7 @@ export class LineReader {
     let rest = text;
     while (found) {
       for (const row of findRows(rest.slice(0, found.start))) this.#place(row, line);
-      this.blocks.announce(found.header);
+      this.dumps.announce(found.header);
       const headerText = rest.slice(found.start);
       if (!found.complete(headerText)) this.#wrappedHeader = { text: headerText, lines: 1, complete: found.complete };
       rest = rest.slice(found.end);
@@ -156,24 +156,24 @@ export class LineReader {
       sourceRow !== undefined ||
       rows.some((row) => row.isAlone || row.label !== undefined || rowLength(row) % ROW_BYTES === 0);
     const reason =
-      !isSound && this.#surroundings.isMostlyHex && !this.blocks.isExpecting ? whyMalformed(unquoted(text)) : undefined;
+      !isSound && this.#surroundings.isMostlyHex && !this.dumps.isExpecting ? whyMalformed(unquoted(text)) : undefined;
     if (reason) {
       this.#report({ kind: 'malformed', line, message: reason });
-      this.blocks.closeUnannounced();
+      this.dumps.closeUnannounced();
       return false;
     }
     if (sourceRow?.isAlone && /[{[]/.test(text)) this.#isAfterText = true;
     for (const row of rows) this.#place(row, line);
-    if (sourceRow && /[}\]]\)?;/.test(text)) this.blocks.closeUnannounced();
+    if (sourceRow && /[}\]]\)?;/.test(text)) this.dumps.closeUnannounced();
     return rows.length > 0;
   }
 
   #place(row: Row, line: number): void {
-    this.blocks.place({
+    this.dumps.place({
       ...row,
       line,
-      speaker: speakerOf(row.prefix),
-      setting: this.#surroundings.settingOf(row),
+      linePrefix: linePrefixOf(row.prefix),
+      context: this.#surroundings.contextOf(row),
       isAfterText: this.#isAfterText,
       isAfterStar: this.#isAfterStar,
       blankLinesBefore: this.#blankLines,

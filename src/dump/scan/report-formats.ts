@@ -1,6 +1,6 @@
 import { type Side, syndromeOfStatus } from '../../causes/causes.js';
 import type { FoundReport, Origin, Program, ReportedFields } from '../found.js';
-import { REQUESTER_ERROR, RESPONDER_ERROR } from '../shapes.js';
+import { REQUESTER_ERROR, RESPONDER_ERROR } from '../hex/shapes.js';
 import { decimal, fromDecimal, fromHex, type Groups, hex, message } from './pattern.js';
 
 type Loose<T> = { [Key in keyof T]: T[Key] | undefined };

@@ -1,4 +1,4 @@
-import { defined, type FoundReport, type Origin, type ReportedFields, type Sink } from '../found.js';
+import { type Collector, defined, type FoundReport, type Origin, type ReportedFields } from '../found.js';
 import { deviceOf, hostOf, unquoted } from './clean.js';
 import { REPORT_FORMATS, type ReportFormat } from './report-formats.js';
 
@@ -19,12 +19,12 @@ interface Unfinished {
 
 /** Finds the messages that report a failed completion in words, also when they are wrapped over several lines. */
 export class ReportFinder {
-  readonly #sink: Sink;
+  readonly #collector: Collector;
   #unfinished: Unfinished | undefined;
-  #firstHalves: { report: FoundReport; speaker: string }[] = [];
+  #firstHalves: { report: FoundReport; linePrefix: string }[] = [];
 
-  constructor(sink: Sink) {
-    this.#sink = sink;
+  constructor(collector: Collector) {
+    this.#collector = collector;
   }
 
   get isWaiting(): boolean {
@@ -62,7 +62,7 @@ export class ReportFinder {
     this.#unfinished = undefined;
     if (!unfinished || this.#finish(unfinished, `${unfinished.parts[0]} unnamed`, unfinished.line)) return;
     const message = `this looks like the start of a report from ${unfinished.format.program}, but its codes are missing`;
-    this.#sink.problem({ kind: 'unrecognised', line: unfinished.line, message });
+    this.#collector.problem({ kind: 'unrecognised', line: unfinished.line, message });
   }
 
   #continueUnfinished(text: string, line: number, starting: ReportFormat | undefined): boolean {
@@ -94,9 +94,9 @@ export class ReportFinder {
       ...defined<Origin>({ line, program: format.program, host: hostOf(prefix), device: deviceOf(prefix) }),
       ...defined<Origin>(reading.origin ?? {}),
     };
-    const speaker = UCX_PROCESS.exec(prefix)?.[0] ?? '';
+    const linePrefix = UCX_PROCESS.exec(prefix)?.[0] ?? '';
     if (format.half === 'queue') {
-      this.#addSecondHalf(speaker, fields, origin, lastLine);
+      this.#addSecondHalf(linePrefix, fields, origin, lastLine);
     } else if (fields.syndrome && Math.max(fields.syndrome, fields.vendorSyndrome ?? 0) <= MAX_CODE) {
       const { side, quotable } = reading;
       const { isDeviceNeutral } = format;
@@ -110,8 +110,8 @@ export class ReportFinder {
         quotable,
         isDeviceNeutral,
       });
-      if (format.half === 'codes') this.#firstHalves = [...this.#recentHalves(line), { report, speaker }];
-      this.#sink.found(report);
+      if (format.half === 'codes') this.#firstHalves = [...this.#recentHalves(line), { report, linePrefix }];
+      this.#collector.found(report);
     }
     return true;
   }
@@ -120,10 +120,11 @@ export class ReportFinder {
     return this.#firstHalves.filter(({ report }) => line - report.line <= HALVES_REACH).slice(-HALVES_REACH);
   }
 
-  #addSecondHalf(speaker: string, fields: ReportedFields, origin: Origin, lastLine: number): void {
+  #addSecondHalf(linePrefix: string, fields: ReportedFields, origin: Origin, lastLine: number): void {
     const waiting = this.#recentHalves(lastLine);
     const first =
-      waiting.findLast((half) => half.speaker === speaker) ?? waiting.findLast((half) => !half.speaker || !speaker);
+      waiting.findLast((half) => half.linePrefix === linePrefix) ??
+      waiting.findLast((half) => !half.linePrefix || !linePrefix);
     if (!first) return;
     this.#firstHalves = waiting.filter((half) => half !== first);
     Object.assign(first.report, { lastLine, origin: { ...origin, ...first.report.origin } });

@@ -1,5 +1,5 @@
 import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../../input/lines.js';
-import type { ForcedKind, Sink } from '../found.js';
+import type { Collector, ForcedKind } from '../found.js';
 import { cleanLine, stripTerminalCodes } from './clean.js';
 import { rejoined } from './damage.js';
 import { JsonFinder } from './json.js';
@@ -31,9 +31,9 @@ export class Scanner {
   #held: { text: string; line: number } | undefined;
   #lastSkipped: { count: number; text: string } | undefined;
 
-  constructor(sink: Sink, forced: ForcedKind | undefined) {
-    this.#reader = new LineReader(sink, forced);
-    this.#json = new JsonFinder(sink, (text, line) => this.#readText(text, line));
+  constructor(collector: Collector, forced: ForcedKind | undefined) {
+    this.#reader = new LineReader(collector, forced);
+    this.#json = new JsonFinder(collector, (text, line) => this.#readText(text, line));
   }
 
   get nextLine(): number {
@@ -42,7 +42,7 @@ export class Scanner {
 
   /** Everything that starts before this line has been handed on. */
   get settledLine(): number {
-    return Math.min(this.#held?.line ?? this.#nextLine, this.#reader.blocks.firstLine, this.#json.firstLine);
+    return Math.min(this.#held?.line ?? this.#nextLine, this.#reader.dumps.firstLine, this.#json.firstLine);
   }
 
   push(text: string): void {
@@ -80,7 +80,7 @@ export class Scanner {
       this.#json.read(text.slice(at, end), this.#nextLine++);
       at = end + 1;
     }
-    this.#reader.blocks.expire(this.#held?.line ?? this.#nextLine);
+    this.#reader.dumps.expire(this.#held?.line ?? this.#nextLine);
   }
 
   #skip(text: string, from: number, to: number): number {
@@ -119,7 +119,7 @@ export class Scanner {
     const held = this.#held;
     if (!held) return;
     this.#held = undefined;
-    this.#reader.blocks.expire(held.line);
+    this.#reader.dumps.expire(held.line);
     if (this.#reader.read(held.text, held.line)) this.#linesAwake = LINES_AWAKE;
     else if (held.text !== '') this.#linesAwake--;
   }

@@ -1,8 +1,7 @@
-import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
-import { isAllZero } from '../input/bytes.js';
-import { validate } from '../wqe/validate.js';
-import { type Mark, markIndexAt, type Stretch } from './scan/assemble.js';
-import type { Setting } from './scan/setting.js';
+import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { isAllZero } from '../../input/bytes.js';
+import { validate } from '../../wqe/validate.js';
+import { type ByteRun, type RowPlace, rowIndexAt } from './assemble.js';
 import {
   claimedLength,
   isLoneTail,
@@ -12,6 +11,7 @@ import {
   startsErrorCqe,
   startsWqe,
 } from './shapes.js';
+import type { RowContext } from './surroundings.js';
 
 export type Kind = 'wqe' | 'cqe';
 
@@ -24,23 +24,23 @@ export interface Piece {
 
 /** The longest WQE, padded to whole blocks. */
 const MAX_ENTRY_BYTES = Math.ceil(MAX_WQE_BYTES / BLOCK_BYTES) * BLOCK_BYTES;
-const BARE: Setting = { trust: 'bare' };
+const BARE: RowContext = { trust: 'bare' };
 
 /** Cuts bytes that nothing announced into entries: one, several back to back, or a ring with its padding. */
-export function split(stretch: Stretch, forced?: Kind): Piece[] {
-  const { bytes, marks } = stretch;
+export function split(run: ByteRun, forced?: Kind): Piece[] {
+  const { bytes, marks } = run;
   const pieces: Piece[] = [];
   let lastKind: Piece['kind'] | undefined;
   for (let at = 0; at < bytes.length; ) {
-    const mark = marks[markIndexAt(marks, at)];
+    const mark = marks[rowIndexAt(marks, at)];
     const isWholeRow = mark?.offset === at && mark.isWide && mark.length <= MAX_ENTRY_BYTES;
     if (isUnusedBlock(bytes, at) && bytes.length > BLOCK_BYTES && !(isWholeRow && mark.length === BLOCK_BYTES)) {
       at += BLOCK_BYTES;
       continue;
     }
     const rowEnd = isWholeRow ? at + mark.length : undefined;
-    const kind = classify(bytes, at, mark?.setting ?? BARE, { forced, rowEnd, lastKind });
-    const end = endOf(kind, stretch, at, rowEnd);
+    const kind = classify(bytes, at, mark?.context ?? BARE, { forced, rowEnd, lastKind });
+    const end = endOf(kind, run, at, rowEnd);
     pieces.push({ kind, start: at, end });
     lastKind = kind;
     at = end;
@@ -55,9 +55,9 @@ interface Circumstances {
   lastKind: Piece['kind'] | undefined;
 }
 
-function classify(bytes: Uint8Array, at: number, setting: Setting, circumstances: Circumstances): Piece['kind'] {
+function classify(bytes: Uint8Array, at: number, context: RowContext, circumstances: Circumstances): Piece['kind'] {
   const { forced, rowEnd, lastKind } = circumstances;
-  const { trust, hint } = setting;
+  const { trust, hint } = context;
   const left = bytes.length - at;
   const isTail = left <= CQE_BYTES && loneTailIn(bytes.subarray(at)) !== undefined && !startsErrorCqe(bytes, at);
   if (forced === 'cqe') return isTail ? 'cqe-tail' : left >= CQE_BYTES ? 'cqe' : 'short';
@@ -104,27 +104,27 @@ function isSoundWqe(bytes: Uint8Array, at: number): boolean {
   return startsWqe(bytes, at) && length > OCTOWORD_BYTES && validate(bytes.subarray(at, at + length)).ok;
 }
 
-function endOf(kind: Piece['kind'], stretch: Stretch, at: number, rowEnd: number | undefined): number {
+function endOf(kind: Piece['kind'], run: ByteRun, at: number, rowEnd: number | undefined): number {
   switch (kind) {
     case 'wqe':
-      return endOfWqe(stretch, at, rowEnd);
+      return endOfWqe(run, at, rowEnd);
     case 'cqe':
-      return rowEnd === at + 2 * CQE_BYTES && !isCqeLike(stretch.bytes, at) ? rowEnd : at + CQE_BYTES;
+      return rowEnd === at + 2 * CQE_BYTES && !isCqeLike(run.bytes, at) ? rowEnd : at + CQE_BYTES;
     case 'unrecognised':
       return Math.min(
         at + BLOCK_BYTES,
-        firstMark(stretch, at, at + BLOCK_BYTES, (mark) => mark.isBreak || mark.isWide),
+        firstMark(run, at, at + BLOCK_BYTES, (mark) => mark.isBreak || mark.isWide),
       );
     default:
-      return stretch.bytes.length;
+      return run.bytes.length;
   }
 }
 
 const isCqeLike = (bytes: Uint8Array, at: number): boolean => startsErrorCqe(bytes, at) || mayStartCqe(bytes, at);
 
 /** The offset of the first row after `from` and before `to` that passes, or else `to`, within the bytes. */
-function firstMark({ marks, bytes }: Stretch, from: number, to: number, passes: (mark: Mark) => boolean): number {
-  for (let index = markIndexAt(marks, from) + 1; index < marks.length; index++) {
+function firstMark({ marks, bytes }: ByteRun, from: number, to: number, passes: (mark: RowPlace) => boolean): number {
+  for (let index = rowIndexAt(marks, from) + 1; index < marks.length; index++) {
     const mark = marks[index];
     if (!mark || mark.offset >= to) break;
     if (passes(mark)) return mark.offset;
@@ -133,20 +133,20 @@ function firstMark({ marks, bytes }: Stretch, from: number, to: number, passes: 
 }
 
 /** A WQE keeps the bytes after its ds that belong to nothing else: they are padding, or show that ds is too small. */
-function endOfWqe(stretch: Stretch, at: number, rowEnd: number | undefined): number {
-  const { bytes, marks } = stretch;
-  const rowLength = marks[markIndexAt(marks, at)]?.length ?? 0;
+function endOfWqe(run: ByteRun, at: number, rowEnd: number | undefined): number {
+  const { bytes, marks } = run;
+  const rowLength = marks[rowIndexAt(marks, at)]?.length ?? 0;
   const claimedEnd = at + claimedLength(bytes, at);
   const mayWrap =
     startsWqe(bytes, at) && (rowEnd === undefined ? rowLength > OCTOWORD_BYTES : BLOCK_BYTES % rowLength === 0);
-  const startsAnother = ({ offset, length, isBreak, isWide }: Mark): boolean => {
+  const startsAnother = ({ offset, length, isBreak, isWide }: RowPlace): boolean => {
     if ((isBreak || isWide) && (startsWqe(bytes, offset) || startsErrorCqe(bytes, offset))) return true;
     if (offset < claimedEnd) return isWide && !(mayWrap && length <= rowLength);
     const isPadding =
       mayWrap && (offset - at) % BLOCK_BYTES !== 0 && length === rowLength && !mayStartWqe(bytes, offset);
     return (isWide && !isPadding) || (isBreak && mayStartWqe(bytes, offset));
   };
-  const limit = firstMark(stretch, at, at + MAX_ENTRY_BYTES, startsAnother);
+  const limit = firstMark(run, at, at + MAX_ENTRY_BYTES, startsAnother);
   for (let end = claimedEnd; end < limit; end += OCTOWORD_BYTES) {
     if (startsWqe(bytes, end) || startsErrorCqe(bytes, end)) return end;
     if ((end - at) % BLOCK_BYTES === 0 && rowEnd === undefined && !isOverhang(bytes, at, end)) return end;

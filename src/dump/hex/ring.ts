@@ -1,5 +1,5 @@
-import { BLOCK_BYTES } from '../format/field.js';
-import type { FoundRing, FoundWqe } from './found.js';
+import { BLOCK_BYTES } from '../../format/field.js';
+import type { FoundRing, FoundWqe } from '../found.js';
 import { claimedLength, isUnusedBlock } from './shapes.js';
 
 /** The WQE at this counter, which may run past the ring's end and go on at its start. */

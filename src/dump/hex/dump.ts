@@ -1,14 +1,14 @@
 import { MEBIBYTE } from '../../input/bytes.js';
-import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from '../hex/row.js';
-import { CQE_TAIL, claimedLength, endsErrorCqe, startsErrorCqe, startsWqe } from '../shapes.js';
-import type { Header } from './headers.js';
-import type { Setting } from './setting.js';
+import type { Header } from '../scan/headers.js';
+import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from './row.js';
+import { CQE_TAIL, claimedLength, endsErrorCqe, startsErrorCqe, startsWqe } from './shapes.js';
+import type { RowContext } from './surroundings.js';
 
 /** A row with its place in the input. */
 export interface PlacedRow extends Row {
   readonly line: number;
-  readonly speaker: string;
-  readonly setting: Setting;
+  readonly linePrefix: string;
+  readonly context: RowContext;
   /** A line of text came between this row and the one before. */
   readonly isAfterText: boolean;
   readonly blankLinesBefore: number;
@@ -17,19 +17,19 @@ export interface PlacedRow extends Row {
 }
 
 /** The largest dump that is read as one. Longer runs of bare hex are cut between entries, from a quarter of it on. */
-export const MAX_BLOCK_BYTES = 4 * MEBIBYTE;
-const MAX_BLOCK_ROWS = 300_000;
+export const MAX_DUMP_BYTES = 4 * MEBIBYTE;
+const MAX_DUMP_ROWS = 300_000;
 const PREFERRED_ROWS = 4096;
 
-/** How well a row fits a block. The parts add up, and each outweighs all those below it. */
-const Fit = { none: 0, possible: 1, announced: 1, rightPlace: 3, sameSpeaker: 6 } as const;
+/** How well a row fits a dump. The parts add up, and each outweighs all those below it. */
+const Fit = { none: 0, possible: 1, announced: 1, rightPlace: 3, samePrefix: 6 } as const;
 
 export const labelValue = (label: string): bigint => BigInt(`0x${label}`);
 
 const bytesOf = (row: Row): Uint8Array => groupBytes(row.groups, row.width || BYTE_WIDTH, 'big');
 
 /** The rows of one dump, gathered while lines of other processes may come between them. */
-export class Block {
+export class HexDump {
   readonly header: Header | undefined;
   readonly rows: PlacedRow[] = [];
   readonly line: number;
@@ -40,7 +40,7 @@ export class Block {
   #size = 0;
   #base: bigint | undefined;
   #lastOffset = 0;
-  #isSpeakerSteady = false;
+  #isPrefixSteady = false;
 
   constructor(line: number, header?: Header) {
     this.header = header;
@@ -60,8 +60,7 @@ export class Block {
 
   get isFull(): boolean {
     return (
-      this.#size >= Math.min(this.expectedLength ?? MAX_BLOCK_BYTES, MAX_BLOCK_BYTES) ||
-      this.rows.length > MAX_BLOCK_ROWS
+      this.#size >= Math.min(this.expectedLength ?? MAX_DUMP_BYTES, MAX_DUMP_BYTES) || this.rows.length > MAX_DUMP_ROWS
     );
   }
 
@@ -70,8 +69,8 @@ export class Block {
     const place = this.#placeFit(row);
     if (place === Fit.none) return Fit.none;
     const announced = this.header ? Fit.announced : 0;
-    if (this.#isSameSpeaker(row)) return place + announced + Fit.sameSpeaker;
-    return this.#toleratesSpeaker(row) ? place + announced : Fit.none;
+    if (this.#isSamePrefix(row)) return place + announced + Fit.samePrefix;
+    return this.#toleratesPrefix(row) ? place + announced : Fit.none;
   }
 
   add(row: PlacedRow): void {
@@ -87,8 +86,8 @@ export class Block {
       this.#size = this.#lastOffset;
     }
     this.#size += rowLength(row);
-    if (row.speaker && !this.#isSpeakerSteady) {
-      this.#isSpeakerSteady = first ? first.speaker === row.speaker : this.#isSameSpeaker(row);
+    if (row.linePrefix && !this.#isPrefixSteady) {
+      this.#isPrefixSteady = first ? first.linePrefix === row.linePrefix : this.#isSamePrefix(row);
     }
     this.rows.push(row);
     this.lastLine = row.line;
@@ -97,26 +96,28 @@ export class Block {
   /** A header's rows count from 0, even if the first ones are lost, unless they carry addresses. */
   #baseFor(label: string): bigint {
     const value = labelValue(label);
-    return this.header && value < MAX_BLOCK_BYTES ? 0n : value;
+    return this.header && value < MAX_DUMP_BYTES ? 0n : value;
   }
 
-  #isSameSpeaker({ speaker }: PlacedRow): boolean {
-    const own = this.rows[0]?.speaker;
-    if (own === undefined) return this.header?.speaker.startsWith(speaker) ?? false;
+  #isSamePrefix({ linePrefix }: PlacedRow): boolean {
+    const own = this.rows[0]?.linePrefix;
+    if (own === undefined) return this.header?.linePrefix.startsWith(linePrefix) ?? false;
     // A line without a line end of its own may come before the row.
-    return speaker === own || (own !== '' && this.header !== undefined && speaker.startsWith(own) && /\W$/.test(own));
+    return (
+      linePrefix === own || (own !== '' && this.header !== undefined && linePrefix.startsWith(own) && /\W$/.test(own))
+    );
   }
 
   /** Some prefixes change from line to line in ways that are not known here, such as line numbers. */
-  #toleratesSpeaker(row: PlacedRow): boolean {
+  #toleratesPrefix(row: PlacedRow): boolean {
     if (row.isAlone) return this.header !== undefined || this.#size % ROW_BYTES !== 0;
-    if (this.#isSpeakerSteady) return false;
+    if (this.#isPrefixSteady) return false;
     if (this.header || row.label !== undefined) return true;
-    const shape = (speaker = ''): string => speaker.replace(/[\da-f]*\d[\da-f]*/g, '#');
+    const shape = (linePrefix = ''): string => linePrefix.replace(/[\da-f]*\d[\da-f]*/g, '#');
     const [first = row] = this.rows;
     // A program may put each segment's name before it.
     const isWqeUnfinished = !row.isAfterText && startsWqe(bytesOf(first)) && this.#size < claimedLength(bytesOf(first));
-    return (isWqeUnfinished || shape(row.speaker) === shape(first.speaker)) && !startsWqe(bytesOf(row));
+    return (isWqeUnfinished || shape(row.linePrefix) === shape(first.linePrefix)) && !startsWqe(bytesOf(row));
   }
 
   #placeFit(row: PlacedRow): number {
@@ -127,14 +128,14 @@ export class Block {
       return isContinuation ? Fit.possible + Fit.rightPlace : Fit.none;
     }
     if (first && !this.isLabelled && row.label !== undefined) return Fit.none;
-    if (this.header && first && row.setting.isIntroduced && row.setting !== first.setting && !this.isLabelled)
+    if (this.header && first && row.context.isIntroduced && row.context !== first.context && !this.isLabelled)
       return Fit.none;
     if (!this.#suitsWidth(row) || this.#isLongEnoughBefore(row)) return Fit.none;
     if (row.label === undefined) return Fit.possible + (this.#suitsPosition(row) ? Fit.rightPlace : 0);
 
     const offset = Number(labelValue(row.label) - (this.#base ?? this.#baseFor(row.label)));
     const isAhead = first === undefined || offset > this.#lastOffset;
-    if (!isAhead || offset >= (this.expectedLength ?? MAX_BLOCK_BYTES)) return Fit.none;
+    if (!isAhead || offset >= (this.expectedLength ?? MAX_DUMP_BYTES)) return Fit.none;
     return Fit.possible + (offset <= this.#size ? Fit.rightPlace : 0);
   }
 
@@ -150,9 +151,9 @@ export class Block {
     return !this.header && isBare(row) && isBare(first);
   }
 
-  /** Bare hex may go on for ever, so a long block ends where an entry begins. */
+  /** Bare hex may go on for ever, so a long dump ends where an entry begins. */
   #isLongEnoughBefore(row: PlacedRow): boolean {
-    if (this.header || (this.rows.length < PREFERRED_ROWS && this.#size < MAX_BLOCK_BYTES / 4)) return false;
+    if (this.header || (this.rows.length < PREFERRED_ROWS && this.#size < MAX_DUMP_BYTES / 4)) return false;
     const bytes = groupBytes(row.groups, row.width || BYTE_WIDTH, row.order);
     const previous = this.rows.at(-1) ?? row;
     const followsCqe = rowLength(previous) === ROW_BYTES && endsErrorCqe(bytesOf(previous));

@@ -1,6 +1,6 @@
-import type { Row } from '../hex/row.js';
-import { speakerOf } from './clean.js';
-import { OTHER_DEVICES } from './skim.js';
+import { linePrefixOf } from '../scan/clean.js';
+import { OTHER_DEVICES } from '../scan/skim.js';
+import type { Row } from './row.js';
 
 /**
  * How far to trust hex that no header announced, from the text around it:
@@ -11,7 +11,7 @@ import { OTHER_DEVICES } from './skim.js';
  */
 export type Trust = 'bare' | 'titled' | 'log' | 'foreign';
 
-export interface Setting {
+export interface RowContext {
   readonly trust: Trust;
   readonly hint?: 'wqe' | 'cqe' | undefined;
   /** The line above introduces this hex, which therefore does not continue an earlier dump. */
@@ -42,11 +42,11 @@ export class Surroundings {
   #rowCount = 0;
   #isAfterRow = false;
   #title = '';
-  #last: { setting: Setting; speaker: string; width: number } | undefined;
+  #last: { context: RowContext; linePrefix: string; width: number } | undefined;
 
   /** So far the input has been hex, with at most a title. */
   get isMostlyHex(): boolean {
-    return this.#linesSinceRow <= MAX_TITLE_LINES && (this.#last?.setting.trust ?? 'bare') !== 'log';
+    return this.#linesSinceRow <= MAX_TITLE_LINES && (this.#last?.context.trust ?? 'bare') !== 'log';
   }
 
   /** The whole input has been hex, with titles at most. */
@@ -66,35 +66,35 @@ export class Surroundings {
     this.#isAfterRow = false;
   }
 
-  settingOf(row: Row): Setting {
-    const speaker = speakerOf(row.prefix);
+  contextOf(row: Row): RowContext {
+    const linePrefix = linePrefixOf(row.prefix);
     const last = this.#last;
     // A stack dump has another address before each row.
     const isSameSource =
-      last?.speaker === speaker ||
-      (last?.setting.trust === 'foreign' && speaker !== '' && /[\da-f]{3}:$/.test(speaker));
+      last?.linePrefix === linePrefix ||
+      (last?.context.trust === 'foreign' && linePrefix !== '' && /[\da-f]{3}:$/.test(linePrefix));
     const goesOn = last && this.#isAfterRow && isSameSource && (row.isAlone || last.width === row.width);
-    const setting = goesOn ? last.setting : { ...this.#judge(row), isIntroduced: INTRODUCTION.test(this.#title) };
+    const context = goesOn ? last.context : { ...this.#judge(row), isIntroduced: INTRODUCTION.test(this.#title) };
     this.#rowCount++;
-    this.#last = { setting, speaker, width: row.width };
+    this.#last = { context, linePrefix, width: row.width };
     this.#linesSinceRow = 0;
     this.#isAfterRow = true;
     this.#title = '';
-    return setting;
+    return context;
   }
 
-  #judge(row: Row): Setting {
-    const context = `${this.#title} ${row.prefix}`;
-    const [isWqe, isCqe] = [/(?<![a-z])wqes?(?![a-z])/i.test(context), /(?<![a-z])cqes?(?![a-z])/i.test(context)];
+  #judge(row: Row): RowContext {
+    const around = `${this.#title} ${row.prefix}`;
+    const [isWqe, isCqe] = [/(?<![a-z])wqes?(?![a-z])/i.test(around), /(?<![a-z])cqes?(?![a-z])/i.test(around)];
     const hint = isWqe === isCqe ? undefined : isWqe ? 'wqe' : 'cqe';
-    if (SOMETHING_ELSE.test(context)) return { trust: 'foreign' };
+    if (SOMETHING_ELSE.test(around)) return { trust: 'foreign' };
     const isKernelStack =
       row.width === POINTER_WIDTH && row.label === undefined && KERNEL_POINTER.test(row.groups[0] ?? '');
     if (isKernelStack && !hint) return { trust: 'foreign' };
     if (row.isAlone && this.#textCount === 0) return { trust: 'bare', hint };
     const isPointers = row.width === POINTER_WIDTH && row.label === undefined && !row.isAlone;
     if (isPointers && !hint) return { trust: 'foreign' };
-    const followsTitle = this.#linesSinceRow <= MAX_TITLE_LINES && this.#last?.setting.trust !== 'foreign';
+    const followsTitle = this.#linesSinceRow <= MAX_TITLE_LINES && this.#last?.context.trust !== 'foreign';
     const isMarked = hint !== undefined || (row.isAlone && (followsTitle || row.label !== undefined));
     return { trust: isMarked ? 'titled' : 'log', hint };
   }

@@ -1,27 +1,22 @@
 /** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
-import { syndromes } from '../causes/statuses.js';
-import { CQE_BYTES, OCTOWORD_BYTES } from '../format/field.js';
-import { CqeOpcode, Opcode, opcodeName, opcodes } from '../format/opcodes.js';
-import { fieldOf, layoutOf } from '../format/segments/index.js';
-import { isAllZero } from '../input/bytes.js';
-import type { ReportedFields } from './found.js';
+
+import { syndromes } from '../../causes/statuses.js';
+import { readBits } from '../../format/bits.js';
+import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { CqeOpcode, Opcode, opcodeName, opcodes } from '../../format/opcodes.js';
+import { fieldOf, layoutOf } from '../../format/segments/index.js';
+import { isAllZero } from '../../input/bytes.js';
+import type { ReportedFields } from '../found.js';
 
 export const REQUESTER_ERROR: number = CqeOpcode.REQ_ERR;
 export const RESPONDER_ERROR: number = CqeOpcode.RESP_ERR;
 
 type Peek = (bytes: Uint8Array, at: number) => number;
 
-/** Reads a field of at most 24 bits, `shift` bytes from where the layout table puts it. */
+/** Reads a field `shift` bytes from where the layout table puts it. */
 function peek(type: string, name: string, shift = 0): Peek {
-  const { bitOffset, width } = fieldOf(type, name);
-  const first = Math.floor(bitOffset / 8) + shift;
-  const end = Math.ceil((bitOffset + width) / 8) + shift;
-  const unusedLowBits = (8 - ((bitOffset + width) % 8)) % 8;
-  return (bytes, at) => {
-    let value = 0;
-    for (let index = first; index < end; index++) value = (value << 8) | (bytes[at + index] ?? 0);
-    return (value >>> unusedLowBits) & (2 ** width - 1);
-  };
+  const field = fieldOf(type, name);
+  return (bytes, at) => readBits(bytes, at + shift, field) as number;
 }
 
 export const ctrl = {

@@ -1,7 +1,7 @@
-import { InputError } from '../base/errors.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
-import { concatBytes, MEBIBYTE, startsWithBytes } from '../input/bytes.js';
-import { type ForcedKind, type Found, isRawKind } from './found.js';
+import { InputError } from '../../base/errors.js';
+import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { concatBytes, MEBIBYTE, startsWithBytes } from '../../input/bytes.js';
+import { type ForcedKind, type Found, isRawKind } from '../found.js';
 import { ctrl, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
 import { split } from './split.js';
 
@@ -66,7 +66,7 @@ export class BinaryInput {
       offset: 0,
       length: bytes.length,
       line: 0,
-      setting: { trust: 'bare' },
+      context: { trust: 'bare' },
       isBreak: false,
       isWide: false,
     } as const;

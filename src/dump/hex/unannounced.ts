@@ -1,63 +1,61 @@
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import { defined, type ForcedKind, type FoundRaw, isRawKind, type Origin, type Sink } from '../found.js';
-import { BYTE_WIDTH, type ByteOrder } from '../hex/row.js';
-import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from '../shapes.js';
-import { loneTailIn, type Piece, split } from '../split.js';
-import { assemble, lineAt, type Mark, markIndexAt, type Stretch } from './assemble.js';
-import type { Block } from './block.js';
+import { type Collector, defined, type ForcedKind, type FoundRaw, isRawKind, type Origin } from '../found.js';
+import { assemble, type ByteRun, lineAt, type RowPlace, rowIndexAt } from './assemble.js';
+import type { HexDump } from './dump.js';
+import { BYTE_WIDTH, type ByteOrder } from './row.js';
+import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from './shapes.js';
+import { loneTailIn, type Piece, split } from './split.js';
 
 const SWAPPED_NOTE = 'read as little-endian words, because only then do the bytes make sense';
 const MIN_NOTICED_BYTES = 2 * OCTOWORD_BYTES;
 
 /** Hands on the entries in hex that no program announced: a tool's output, an array, bare hex. */
-export function readUnannounced(block: Block, forced: ForcedKind | undefined, sink: Sink): void {
-  const { stretches, notes } = assembleInBestOrder(block);
+export function readUnannounced(dump: HexDump, forced: ForcedKind | undefined, collector: Collector): void {
+  const { runs, notes } = assembleInBestOrder(dump);
   let hasEntries = false;
-  for (const [index, whole] of stretches.entries()) {
-    const previous = stretches[index - 1];
+  for (const [index, whole] of runs.entries()) {
+    const previous = runs[index - 1];
     // Two separate dumps may also be at rising addresses, but then a command or a title comes between them.
     const isAfterGap = previous !== undefined && whole.marks[0]?.isBreak === false;
     if (isAfterGap && hasEntries) {
       const missing = whole.start - previous.start - previous.bytes.length;
-      sink.problem({
+      collector.problem({
         kind: 'cut-off',
         line: lineAt(whole, 0),
         message: `the dump is cut off: ${missing} bytes are missing before this row`,
       });
     }
-    const stretch = isAfterGap ? distrusted(whole) : whole;
+    const run = isAfterGap ? distrusted(whole) : whole;
     if (isRawKind(forced)) {
-      emitRaw(stretch, forced, sink);
+      emitRaw(run, forced, collector);
       hasEntries = true;
       continue;
     }
-    for (const piece of split(stretch, isAfterGap ? undefined : forced)) {
-      emit(piece, stretch, { notes, isFromRing: block.isLabelled }, sink);
+    for (const piece of split(run, isAfterGap ? undefined : forced)) {
+      emit(piece, run, { notes, isFromRing: dump.isLabelled }, collector);
       hasEntries ||= piece.kind !== 'unrecognised';
     }
   }
 }
 
 /** The bytes after a gap may start in the middle of an entry. */
-function distrusted(stretch: Stretch): Stretch {
-  const lowered = (mark: Mark): Mark =>
-    mark.setting.trust === 'bare' ? { ...mark, setting: { trust: 'titled' } } : mark;
-  return { ...stretch, marks: stretch.marks.map(lowered) };
+function distrusted(run: ByteRun): ByteRun {
+  const lowered = (mark: RowPlace): RowPlace =>
+    mark.context.trust === 'bare' ? { ...mark, context: { trust: 'titled' } } : mark;
+  return { ...run, marks: run.marks.map(lowered) };
 }
 
 /** A ring is all of the bytes. Receive entries have no marks of their own, so each line or paragraph is one. */
-function emitRaw(stretch: Stretch, kind: FoundRaw['kind'], sink: Sink): void {
-  const starts = stretch.marks.filter(
-    (mark, index) => index === 0 || (kind !== 'ring' && (mark.isBreak || mark.isWide)),
-  );
+function emitRaw(run: ByteRun, kind: FoundRaw['kind'], collector: Collector): void {
+  const starts = run.marks.filter((mark, index) => index === 0 || (kind !== 'ring' && (mark.isBreak || mark.isWide)));
   for (const [index, { offset, line }] of starts.entries()) {
-    const bytes = stretch.bytes.subarray(offset, starts[index + 1]?.offset);
-    sink.found({ type: 'raw', kind, bytes, line, lastLine: line, origin: { line } });
+    const bytes = run.bytes.subarray(offset, starts[index + 1]?.offset);
+    collector.found({ type: 'raw', kind, bytes, line, lastLine: line, origin: { line } });
   }
 }
 
-function likeness(stretches: readonly Stretch[]): number {
-  const bytes = stretches[0]?.bytes ?? new Uint8Array();
+function likeness(runs: readonly ByteRun[]): number {
+  const bytes = runs[0]?.bytes ?? new Uint8Array();
   const firstUsed = Math.max(
     0,
     bytes.findIndex((byte) => byte !== 0),
@@ -71,42 +69,41 @@ function likeness(stretches: readonly Stretch[]): number {
  * Where the tool shows its byte order, that order stands: turning the words round would hide the very slip of a
  * program that forgot to swap them. Only the card writes CQEs, so an error CQE may always be turned.
  */
-function assembleInBestOrder({ rows }: Block): { stretches: Stretch[]; notes: string[] } {
+function assembleInBestOrder({ rows }: HexDump): { runs: ByteRun[]; notes: string[] } {
   const proven = rows.find(({ provenOrder }) => provenOrder)?.provenOrder;
   const stated: ByteOrder = proven ?? rows.find(({ order }) => order !== 'unknown')?.order ?? 'unknown';
-  const stretches = assemble(rows, stated);
+  const runs = assemble(rows, stated);
   const width = rows[0]?.width ?? BYTE_WIDTH;
-  const best = likeness(stretches);
-  if (stated === 'little' || width === BYTE_WIDTH || width > OCTOWORD_BYTES || best === 2)
-    return { stretches, notes: [] };
+  const best = likeness(runs);
+  if (stated === 'little' || width === BYTE_WIDTH || width > OCTOWORD_BYTES || best === 2) return { runs, notes: [] };
   const swapped = assemble(rows, 'little');
   const isBetter =
     stated === 'unknown' ? likeness(swapped) > best : startsErrorCqe(swapped[0]?.bytes ?? new Uint8Array());
-  return isBetter ? { stretches: swapped, notes: [SWAPPED_NOTE] } : { stretches, notes: [] };
+  return isBetter ? { runs: swapped, notes: [SWAPPED_NOTE] } : { runs, notes: [] };
 }
 
-export function trimmedNotes({ trimmedLines }: Stretch, from = 0, to = Number.POSITIVE_INFINITY): string[] {
+export function trimmedNotes({ trimmedLines }: ByteRun, from = 0, to = Number.POSITIVE_INFINITY): string[] {
   return trimmedLines
     .filter((line) => line >= from && line <= to)
     .slice(0, 1)
     .map((line) => `line ${line} has more bytes than the offsets allow; the extra ones were left out`);
 }
 
-function emit(piece: Piece, stretch: Stretch, about: { notes: string[]; isFromRing: boolean }, sink: Sink): void {
-  const bytes = stretch.bytes.subarray(piece.start, piece.end);
-  const [line, lastLine] = [lineAt(stretch, piece.start), lineAt(stretch, piece.end - 1)];
-  const notes = [...about.notes, ...trimmedNotes(stretch, line, lastLine)];
+function emit(piece: Piece, run: ByteRun, about: { notes: string[]; isFromRing: boolean }, collector: Collector): void {
+  const bytes = run.bytes.subarray(piece.start, piece.end);
+  const [line, lastLine] = [lineAt(run, piece.start), lineAt(run, piece.end - 1)];
+  const notes = [...about.notes, ...trimmedNotes(run, line, lastLine)];
   const origin = defined<Origin>({ line, notes: notes.length > 0 ? notes : undefined });
   switch (piece.kind) {
     case 'wqe':
-      sink.found({ type: 'wqe', line, lastLine, origin, bytes, isFromRing: about.isFromRing });
+      collector.found({ type: 'wqe', line, lastLine, origin, bytes, isFromRing: about.isFromRing });
       break;
     case 'cqe':
-      sink.found({ type: 'cqe', line, lastLine, origin, bytes });
+      collector.found({ type: 'cqe', line, lastLine, origin, bytes });
       break;
     case 'cqe-tail':
       origin.notes = [...notes, "read from the CQE's last row alone, as the others are missing or out of order"];
-      sink.found({
+      collector.found({
         type: 'report',
         line,
         lastLine,
@@ -116,12 +113,16 @@ function emit(piece: Piece, stretch: Stretch, about: { notes: string[]; isFromRi
       });
       break;
     case 'short':
-      sink.problem({ kind: 'malformed', line, message: `${bytes.length} bytes of hex are not a whole WQE or CQE` });
+      collector.problem({
+        kind: 'malformed',
+        line,
+        message: `${bytes.length} bytes of hex are not a whole WQE or CQE`,
+      });
       break;
     case 'unrecognised': {
-      const trust = stretch.marks[markIndexAt(stretch.marks, piece.start)]?.setting.trust;
+      const trust = run.marks[rowIndexAt(run.marks, piece.start)]?.context.trust;
       if (bytes.length < MIN_NOTICED_BYTES || trust === 'foreign') break;
-      sink.problem({
+      collector.problem({
         kind: 'unrecognised',
         line,
         message: 'this hex does not look like an mlx5 WQE or CQE; say which it is to read it anyway',

@@ -1,14 +1,14 @@
 import { concatBytes } from '../../input/bytes.js';
-import { BYTE_WIDTH, type ByteOrder, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from '../hex/row.js';
-import { MAX_BLOCK_BYTES, type PlacedRow } from './block.js';
-import type { Setting } from './setting.js';
+import { MAX_DUMP_BYTES, type PlacedRow } from './dump.js';
+import { BYTE_WIDTH, type ByteOrder, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from './row.js';
+import type { RowContext } from './surroundings.js';
 
 /** Where a row's bytes start. */
-export interface Mark {
+export interface RowPlace {
   readonly offset: number;
   readonly length: number;
   readonly line: number;
-  readonly setting: Setting;
+  readonly context: RowContext;
   /** Text, extra blank lines or a change of shape come before it, so an entry may start here. */
   readonly isBreak: boolean;
   /** It is long enough to be a whole entry on one line. */
@@ -16,11 +16,11 @@ export interface Mark {
 }
 
 /** Bytes with no gap in them. */
-export interface Stretch {
+export interface ByteRun {
   /** From the dump's first offset, or from 0 if a header announced it. */
   readonly start: number;
   readonly bytes: Uint8Array;
-  readonly marks: readonly Mark[];
+  readonly marks: readonly RowPlace[];
   /** Lines whose row was longer than the next row's offset allows. */
   readonly trimmedLines: readonly number[];
 }
@@ -57,65 +57,65 @@ function listWidth(rows: readonly PlacedRow[]): number {
   return width;
 }
 
-class StretchBuilder {
+class RunBuilder {
   readonly start: number;
   length = 0;
   readonly #parts: Uint8Array[] = [];
-  readonly #marks: Mark[] = [];
+  readonly #marks: RowPlace[] = [];
   readonly trimmedLines: number[] = [];
 
   constructor(start: number) {
     this.start = start;
   }
 
-  add(bytes: Uint8Array, mark: Omit<Mark, 'offset' | 'length'>): void {
+  add(bytes: Uint8Array, mark: Omit<RowPlace, 'offset' | 'length'>): void {
     if (bytes.length === 0) return;
     this.#marks.push({ ...mark, offset: this.length, length: bytes.length });
     this.#parts.push(bytes);
     this.length += bytes.length;
   }
 
-  finish(): Stretch {
+  finish(): ByteRun {
     return { start: this.start, bytes: concatBytes(this.#parts), marks: this.#marks, trimmedLines: this.trimmedLines };
   }
 }
 
-/** A block's bytes, in as many stretches as there are gaps between its offsets. */
-export function assemble(blockRows: readonly PlacedRow[], order: ByteOrder): Stretch[] {
-  const rows = withContinuationsJoined(blockRows);
+/** A dump's bytes, in as many runs as there are gaps between its offsets. */
+export function assemble(dumpRows: readonly PlacedRow[], order: ByteOrder): ByteRun[] {
+  const rows = withContinuationsJoined(dumpRows);
   if (rows.length === 0) return [];
   return rows[0]?.label === undefined ? [assembleInOrder(rows, order)] : assembleByOffset(rows, order);
 }
 
-function assembleInOrder(rows: readonly PlacedRow[], order: ByteOrder): Stretch {
+function assembleInOrder(rows: readonly PlacedRow[], order: ByteOrder): ByteRun {
   const elementWidth = rows[0]?.width === LIST_WIDTH ? listWidth(rows) : undefined;
   // In a double-spaced paste, one blank line is no break.
   const usualBlanks = rows
     .slice(1)
     .reduce((least, row) => Math.min(least, row.blankLinesBefore), Number.POSITIVE_INFINITY);
-  const builder = new StretchBuilder(0);
+  const builder = new RunBuilder(0);
   let wasWide = false;
   for (const row of rows) {
     const isOneNumber = row.groups.length === 1 && row.width >= ROW_BYTES * 2;
     const bytes = groupBytes(row.groups, elementWidth ?? row.width, isOneNumber ? 'big' : order);
     const isWide = bytes.length > ROW_BYTES && bytes.length % ROW_BYTES === 0;
     const isBreak = row.isAfterText || row.blankLinesBefore > usualBlanks || isOneNumber;
-    builder.add(bytes, { line: row.line, setting: row.setting, isBreak, isWide: isWide || wasWide });
+    builder.add(bytes, { line: row.line, context: row.context, isBreak, isWide: isWide || wasWide });
     wasWide = isWide;
   }
   return builder.finish();
 }
 
-function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): Stretch[] {
+function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): ByteRun[] {
   const offsets = offsetsOf(rows);
-  const stretches: Stretch[] = [];
-  let builder = new StretchBuilder(offsets[0] ?? 0);
+  const runs: ByteRun[] = [];
+  let builder = new RunBuilder(offsets[0] ?? 0);
   let stride = Number.POSITIVE_INFINITY;
   for (const [index, row] of rows.entries()) {
     const offset = offsets[index] ?? 0;
     if (offset !== builder.start + builder.length) {
-      stretches.push(builder.finish());
-      builder = new StretchBuilder(offset);
+      runs.push(builder.finish());
+      builder = new RunBuilder(offset);
     }
     const printed = groupBytes(row.groups, row.width, order);
     const next = rows[index + 1];
@@ -125,11 +125,11 @@ function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): Stretch
     if (bytes.length < printed.length && row.width === BYTE_WIDTH) builder.trimmedLines.push(row.line);
     if (bytes.length === room) stride = room;
 
-    const mark = { line: row.line, setting: row.setting, isBreak: row.isAfterText, isWide: false };
-    const copies = next?.isAfterStar && room % bytes.length === 0 && room <= MAX_BLOCK_BYTES ? room / bytes.length : 1;
+    const mark = { line: row.line, context: row.context, isBreak: row.isAfterText, isWide: false };
+    const copies = next?.isAfterStar && room % bytes.length === 0 && room <= MAX_DUMP_BYTES ? room / bytes.length : 1;
     builder.add(repeated(bytes, copies), mark);
   }
-  return [...stretches, builder.finish()].filter(({ bytes }) => bytes.length > 0);
+  return [...runs, builder.finish()].filter(({ bytes }) => bytes.length > 0);
 }
 
 function repeated(bytes: Uint8Array, copies: number): Uint8Array {
@@ -141,7 +141,7 @@ function repeated(bytes: Uint8Array, copies: number): Uint8Array {
 }
 
 /** The mark of the row that holds this byte. */
-export function markIndexAt(marks: readonly Mark[], offset: number): number {
+export function rowIndexAt(marks: readonly RowPlace[], offset: number): number {
   let [low, high] = [0, marks.length - 1];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
@@ -151,6 +151,6 @@ export function markIndexAt(marks: readonly Mark[], offset: number): number {
   return low;
 }
 
-export function lineAt({ marks }: Stretch, offset: number): number {
-  return marks[markIndexAt(marks, offset)]?.line ?? 0;
+export function lineAt({ marks }: ByteRun, offset: number): number {
+  return marks[rowIndexAt(marks, offset)]?.line ?? 0;
 }
