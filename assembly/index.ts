@@ -13,6 +13,7 @@ export {
   appendInline,
   appendZeros,
   finishWqe,
+  putPointer,
   signReceive,
   signWqe,
   writeField,

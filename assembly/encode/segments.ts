@@ -37,6 +37,11 @@ export function appendEth(
   return at + layout.ETH_SIZE;
 }
 
+/** A data segment outside the draft. */
+export function putPointer(at: usize, length: u32, lkey: u32, address: u64): void {
+  layout.putData(at, length, lkey, address);
+}
+
 /** Writes the control segment, deriving ds. Returns the WQE's size, which may be too large to use. */
 export function finishWqe(
   opcode: u32,

@@ -53,31 +53,28 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-type Outputs<Entries extends v.ObjectEntries> = { [Key in keyof Entries]: v.InferOutput<Entries[Key]> };
+export type Schema<Output> = v.GenericSchema<unknown, Output>;
+type OptionalKey<Type> = { [Key in keyof Type]-?: object extends Pick<Type, Key> ? Key : never }[keyof Type];
+export type RequiredFields<Type> = { [Key in Exclude<keyof Type, OptionalKey<Type>>]: Schema<Type[Key]> };
+export type OptionalFields<Type> = { [Key in OptionalKey<Type>]: Schema<Type[Key]> };
 
-/** An object with no other keys than these, so that a misspelt one is an error and not a silent default. */
-export function fields<const Required extends v.ObjectEntries, const Optional extends v.ObjectEntries>(
-  required: Required,
-  optional: Optional,
-): v.GenericSchema<unknown, Outputs<Required> & Partial<Outputs<Optional>>> {
-  const entries: v.ObjectEntries = { ...required, ...v.partial(v.object(optional)).entries };
+/**
+ * An object with no other keys than these, so that a misspelt one is an error and not a silent default.
+ * It compiles only if it has a schema for every member of `Type`, so a file can say all that the API can.
+ */
+export function fields<Type>(
+  required: NoInfer<RequiredFields<Type>>,
+  optional: NoInfer<OptionalFields<Type>>,
+): Schema<Type> {
+  const entries: v.ObjectEntries = { ...required, ...v.partial(v.object(optional as v.ObjectEntries)).entries };
   const unknownKey = `${NAME} is not known here; the keys are ${Object.keys(entries).join(', ')}`;
   const object = v.strictObject(entries, ({ expected }) => (expected === 'never' ? unknownKey : `${NAME} is missing`));
   // The library's own test for an object lets a list through.
-  const schema: v.GenericSchema = v.lazy((value) => (isObject(value) ? object : v.never(`${NAME} must be an object`)));
-  return schema as ReturnType<typeof fields<Required, Optional>>;
+  return v.lazy((value) => (isObject(value) ? object : v.never(`${NAME} must be an object`))) as Schema<Type>;
 }
 
-export const access = listOf(choice(['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic']));
-export const sgeFields = { address: u64, length: u32, lkey: u32 };
-export const sge = fields(sgeFields, {});
-
 /** Throws a RangeError that starts with the path of the first bad value, as in `data[1].lkey`. */
-export function parse<Schema extends v.GenericSchema>(
-  schema: Schema,
-  value: unknown,
-  whole: string,
-): v.InferOutput<Schema> {
+export function parse<Output>(schema: Schema<Output>, value: unknown, whole: string): Output {
   const result = v.safeParse(schema, value);
   if (result.success) return result.output;
   // A misspelt key also leaves the right one missing, and is the better clue.

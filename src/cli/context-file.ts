@@ -1,8 +1,8 @@
 import { InputError } from '../base/errors.js';
+import type { ValidationContext } from '../format/context.js';
 import { blaming } from '../input/json.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import type { ValidationContext } from '../wqe/context.js';
-import { parseContext } from '../wqe/json/context-file.js';
+import { parseContext } from '../wqe/json/context.js';
 import { inputName } from './input.js';
 import { readJsonObjects } from './json-objects.js';
 

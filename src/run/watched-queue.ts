@@ -1,8 +1,8 @@
+import type { ValidationContext } from '../format/context.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { type Transport, transports } from '../format/opcodes.js';
 import type { KeyTable } from '../sandbox/key-table.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import type { ValidationContext } from '../wqe/context.js';
 import { decodeIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
 import { withSlip } from '../wqe/findings.js';

@@ -34,3 +34,10 @@ export class Allocation {
     if (unreachable.unregister(this)) sandbox().release(this.address);
   }
 }
+
+/** Gives a function that puts a stretch of the sandbox's memory back as it is now. */
+export function snapshot(address: number, size: number): () => void {
+  const copy = new Allocation(size);
+  sandbox().bytes.copyWithin(copy.address, address, address + size);
+  return () => sandbox().bytes.copyWithin(address, copy.address, copy.address + size);
+}

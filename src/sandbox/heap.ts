@@ -1,47 +1,74 @@
-interface Span {
-  start: number;
-  end: number;
+interface FreeRange {
+  readonly start: number;
+  readonly end: number;
+  /** In its bin. */
+  position: number;
 }
 
-/** First-fit bookkeeping of an address range. It lives outside the memory that it manages, so no stray write harms it. */
+/** How many ranges of a bin are tried before a larger bin. Aligned rings leave many holes that fit no later ring. */
+const TRIES_PER_BIN = 4;
+
+const binOf = (size: number): number => 31 - Math.clz32(size);
+
+/** The bookkeeping of an address range. It lives outside the memory that it manages, so no stray write harms it. */
 export class Heap {
-  /** Sorted, and never adjacent. */
-  readonly #free: Span[];
-  readonly #ends = new Map<number, number>();
+  /** Free ranges, never adjacent, by the power of two of their size. */
+  readonly #bins: FreeRange[][] = Array.from({ length: 32 }, () => []);
+  /** Each free range under its start and under its end. */
+  readonly #borders = new Map<number, FreeRange>();
+  readonly #takenEnds = new Map<number, number>();
 
   constructor(start: number, end: number) {
-    this.#free = [{ start, end }];
+    this.#list(start, end);
   }
 
-  /** Returns undefined when no span is large enough. */
+  /** Returns undefined when no range is large enough. */
   take(size: number, align: number): number | undefined {
-    for (const [position, span] of this.#free.entries()) {
-      const start = Math.ceil(span.start / align) * align;
-      const end = start + size;
-      if (end > span.end) continue;
-      const pieces = [
-        { start: span.start, end: start },
-        { start: end, end: span.end },
-      ];
-      this.#free.splice(position, 1, ...pieces.filter((piece) => piece.start < piece.end));
-      this.#ends.set(start, end);
-      return start;
+    const range = this.#find(size, align, TRIES_PER_BIN) ?? this.#find(size, align, Number.POSITIVE_INFINITY);
+    if (range === undefined) return undefined;
+    const start = Math.ceil(range.start / align) * align;
+    this.#unlist(range);
+    this.#list(range.start, start);
+    this.#list(start + size, range.end);
+    this.#takenEnds.set(start, start + size);
+    return start;
+  }
+
+  give(start: number): void {
+    const end = this.#takenEnds.get(start);
+    if (end === undefined) throw new RangeError(`sandbox address ${start} is not allocated`);
+    this.#takenEnds.delete(start);
+    const before = this.#borders.get(start);
+    const after = this.#borders.get(end);
+    if (before) this.#unlist(before);
+    if (after) this.#unlist(after);
+    this.#list(before?.start ?? start, after?.end ?? end);
+  }
+
+  #find(size: number, align: number, tries: number): FreeRange | undefined {
+    for (const bin of this.#bins.slice(binOf(size))) {
+      for (let position = bin.length - 1; position >= Math.max(bin.length - tries, 0); position--) {
+        const range = bin[position] as FreeRange;
+        if (Math.ceil(range.start / align) * align + size <= range.end) return range;
+      }
     }
     return undefined;
   }
 
-  give(start: number): void {
-    const end = this.#ends.get(start);
-    if (end === undefined) throw new RangeError(`sandbox address ${start} is not allocated`);
-    this.#ends.delete(start);
+  #list(start: number, end: number): void {
+    if (start === end) return;
+    const bin = this.#bins[binOf(end - start)] as FreeRange[];
+    const range = { start, end, position: bin.length };
+    bin.push(range);
+    this.#borders.set(start, range).set(end, range);
+  }
 
-    const following = this.#free.findIndex((span) => span.start >= end);
-    const position = following < 0 ? this.#free.length : following;
-    const before = this.#free[position - 1];
-    const after = this.#free[position];
-    const joinsBefore = before?.end === start;
-    const joinsAfter = after?.start === end;
-    const merged = { start: joinsBefore ? before.start : start, end: joinsAfter ? after.end : end };
-    this.#free.splice(position - Number(joinsBefore), Number(joinsBefore) + Number(joinsAfter), merged);
+  #unlist({ start, end, position }: FreeRange): void {
+    const bin = this.#bins[binOf(end - start)] as FreeRange[];
+    const last = bin.pop() as FreeRange;
+    if (position < bin.length) bin[position] = last;
+    last.position = position;
+    this.#borders.delete(start);
+    this.#borders.delete(end);
   }
 }

@@ -1,5 +1,6 @@
 import { flagsOf, integer, MAX_U64, unsigned64 } from '../base/values.js';
-import type { Access, KeyInfo } from '../wqe/context.js';
+import type { Access, KeyInfo } from '../format/context.js';
+import { snapshot } from './allocation.js';
 import { KeyFlag, records, UNKNOWN } from './records/check.js';
 import { sandbox } from './sandbox.js';
 
@@ -77,6 +78,20 @@ export class KeyTable {
     contextChanges.count++;
     // The gap would hide the entries that probed past it, so each of them finds its place again.
     for (let next = this.#after(at); this.#isUsed(next); next = this.#after(next)) this.#move(next);
+  }
+
+  /** What a peer's SEND_INVAL does to a key that is in the table. */
+  invalidate(key: number): void {
+    const at = this.#slotOf(key);
+    const { view } = sandbox();
+    view.setUint16(at + ENTRY.flags, view.getUint16(at + ENTRY.flags, true) | KeyFlag.free, true);
+    view.setUint32(at + ENTRY.qpn, UNKNOWN, true);
+    contextChanges.count++;
+  }
+
+  /** Gives a function that undoes every change of the keys' state. No key may be added or deleted in between. */
+  snapshot(): () => void {
+    return snapshot(this.#entries, this.#slots * ENTRY_BYTES);
   }
 
   clear(): void {

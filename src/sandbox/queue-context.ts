@@ -1,7 +1,4 @@
-import { integer, lookUp, type U64, unsigned64 } from '../base/values.js';
-import type { Transport } from '../format/opcodes.js';
-import { transportNumber } from '../format/opcodes.js';
-import { buildPointers } from '../wqe/build/receive.js';
+import { integer, lookUp, requireList, type U64, unsigned64 } from '../base/values.js';
 import {
   type DeviceProfile,
   deviceProfiles,
@@ -9,7 +6,11 @@ import {
   type PeerContext,
   type RingContext,
   type ValidationContext,
-} from '../wqe/context.js';
+} from '../format/context.js';
+import { OCTOWORD_BYTES } from '../format/field.js';
+import type { Transport } from '../format/opcodes.js';
+import { transportNumber } from '../format/opcodes.js';
+import { snapshot } from './allocation.js';
 import { contextChanges, KeyTable, rightsOf } from './key-table.js';
 import { ContextFlag, records, UNKNOWN } from './records/check.js';
 import { hasErrors } from './report.js';
@@ -45,7 +46,7 @@ function flagsFor(context: ValidationContext, tables: SharedKeys): number {
 }
 
 /** Producers keep counters of any width. */
-function counter(value: U64 | undefined, name: string): number | undefined {
+export function wrappedCounter(value: U64 | undefined, name: string): number | undefined {
   return value === undefined ? undefined : Number(unsigned64(name, value) % COUNTER_RANGE);
 }
 
@@ -78,7 +79,7 @@ export class QueueContext {
   update(context: ValidationContext, tables: SharedKeys = {}): void {
     if (this.#released) throw new TypeError('the queue context has been released');
     // Stand-alone validation uses the scratch context, and no verdict on that is kept.
-    if (this !== scratch) contextChanges.count++;
+    if (!scratches.includes(this)) contextChanges.count++;
     sandbox().bytes.fill(0, this.address, this.address + CONTEXT_BYTES);
     this.transport = context.transport ?? 'rc';
     this.#set('flags', flagsFor(context, tables));
@@ -99,6 +100,22 @@ export class QueueContext {
   /** The counter of the block where the next WQE lies, for a caller that follows the ring itself. */
   set producer(counter: number | undefined) {
     sandbox().view.setUint32(this.address + offsets.producer, counter ?? UNKNOWN, true);
+  }
+
+  /** Has the next WQE's index checked against this producer counter, even if the context names no ring. */
+  expectIndex(counter: number): void {
+    const { view } = sandbox();
+    view.setUint32(
+      this.address + offsets.flags,
+      view.getUint32(this.address + offsets.flags, true) | ContextFlag.ring,
+      true,
+    );
+    this.producer = counter;
+  }
+
+  /** Gives a function that puts the counters and fences back as they are now. */
+  snapshot(): () => void {
+    return snapshot(this.address, CONTEXT_BYTES);
   }
 
   /** Whether the WQE at a sandbox address has no error. `lastReport()` has the details. */
@@ -135,8 +152,8 @@ export class QueueContext {
 
   #setRing(ring: RingContext): void {
     this.#set('ringBlocks', ring.blocks);
-    this.#set('producer', counter(ring.producer, 'producer'));
-    this.#set('consumer', counter(ring.consumer, 'consumer'));
+    this.#set('producer', wrappedCounter(ring.producer, 'producer'));
+    this.#set('consumer', wrappedCounter(ring.consumer, 'consumer'));
     this.#set('previousIndex');
   }
 
@@ -153,10 +170,21 @@ export class QueueContext {
     // A count with no address stands for an empty receive queue.
     this.#set('receiveCount', peer.receive === null ? 0 : undefined);
     if (peer.receive) {
-      const { bytes, count } = buildPointers(peer.receive);
-      sandbox().bytes.set(bytes, this.address + CONTEXT_BYTES);
+      const buffers = requireList('receive', peer.receive).filter(({ length }) => length !== 0);
       this.#set('receive', this.address + CONTEXT_BYTES);
-      this.#set('receiveCount', count);
+      this.#set(
+        'receiveCount',
+        integer('the number of receive buffers', buffers.length, 0, MAX_RECEIVE_BYTES / OCTOWORD_BYTES),
+      );
+      for (const [position, { length, lkey, address }] of buffers.entries()) {
+        const at = this.address + CONTEXT_BYTES + position * OCTOWORD_BYTES;
+        sandbox().exports.putPointer(
+          at,
+          integer('length', length, 0, 2 ** 31),
+          integer('lkey', lkey),
+          unsigned64('address', address),
+        );
+      }
     }
   }
 
@@ -170,11 +198,18 @@ export class QueueContext {
   }
 }
 
-let scratch: QueueContext | undefined;
+/** There is more than one only after a getter of a context has itself validated something. */
+const scratches: QueueContext[] = [];
+let scratchesInUse = 0;
 
-/** A context for one synchronous use. The next call overwrites it. */
+/** A context for one synchronous use, during which nothing of the caller's may be read. The next call overwrites it. */
 export function scratchContext(context: ValidationContext): QueueContext {
-  scratch ??= new QueueContext();
-  scratch.update(context);
+  scratches[scratchesInUse] ??= new QueueContext();
+  const scratch = scratches[scratchesInUse++] as QueueContext;
+  try {
+    scratch.update(context);
+  } finally {
+    scratchesInUse--;
+  }
   return scratch;
 }

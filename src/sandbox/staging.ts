@@ -3,8 +3,6 @@
 import { fitting } from '../base/values.js';
 import type { BitRange } from '../format/field.js';
 import { EntryBuffer } from './entry-buffer.js';
-import { records } from './records/check.js';
-import { sandbox } from './sandbox.js';
 
 /** A WQE has at most 1008 bytes. This leaves room for a dump that shows the blocks after it. */
 export const MAX_ENTRY_BYTES = 65_536;
@@ -41,9 +39,4 @@ export function writeBits(bytes: Uint8Array, base: number, range: BitRange, valu
     rest >>= BigInt(LONG_BITS);
   }
   for (let byte = 0; byte < size; byte++) bytes[first + byte] = area.bytes[byte] as number;
-}
-
-export function reportWord(member: keyof typeof records.Report.offsets): number {
-  const { view, exports } = sandbox();
-  return view.getUint32(exports.reportAddress() + records.Report.offsets[member], true);
 }

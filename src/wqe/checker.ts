@@ -1,6 +1,6 @@
+import type { ValidationContext } from '../format/context.js';
 import type { Transport } from '../format/opcodes.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import type { ValidationContext } from './context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
 import { isError } from './findings.js';

@@ -1,13 +1,13 @@
 import { hex, toHex } from '../base/hex.js';
 import { integer, requireBytes } from '../base/values.js';
 import { readBits } from '../format/bits.js';
+import type { ValidationContext } from '../format/context.js';
 import type { BitRange, Field, SegmentLayout } from '../format/field.js';
 import { fieldOf } from '../format/segments/index.js';
 import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
 import type { PlacedSegment } from '../sandbox/report.js';
 import { lastReport } from '../sandbox/report.js';
 import { stage } from '../sandbox/staging.js';
-import type { ValidationContext } from './context.js';
 import { type CqeEntry, promotedKeys, type ReceiveEntry, type WqeEntry } from './entry.js';
 import type { SegmentEntry } from './fields.generated.js';
 import { readFindings } from './findings.js';

@@ -38,6 +38,13 @@ export function withSlip(finding: Finding, slip: Slip): Finding {
   return { ...finding, message: `${finding.message}. ${slips[slip]}`, slip };
 }
 
+/** Findings in the part of a WQE that wraps its ring suggest that the writer did not wrap. */
+export function withWrapSlip(findings: readonly Finding[], bytesBeforeEnd: number): Finding[] {
+  return findings.map((finding) =>
+    finding.offset >= bytesBeforeEnd && !finding.slip ? withSlip(finding, 'not-wrapped') : finding,
+  );
+}
+
 function locate(
   segments: readonly PlacedSegment[],
   segmentOffset: number,

@@ -1,15 +1,16 @@
 /** Reads the WQEs out of a whole send ring, oldest first, following them across its end. */
 
-import { requireBytes, unsigned64 } from '../base/values.js';
+import { requireBytes } from '../base/values.js';
 import { readBits } from '../format/bits.js';
-import { BLOCK_BYTES, OCTOWORD_BYTES } from '../format/field.js';
+import type { ValidationContext } from '../format/context.js';
+import { BLOCK_BYTES } from '../format/field.js';
 import { opcodeName } from '../format/opcodes.js';
+import { claimedBytes, wqeInRing } from '../format/ring.js';
 import { fieldOf } from '../format/segments/index.js';
-import { scratchContext } from '../sandbox/queue-context.js';
-import type { ValidationContext } from './context.js';
+import { scratchContext, wrappedCounter } from '../sandbox/queue-context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
-import { doorbellFindings, type Finding, isError, withSlip } from './findings.js';
+import { doorbellFindings, type Finding, isError, withWrapSlip } from './findings.js';
 import { guessTransport } from './guess.js';
 import { advancePast, validate } from './validate.js';
 
@@ -25,8 +26,6 @@ const COUNTER_RANGE = 0x1_0000;
 const DOORBELL_RECORD_BYTES = 8;
 
 const wrapCounter = (counter: number): number => counter & (COUNTER_RANGE - 1);
-const givenCounter = (value: number | undefined, name: string): number | undefined =>
-  value === undefined ? undefined : Number(unsigned64(name, value) % BigInt(COUNTER_RANGE));
 
 class Ring {
   readonly blocks: number;
@@ -49,7 +48,7 @@ class Ring {
   }
 
   blocksAt(counter: number): number {
-    return Math.max(Math.ceil((this.control(counter, 'ds') * OCTOWORD_BYTES) / BLOCK_BYTES), 1);
+    return Math.ceil(claimedBytes(this.bytes, this.offsetOf(counter)) / BLOCK_BYTES);
   }
 
   isBlank(counter: number): boolean {
@@ -58,9 +57,7 @@ class Ring {
   }
 
   wqeAt(counter: number): Uint8Array {
-    const start = this.offsetOf(counter);
-    const size = Math.max(this.control(counter, 'ds'), 1) * OCTOWORD_BYTES;
-    return Uint8Array.from({ length: size }, (_, offset) => this.bytes[(start + offset) % this.bytes.length] as number);
+    return wqeInRing(this.bytes, this.offsetOf(counter));
   }
 
   /** The indexes of the blocks that look like the start of a WQE of the ring's commonest queue pair. */
@@ -123,21 +120,19 @@ function checkDoorbellRecord(record: Uint8Array, producer: number): Finding[] {
  */
 export function validateRing(bytes: Uint8Array, context: ValidationContext = {}): RingValidation {
   const ring = new Ring(requireBytes('a ring', bytes));
+  const { transport } = context;
   const { blocks = ring.blocks, consumer, producer, doorbellRecord } = context.ring ?? {};
   if (blocks !== ring.blocks) throw new RangeError(`ring.blocks is ${blocks}, but the bytes hold ${ring.blocks}`);
-  const { first, length } = extent(ring, givenCounter(consumer, 'consumer'), givenCounter(producer, 'producer'));
+  const { first, length } = extent(ring, wrappedCounter(consumer, 'consumer'), wrappedCounter(producer, 'producer'));
   const queue = scratchContext({ staleBytes: true, ...context, ring: { blocks, consumer: first, producer: first } });
 
   const entries: WqeEntry[] = [];
   for (let counter = first; counter < first + length; counter += ring.blocksAt(counter)) {
     const wqe = ring.wqeAt(counter);
-    queue.transport = context.transport ?? guessTransport(wqe);
-    const entry = decodeIn(wqe, queue, context.transport === undefined);
+    queue.transport = transport ?? guessTransport(wqe);
+    const entry = decodeIn(wqe, queue, transport === undefined);
     advancePast(wqe.length, !entry.findings.some(isError), queue);
-    const beforeEnd = bytes.length - ring.offsetOf(counter);
-    entry.findings = entry.findings.map((finding) =>
-      finding.offset >= beforeEnd && !finding.slip ? withSlip(finding, 'not-wrapped') : finding,
-    );
+    entry.findings = withWrapSlip(entry.findings, bytes.length - ring.offsetOf(counter));
     entries.push(entry);
     // Past an overrun the blocks repeat, and would only repeat the finding.
     if (counter + ring.blocksAt(counter) - first > blocks) break;

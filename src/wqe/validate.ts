@@ -1,12 +1,12 @@
 import { requireBytes } from '../base/values.js';
 import { readBits } from '../format/bits.js';
+import type { ValidationContext } from '../format/context.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import type { EntryBuffer } from '../sandbox/entry-buffer.js';
 import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
 import { stage, stagingArea } from '../sandbox/staging.js';
-import type { ValidationContext } from './context.js';
 import { type Expectation, type Finding, isError, readExpectation, readFindings } from './findings.js';
 import { guessTransport } from './guess.js';
 import { Wqe } from './wqe.js';
@@ -67,9 +67,10 @@ export function validate(wqe: Wqe | Uint8Array, context: ValidationContext = {})
 /** Checks WQEs in the order of posting, following the counters, the fences and each UMR's effect on its key. */
 export function validateSequence(wqes: Iterable<Wqe | Uint8Array>, context: ValidationContext = {}): Validation[] {
   const all = [...wqes];
+  const { transport } = context;
   const queue = scratchContext(context);
   return all.map((wqe) => {
-    queue.transport = context.transport ?? transportOf(wqe) ?? guessTransport(bytesOf(wqe));
+    queue.transport = transport ?? transportOf(wqe) ?? guessTransport(bytesOf(wqe));
     const validation = validateIn(wqe, queue);
     advancePast(wqe.byteLength, validation.ok, queue);
     return validation;

@@ -2,6 +2,7 @@ import { fromHex, toHex } from '../base/hex.js';
 import { requireBytes, type U64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
 import type { Field } from '../format/field.js';
+import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Transport } from '../format/opcodes.js';
 import { transportNumber } from '../format/opcodes.js';
 import { fieldOf, findField, segmentPaths } from '../format/segments/index.js';
@@ -12,6 +13,9 @@ import { guessTransport } from './guess.js';
 const WORD_BYTES = 4;
 const FIRST_SIGNALED_MODE = 2;
 const [OPCODE, DS, CE] = ['opcode', 'ds', 'ce'].map((name) => fieldOf('ctrl', name)) as [Field, Field, Field];
+
+const controlBytes = new Uint8Array(OCTOWORD_BYTES);
+const controlWords = new Int32Array(controlBytes.buffer);
 
 /** A built WQE keeps its words in a plain array until its bytes are asked for: an ArrayBuffer costs more than the build. */
 type Words = number[] | Int32Array;
@@ -86,16 +90,16 @@ export class Wqe {
     return Wqe.from(bytes, transport);
   }
 
-  /** @internal Copies a whole number of words out of sandbox memory. */
-  static copyFrom(memory: Int32Array, address: number, byteLength: number, transport: Transport): Wqe {
-    return new Wqe(readWords(memory, address >> 2, byteLength >> 2), byteLength, transport);
+  /** @internal Copies a whole number of words, from a byte offset. */
+  static copyFrom(memory: Int32Array, offset: number, byteLength: number, transport: Transport): Wqe {
+    return new Wqe(readWords(memory, offset >> 2, byteLength >> 2), byteLength, transport);
   }
 
-  /** @internal Writes `byteLength` bytes, rounded up to a word, at a word-aligned address. */
-  copyTo(memory: Int32Array, address: number): void {
+  /** @internal Writes `byteLength` bytes, rounded up to a word, at a word-aligned byte offset. */
+  copyTo(memory: Int32Array, offset: number): void {
     const { words } = this;
     const count = (this.byteLength + 3) >> 2;
-    const at = address >>> 2;
+    const at = offset >>> 2;
     // An octoword at a time, and with `| 0`, without which V8 takes each word through a float.
     let word = 0;
     for (; word + 4 <= count; word += 4) {
@@ -158,12 +162,9 @@ export class Wqe {
     return `Wqe <${this.hex.replace(/.{8}(?=.)/g, '$& ')}>`;
   }
 
-  /** For a field that lies within one byte. Bytes past the end read as zero. */
-  private controlField({ bitOffset, width }: Field): number {
-    const byte = bitOffset >> 3;
-    if (byte >= this.byteLength) return 0;
-    // Like WebAssembly, the hosts that Node and browsers run on are little-endian.
-    const value = (this.words[byte >> 2] as number) >>> (8 * (byte & 3));
-    return (value >>> (-(bitOffset + width) & 7)) & ((1 << width) - 1);
+  /** Bytes past the end read as zero. It leaves `bytes` alone, which would make an ArrayBuffer. */
+  private controlField(field: Field): number {
+    for (let word = 0; word < controlWords.length; word++) controlWords[word] = this.words[word] ?? 0;
+    return Number(readBits(controlBytes, 0, field));
   }
 }

@@ -60,3 +60,11 @@ test('the key table agrees with a Set through growth, collisions and deletion', 
   });
   fc.assert(property, { seed: 1, numRuns: 20 });
 });
+
+test('the holes that aligned rings leave are filled by small records, and not searched for each new ring', () => {
+  const heap = new Heap(16, 2 ** 31);
+  // Searching every hole each time would take some 10^10 steps.
+  const rings = Array.from({ length: 150_000 }, () => heap.take(4096 + 64, 4096));
+  expect(rings.at(-1)).toBe(4096 + 149_999 * 8192);
+  expect(heap.take(96, 16)).toBeLessThan(rings.at(-1) as number);
+});

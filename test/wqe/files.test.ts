@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { readContextFile } from '../../src/cli/context-file.js';
 import { readJsonObjects } from '../../src/cli/json-objects.js';
 import { validate, wqe } from '../../src/wqe/index.js';
-import { parseContext } from '../../src/wqe/json/context-file.js';
+import { parseContext } from '../../src/wqe/json/context.js';
 import { buildDescription } from '../../src/wqe/json/description.js';
 import { bytesOf } from '../../src/wqe/validate.js';
 import { scratchFolder } from '../support/process.js';
@@ -152,4 +152,13 @@ describe('JSON objects', () => {
   ])('in %j are refused with the line', async (text, message) => {
     await expect(objectsIn(text)).rejects.toThrow(message);
   });
+});
+
+test('a context file can say that a peer may not invalidate a key', () => {
+  const invalidating = wqe.send({ qpn: 1, invalidateRkey: 0x1200 });
+  const rulesWith = (remoteInvalidate: boolean) =>
+    validate(invalidating, parseContext({ peer: { keys: [{ key: '0x1200', remoteInvalidate }] } })).findings.map(
+      ({ rule }) => rule,
+    );
+  expect([rulesWith(false), rulesWith(true)]).toEqual([['bad-invalidate-key'], []]);
 });

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { faults } from '../../src/format/rules/index.js';
+import { faults, ruleTable } from '../../src/format/rules/index.js';
+import { reportedFinding } from '../../src/wqe/findings.js';
 import { rules, validate } from '../../src/wqe/index.js';
 import { localKey, peerKey, qpn, send, write } from './rules/case.js';
 import { controlCases } from './rules/control.js';
@@ -61,4 +62,19 @@ describe('the expected completion', () => {
       expected: { status: 'unknown' },
     });
   });
+});
+
+test('what only a run can see is in the same table, and each report belongs to one rule', () => {
+  expect(rules.filter(({ needs }) => needs === 'run').map(({ name }) => name)).toEqual(
+    expect.arrayContaining(['missing-doorbell', 'receive-ring-overrun', 'cq-overrun', 'not-modelled']),
+  );
+  expect(new Set(rules.map(({ name }) => name)).size).toBe(rules.length);
+  const reports = ruleTable.flatMap((rule) => Object.keys(rule.reports ?? {}));
+  expect(new Set(reports).size).toBe(reports.length);
+  expect(reportedFinding('record-without-doorbell', { counter: 3 })).toMatchObject({
+    rule: 'missing-doorbell',
+    severity: 'error',
+    message: expect.stringContaining('holds 3,'),
+  });
+  expect(() => reportedFinding('constructor')).toThrow(/no rule knows/);
 });

@@ -86,5 +86,3 @@ export const slips = {
   'not-wrapped': "This part lies past the ring's end: check that the writer continues at the ring's start",
 } as const;
 export type Slip = keyof typeof slips;
-
-export { hex } from '../../base/hex.js';

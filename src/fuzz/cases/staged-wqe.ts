@@ -1,9 +1,9 @@
 import type { BitRange } from '../../format/field.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES, type SegmentLayout } from '../../format/field.js';
-import { type Transport, transports } from '../../format/opcodes.js';
+import type { Transport } from '../../format/opcodes.js';
 import { layouts } from '../../format/segments/index.js';
-import { records } from '../../sandbox/records/check.js';
-import { sandbox } from '../../sandbox/sandbox.js';
+import { EntryBuffer } from '../../sandbox/entry-buffer.js';
+import { lastReport } from '../../sandbox/report.js';
 import type { Wqe } from '../../wqe/index.js';
 import { Fields, Kind, type WordField } from './fields.js';
 
@@ -11,8 +11,6 @@ const WORD_RANGE = 2 ** 32;
 const SLAB_BYTES = 1 << 16;
 const SHORT_COPY_BYTES = 128;
 const MAX_SEGMENTS = 256;
-const REPORT = records.Report.offsets;
-const SEGMENT = records.SegmentRecord;
 
 let slab = new Uint8Array(0);
 let slabWords = new Int32Array(0);
@@ -36,16 +34,15 @@ export function bytesOfWqe(wqe: Wqe): Uint8Array {
   return bytes;
 }
 
-/** One WQE in the sandbox's memory, with the segments that the sandbox found in it. It lives as long as the thread. */
+/** One WQE in the sandbox's memory, with the segments that the sandbox found in it. */
 export class StagedWqe {
   /** There is room past the largest WQE, so that a field of a segment that is cut off can still be read. */
-  readonly address = sandbox().allocate(2 * MAX_WQE_BYTES);
-  readonly bytes = new Uint8Array(sandbox().memory.buffer, this.address, 2 * MAX_WQE_BYTES);
-  readonly view = new DataView(sandbox().memory.buffer, this.address, 2 * MAX_WQE_BYTES);
+  readonly buffer = new EntryBuffer(2 * MAX_WQE_BYTES);
+  readonly bytes = this.buffer.bytes;
+  readonly view = this.buffer.view;
   length = 0;
   count = 0;
-  readonly #box = sandbox();
-  readonly #report = this.#box.exports.reportAddress();
+  readonly #report = lastReport();
   readonly #views: (Uint8Array | undefined)[] = Array(MAX_WQE_BYTES / OCTOWORD_BYTES + 1).fill(undefined);
   readonly #kinds = new Uint16Array(MAX_SEGMENTS);
   readonly #offsets = new Uint16Array(MAX_SEGMENTS + 1);
@@ -59,18 +56,17 @@ export class StagedWqe {
   }
 
   walk(transport: Transport): this {
-    this.#box.exports.walkWqe(this.address, this.length, transports.indexOf(transport));
+    this.buffer.walkWqe(0, this.length, transport);
     return this.readSegments();
   }
 
   /** Takes over the segments of the sandbox's last walk or check, which must have been of this staged WQE. */
   readSegments(): this {
-    const { view } = this.#box;
-    this.count = view.getUint32(this.#report + REPORT.segmentCount, true);
-    let at = view.getUint32(this.#report + REPORT.segments, true);
-    for (let position = 0; position < this.count; position++, at += SEGMENT.size) {
-      this.#kinds[position] = view.getUint16(at + SEGMENT.offsets.type, true);
-      this.#offsets[position] = view.getUint16(at + SEGMENT.offsets.offset, true);
+    const report = this.#report;
+    this.count = report.segmentCount;
+    for (let position = 0; position < this.count; position++) {
+      this.#kinds[position] = report.segmentTypeAt(position);
+      this.#offsets[position] = report.segmentOffsetAt(position);
     }
     this.#offsets[this.count] = this.length;
     return this;
@@ -118,8 +114,8 @@ export class StagedWqe {
   }
 
   /** Writes the low bits of `value` to up to 64 bits of any field. */
-  setBits({ bitOffset, width }: BitRange, segment: number, value: bigint): void {
-    this.#box.exports.writeField(this.address + segment, bitOffset, width, value);
+  setBits(range: BitRange, segment: number, value: bigint): void {
+    this.buffer.writeField(segment, range, value);
   }
 
   /** Replaces the bytes from `start` to `end`. What no WQE has room for is cut off. */
@@ -146,8 +142,8 @@ export class StagedWqe {
 
   copy(start = 0, end: number = this.length): Uint8Array {
     const copy = newBytes(end - start);
-    const words = this.#box.words;
-    const from = (this.address + start) >> 2;
+    const { words } = this.buffer;
+    const from = start >> 2;
     const to = copy.byteOffset >> 2;
     for (let word = 0, count = copy.length >> 2; word < count; word++)
       slabWords[to + word] = words[from + word] as number;

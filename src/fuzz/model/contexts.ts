@@ -1,9 +1,8 @@
 // The testbed as the validator is told of it.
 
+import type { EntryBuffer } from '../../sandbox/entry-buffer.js';
 import { KeyTable } from '../../sandbox/key-table.js';
 import { QueueContext } from '../../sandbox/queue-context.js';
-import { ContextFlag, KeyFlag, records, UNKNOWN } from '../../sandbox/records/check.js';
-import { sandbox } from '../../sandbox/sandbox.js';
 import type { KeyInfo, ValidationContext } from '../../wqe/index.js';
 import {
   type FuzzCase,
@@ -32,8 +31,6 @@ import type { Profile } from './profile.js';
 const OWN_PD = 1;
 const FOREIGN_PD = 2;
 const WINDOW_ENTRIES = 1;
-const CONTEXT = records.QueueContext.offsets;
-const ENTRY = records.KeyEntry.offsets;
 
 /** As docs/reference/software-nic.md gives them. Of a real card only the limit that its drivers set is assumed. */
 const SOFTWARE_LIMITS = { minInlineHeader: 18, atomicSizes: [4, 8] };
@@ -79,14 +76,6 @@ function describe({ transport, receive, peer }: FuzzCase, profile: Profile): Val
   };
 }
 
-/** Gives a function that puts a stretch of the sandbox's memory back as it is now. */
-function snapshot(address: number, size: number): () => void {
-  const box = sandbox();
-  const copy = box.allocate(size);
-  box.bytes.copyWithin(copy, address, address + size);
-  return () => box.bytes.copyWithin(address, copy, copy + size);
-}
-
 /** The validator's state during one case. */
 export class CaseContext {
   readonly queue: QueueContext;
@@ -100,10 +89,8 @@ export class CaseContext {
     const keys = new KeyTable(keysOn(fuzzCase.transport));
     this.#keys = keys;
     this.queue = new QueueContext(describe(fuzzCase, profile), { keys, peerKeys: keys });
-    const table = (member: 'entries' | 'mask'): number =>
-      sandbox().view.getUint32(keys.address + records.KeyTable.offsets[member], true);
-    this.#restoreKeys = snapshot(table('entries'), (table('mask') + 1) * records.KeyEntry.size);
-    this.#restoreQueue = snapshot(this.queue.address, records.QueueContext.size);
+    this.#restoreKeys = keys.snapshot();
+    this.#restoreQueue = this.queue.snapshot();
   }
 
   restart(): this {
@@ -115,29 +102,22 @@ export class CaseContext {
 
   /** Has the next WQE's index checked, against a producer counter of 0. */
   checkIndex(): void {
-    const { view } = sandbox();
-    const flags = this.queue.address + CONTEXT.flags;
-    view.setUint32(flags, view.getUint32(flags, true) | ContextFlag.ring, true);
-    view.setUint32(this.queue.address + CONTEXT.producer, 0, true);
+    this.queue.expectIndex(0);
     this.#queueChanged = true;
   }
 
   /** Moves past a WQE that succeeds. */
-  advance(address: number, changesKey: boolean): void {
-    const { exports, view } = sandbox();
-    if (changesKey) exports.applyKeyChange(address, this.queue.address);
-    exports.advanceQueue(address, this.queue.address);
-    view.setUint32(this.queue.address + CONTEXT.producer, UNKNOWN, true);
+  advance(wqe: EntryBuffer, changesKey: boolean): void {
+    if (changesKey) wqe.applyKeyChange(0, this.queue);
+    wqe.advance(0, this.queue);
+    this.queue.producer = undefined;
     this.#keysChanged ||= changesKey;
     this.#queueChanged = true;
   }
 
   /** What the peer does for a SEND_INVAL. */
   invalidate(key: number): void {
-    const { exports, view } = sandbox();
-    const entry = exports.findKeySlot(this.#keys.address, key);
-    view.setUint16(entry + ENTRY.flags, view.getUint16(entry + ENTRY.flags, true) | KeyFlag.free, true);
-    view.setUint32(entry + ENTRY.qpn, UNKNOWN, true);
+    this.#keys.invalidate(key);
     this.#keysChanged = true;
   }
 }

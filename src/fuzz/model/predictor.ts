@@ -1,7 +1,6 @@
 import { Opcode } from '../../format/opcodes.js';
 import { faults, ruleTable } from '../../format/rules/index.js';
-import { records } from '../../sandbox/records/check.js';
-import { sandbox } from '../../sandbox/sandbox.js';
+import { hasErrors, lastReport } from '../../sandbox/report.js';
 import { readExpectation } from '../../wqe/findings.js';
 import type { Expectation, ExpectedStatus, Finding } from '../../wqe/index.js';
 import {
@@ -57,11 +56,9 @@ export interface Prediction {
   gap: Gap | undefined;
 }
 
-const REPORT = records.Report.offsets;
 const FIRST_FENCE = named('ctrl', 'fm', 'fence');
 const RULE_COUNT = ruleTable.length;
 const REMEMBERED_RULES = 2;
-const MAX_WARNINGS_VERDICT = 0xffff;
 
 const ruleOfFault = faults.map(({ rule }) => ruleTable.indexOf(rule));
 // The expectation follows from rules alone, and wording each finding would take longer than running the case.
@@ -77,8 +74,7 @@ export class Predictor {
   readonly memory = new MemoryModel();
   readonly #contexts: Contexts;
   readonly #staged = new StagedWqe();
-  readonly #box = sandbox();
-  readonly #report = this.#box.exports.reportAddress();
+  readonly #report = lastReport();
   readonly #expectations = new Map<number, Expectation>();
   #peerFailed = false;
   #keyIsUnfollowed = false;
@@ -100,7 +96,7 @@ export class Predictor {
       prediction.gap ??= this.memory.gap;
       if (status !== 'success' || prediction.gap) break;
       if (prediction.steps.length < fuzzCase.steps.length)
-        context.advance(this.#staged.address, this.#staged.get(Fields.opcode) === Opcode.UMR);
+        context.advance(this.#staged.buffer, this.#staged.get(Fields.opcode) === Opcode.UMR);
     }
     if (prediction.gap) this.memory.markAllUndefined();
     return prediction;
@@ -108,7 +104,7 @@ export class Predictor {
 
   #predictStep(step: Step, fuzzCase: FuzzCase, context: CaseContext, prediction: Prediction): ExpectedStatus {
     const staged = this.#staged.load(step.bytes);
-    const verdict = this.#box.exports.checkWqe(staged.address, staged.length, context.queue.address);
+    const verdict = staged.buffer.checkWqe(0, staged.length, context.queue);
     const rules = this.#brokenRules();
     const { status, dropped } = this.#expectation(rules, fuzzCase.transport);
     staged.readSegments();
@@ -116,7 +112,7 @@ export class Predictor {
     for (let position = 1; position < staged.count; position++) layout |= 1 << staged.kindAt(position);
     const opcode = staged.get(Fields.opcode);
     prediction.steps.push({ opcode, rules, layout, status });
-    prediction.hasError ||= verdict > MAX_WARNINGS_VERDICT;
+    prediction.hasError ||= hasErrors(verdict);
     prediction.gap = this.#gapOf(status, opcode);
     if (prediction.gap) return status;
 
@@ -172,7 +168,7 @@ export class Predictor {
 
   /** The validator's expectation for its last check. With up to two rules there are few enough to remember. */
   #expectation(rules: readonly number[], transport: FuzzTransport): Expectation {
-    const unpredictable = this.#box.view.getUint32(this.#report + REPORT.unpredictable, true);
+    const unpredictable = Number(this.#report.isUnpredictable);
     let key = 2 * fuzzTransports.indexOf(transport) + unpredictable;
     for (let position = 0; position < REMEMBERED_RULES; position++)
       key = key * (RULE_COUNT + 1) + (position < rules.length ? (rules[position] as number) : RULE_COUNT);
@@ -189,12 +185,9 @@ export class Predictor {
   }
 
   #brokenRules(): number[] {
-    const { view } = this.#box;
-    const { size, offsets } = records.FindingRecord;
     const rules: number[] = [];
-    let at = view.getUint32(this.#report + REPORT.findings, true) + offsets.fault;
-    for (let left = view.getUint32(this.#report + REPORT.findingCount, true); left > 0; left--, at += size) {
-      const rule = ruleOfFault[view.getUint16(at, true)] as number;
+    for (let position = 0, count = this.#report.faultCount; position < count; position++) {
+      const rule = ruleOfFault[this.#report.faultAt(position)] as number;
       if (rules.includes(rule)) continue;
       let place = rules.length;
       for (; place > 0 && (rules[place - 1] as number) > rule; place--) rules[place] = rules[place - 1] as number;

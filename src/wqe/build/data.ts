@@ -1,7 +1,7 @@
 import { integer, requireBytes, required, requireList, type U64, unsigned64 } from '../../base/values.js';
-import type { SandboxExports } from '../../sandbox/exports.js';
-import { sandbox } from '../../sandbox/sandbox.js';
-import type { Sge } from '../context.js';
+import type { Sge } from '../../format/context.js';
+import type { Draft } from '../../sandbox/draft.js';
+import { appendInlineSegment } from '../../sandbox/draft.js';
 import { limitOf } from './limits.js';
 
 /** A buffer in the peer's memory. */
@@ -25,38 +25,38 @@ export interface GatherOptions {
 export const MAX_POINTER_BYTES = limitOf('data', 'byte_count') + 1;
 const MAX_INLINE_BYTES = limitOf('inline', 'byte_count');
 
-export function appendPointer(exports: SandboxExports, buffer: Sge): void {
+export function appendPointer(draft: Draft, buffer: Sge): void {
   const length = integer('length', buffer.length, 0, MAX_POINTER_BYTES);
-  if (length !== 0) exports.appendData(length, integer('lkey', buffer.lkey), unsigned64('address', buffer.address));
+  if (length !== 0) draft.appendData(length, integer('lkey', buffer.lkey), unsigned64('address', buffer.address));
 }
 
 /** For a place where a pointer must stand, so that an empty one cannot be left out. */
-export function appendRequiredPointer(exports: SandboxExports, buffer: Sge, name: string): void {
+export function appendRequiredPointer(draft: Draft, buffer: Sge, name: string): void {
   if (required(name, buffer).length === 0) throw new RangeError(`${name} must not be empty: a length of 0 means 2 GiB`);
-  appendPointer(exports, buffer);
+  appendPointer(draft, buffer);
 }
 
-export function appendInline(exports: SandboxExports, bytes: Uint8Array): void {
+function appendInline(bytes: Uint8Array): void {
   const length = integer('the inline length', requireBytes('inline', bytes).length, 0, MAX_INLINE_BYTES);
-  if (length !== 0) sandbox().bytes.set(bytes, exports.appendInline(length));
+  if (length !== 0) appendInlineSegment(bytes, length);
 }
 
-export function appendPieces(exports: SandboxExports, data: readonly (Sge | InlineData)[]): void {
+export function appendPieces(draft: Draft, data: readonly (Sge | InlineData)[]): void {
   const { length } = requireList('data', data);
   for (let position = 0; position < length; position++) {
     const piece = data[position] as Sge & Partial<InlineData>;
-    if (required('an item of data', piece).inline === undefined) appendPointer(exports, piece);
-    else appendInline(exports, piece.inline as Uint8Array);
+    if (required('an item of data', piece).inline === undefined) appendPointer(draft, piece);
+    else appendInline(piece.inline as Uint8Array);
   }
 }
 
-export function appendGather(exports: SandboxExports, { inline, data }: GatherOptions): void {
-  if (inline !== undefined) appendInline(exports, inline);
-  if (data !== undefined) appendPieces(exports, data);
+export function appendGather(draft: Draft, { inline, data }: GatherOptions): void {
+  if (inline !== undefined) appendInline(inline);
+  if (data !== undefined) appendPieces(draft, data);
 }
 
-export function appendRemote(exports: SandboxExports, remote: RemoteBuffer): void {
-  exports.appendRaddr(
+export function appendRemote(draft: Draft, remote: RemoteBuffer): void {
+  draft.appendRaddr(
     unsigned64('remote.address', required('remote', remote).address),
     integer('remote.rkey', remote.rkey),
   );

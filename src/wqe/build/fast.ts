@@ -3,14 +3,17 @@
  * unusual or wrong is left to the general builder, which also words the errors.
  * The checks are written out against local constants, as helpers and imported bindings made it half as slow again.
  */
-import { sandbox } from '../../sandbox/sandbox.js';
-import type { Sge } from '../context.js';
-import { Wqe } from '../wqe.js';
-import type { GatherOptions, InlineData, RemoteBuffer } from './data.js';
-import type { ControlOptions } from './draft.js';
-import { limitOf, namesOf } from './limits.js';
 
-export const NO_REMOTE: RemoteBuffer = { address: 0n, rkey: 0 };
+import type { Sge } from '../../format/context.js';
+import { Opcode } from '../../format/opcodes.js';
+import { onePointerDraft } from '../../sandbox/draft.js';
+import { Wqe } from '../wqe.js';
+import type { ControlOptions } from './control.js';
+import type { GatherOptions, InlineData, RemoteBuffer } from './data.js';
+import { limitOf, namesOf } from './limits.js';
+import type { ReadOptions, SendWqeOptions, WriteOptions } from './messages.js';
+
+const NO_REMOTE: RemoteBuffer = { address: 0n, rkey: 0 };
 
 // Each is all ones, and so serves as a mask.
 const QPN_BITS = limitOf('ctrl', 'qpn') | 0;
@@ -18,15 +21,9 @@ const INDEX_BITS = limitOf('ctrl', 'index') | 0;
 const LENGTH_BITS = limitOf('data', 'byte_count') | 0;
 const SIGNALED = namesOf('ctrl', 'ce').always as number;
 
-function connect() {
-  // The draft lies in static memory, which this view reaches however the memory grows.
-  const { exports, words } = sandbox();
-  return { draft: exports.draftOnePointer, words, at: exports.fastDraftAddress() };
-}
+let onePointer: ReturnType<typeof onePointerDraft> | undefined;
 
-let connection: ReturnType<typeof connect> | undefined;
-
-export function buildFast(
+function buildFast(
   options: ControlOptions & GatherOptions,
   opcode: number,
   imm: number,
@@ -48,9 +45,9 @@ export function buildFast(
   if (typeof address !== 'bigint' || BigInt.asUintN(64, address) !== address) return undefined;
   if (typeof remoteAddress !== 'bigint' || BigInt.asUintN(64, remoteAddress) !== remoteAddress) return undefined;
 
-  connection ??= connect();
-  const { draft, words, at } = connection;
-  const size = draft(
+  onePointer ??= onePointerDraft();
+  const { write, words } = onePointer;
+  const size = write(
     opcode,
     index,
     qpn,
@@ -62,5 +59,25 @@ export function buildFast(
     lkey,
     address,
   );
-  return Wqe.copyFrom(words, at, size, 'rc');
+  return Wqe.copyFrom(words, 0, size, 'rc');
+}
+
+export function fastSend(options: SendWqeOptions): Wqe | undefined {
+  const isPlain = options.route === undefined && options.imm === undefined && options.invalidateRkey === undefined;
+  return isPlain ? buildFast(options, Opcode.SEND, 0, NO_REMOTE) : undefined;
+}
+
+export function fastWrite(options: WriteOptions): Wqe | undefined {
+  const { route, imm, remote } = options;
+  if (route !== undefined) return undefined;
+  return buildFast(
+    options,
+    imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM,
+    imm === undefined ? 0 : imm,
+    remote,
+  );
+}
+
+export function fastRead(options: ReadOptions): Wqe | undefined {
+  return options.route === undefined ? buildFast(options, Opcode.RDMA_READ, 0, options.remote) : undefined;
 }

@@ -1,13 +1,13 @@
 /** UMRs: WQEs that change a memory key. The WQE that next uses the key needs `fence: 'small'`. */
 
 import { flagsOf, integer, notOneOf, required, requireList, unsigned64 } from '../../base/values.js';
+import type { Access, Sge } from '../../format/context.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { Opcode } from '../../format/opcodes.js';
-import type { SandboxExports } from '../../sandbox/exports.js';
-import type { Access, Sge } from '../context.js';
+import type { Draft } from '../../sandbox/draft.js';
 import type { Wqe } from '../wqe.js';
+import { beginWqe, finishWqe } from './control.js';
 import { MAX_POINTER_BYTES } from './data.js';
-import { beginWqe, finishWqe } from './draft.js';
 import { allowedTransport, limitOf, namesOf, within } from './limits.js';
 import type { LocalOptions } from './local.js';
 
@@ -50,17 +50,17 @@ function accessBits(access: readonly Access[]): number {
   return flagsOf('access', access, namesOf('mkey', 'access'));
 }
 
-function appendKlm(exports: SandboxExports, { length, lkey, address }: Sge): void {
-  exports.appendKlm(
+function appendKlm(draft: Draft, { length, lkey, address }: Sge): void {
+  draft.appendKlm(
     integer('length', length, 0, MAX_POINTER_BYTES),
     integer('lkey', lkey),
     unsigned64('address', address),
   );
 }
 
-function finishUmr(exports: SandboxExports, options: LocalOptions, key: number): Wqe {
-  exports.appendZeros(-exports.draftSize() & (BLOCK_BYTES - 1));
-  return finishWqe(options, allowedTransport('UMR', options.transport), Opcode.UMR, 0, key);
+function finishUmr(draft: Draft, options: LocalOptions, key: number): Wqe {
+  draft.appendZeros(-draft.draftSize() & (BLOCK_BYTES - 1));
+  return finishWqe(draft, options, allowedTransport('UMR', options.transport), Opcode.UMR, 0, key);
 }
 
 function totalLength(entries: readonly Sge[]): bigint {
@@ -68,13 +68,13 @@ function totalLength(entries: readonly Sge[]): bigint {
   return entries.reduce((sum, entry) => sum + BigInt(integer('length', entry.length)), 0n);
 }
 
-export function localInvalidate(options: LocalInvalidateOptions): Wqe {
-  const exports = beginWqe();
-  exports.appendUnbind(1, 0);
-  return finishUmr(exports, options, integer('key', options.key));
+function localInvalidate(options: LocalInvalidateOptions): Wqe {
+  const draft = beginWqe();
+  draft.appendUnbind(1, 0);
+  return finishUmr(draft, options, integer('key', options.key));
 }
 
-export function bindWindow(options: BindWindowOptions): Wqe {
+function bindWindow(options: BindWindowOptions): Wqe {
   const { type, memory } = options;
   if (type !== 1 && type !== 2) notOneOf('type', type, ['1', '2']);
   const rkey = integer('rkey', options.rkey);
@@ -83,37 +83,39 @@ export function bindWindow(options: BindWindowOptions): Wqe {
     throw new RangeError('newRkey may differ from rkey only in its low byte');
   }
   const length = BigInt(integer('memory.length', required('memory', memory).length, 0, MAX_POINTER_BYTES));
-  const exports = beginWqe();
-  if (length === 0n) exports.appendUnbind(Number(type === 2), newRkey);
+  const draft = beginWqe();
+  if (length === 0n) draft.appendUnbind(Number(type === 2), newRkey);
   else {
     const start = options.zeroBased ? 0n : unsigned64('memory.address', memory.address);
     const qpn = within('mkey', 'qpn', options.qpn);
-    exports.appendBind(Number(type === 2), qpn, newRkey, accessBits(options.access), start, length);
-    appendKlm(exports, memory);
+    draft.appendBind(Number(type === 2), qpn, newRkey, accessBits(options.access), start, length);
+    appendKlm(draft, memory);
   }
-  return finishUmr(exports, options, rkey);
+  return finishUmr(draft, options, rkey);
 }
 
-export function keyList(options: KeyListOptions): Wqe {
+function keyList(options: KeyListOptions): Wqe {
   const { entries } = options;
   const key = integer('key', options.key);
-  const exports = beginWqe();
-  exports.appendIndirectKey(key, accessBits(options.access), totalLength(entries), entries.length);
-  for (const entry of entries) appendKlm(exports, entry);
-  return finishUmr(exports, options, key);
+  const draft = beginWqe();
+  draft.appendIndirectKey(key, accessBits(options.access), totalLength(entries), entries.length);
+  for (const entry of entries) appendKlm(draft, entry);
+  return finishUmr(draft, options, key);
 }
 
-export function keyInterleaved(options: KeyInterleavedOptions): Wqe {
+function keyInterleaved(options: KeyInterleavedOptions): Wqe {
   const { entries } = options;
   const key = integer('key', options.key);
   const repeat = integer('repeat', options.repeat);
   const cycleBytes = totalLength(entries);
-  const exports = beginWqe();
-  exports.appendIndirectKey(key, accessBits(options.access), cycleBytes * BigInt(repeat), entries.length + 1);
-  exports.appendRepeat(Number(cycleBytes), repeat, entries.length);
+  const draft = beginWqe();
+  draft.appendIndirectKey(key, accessBits(options.access), cycleBytes * BigInt(repeat), entries.length + 1);
+  draft.appendRepeat(Number(cycleBytes), repeat, entries.length);
   for (const { length, skip = 0, lkey, address } of entries) {
     const stride = integer('length plus skip', length + integer('skip', skip), 0, limitOf('repeatEntry', 'stride'));
-    exports.appendRepeatEntry(stride, length, integer('lkey', lkey), unsigned64('address', address));
+    draft.appendRepeatEntry(stride, length, integer('lkey', lkey), unsigned64('address', address));
   }
-  return finishUmr(exports, options, key);
+  return finishUmr(draft, options, key);
 }
+
+export default { localInvalidate, bindWindow, keyList, keyInterleaved };

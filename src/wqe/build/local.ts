@@ -11,13 +11,14 @@ import {
   type U64,
   unsigned64,
 } from '../../base/values.js';
+import type { Sge } from '../../format/context.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
-import { sandbox } from '../../sandbox/sandbox.js';
-import type { Sge } from '../context.js';
+import type { Draft } from '../../sandbox/draft.js';
+import { appendBytes } from '../../sandbox/draft.js';
 import type { Wqe } from '../wqe.js';
+import { beginWqe, type ControlOptions, finishWqe } from './control.js';
 import { appendRequiredPointer } from './data.js';
-import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
 import { allowedTransport, limitOf, namesOf, opmodOf, within } from './limits.js';
 
 export interface LocalOptions extends ControlOptions {
@@ -40,7 +41,7 @@ export interface MemcpyOptions extends LocalOptions {
   readonly status: LocalAddress;
 }
 
-export interface DumpOptions extends LocalOptions {
+export interface DumpWqeOptions extends LocalOptions {
   /** The card reads it and sends nothing. */
   readonly buffer: Sge;
 }
@@ -97,47 +98,51 @@ export interface OpaqueOptions extends LocalOptions {
 
 const WATCHED_WORD_BYTES = 8n;
 
-function finishLocal(options: LocalOptions, opcode: OpcodeName, opmod = 0): Wqe {
-  return finishWqe(options, allowedTransport(opcode, options.transport), Opcode[opcode], opmod);
+function finishLocal(draft: Draft, options: LocalOptions, opcode: OpcodeName, opmod = 0): Wqe {
+  return finishWqe(draft, options, allowedTransport(opcode, options.transport), Opcode[opcode], opmod);
 }
 
-export function nop(options: NopOptions): Wqe {
+function nop(options: NopOptions): Wqe {
   const ds = integer('ds', options.ds ?? 1, 0, limitOf('ctrl', 'ds'));
   if (ds === 0) throw new RangeError('ds must be at least 1');
-  beginWqe().appendZeros((ds - 1) * OCTOWORD_BYTES);
-  return finishLocal(options, 'NOP');
+  const draft = beginWqe();
+  draft.appendZeros((ds - 1) * OCTOWORD_BYTES);
+  return finishLocal(draft, options, 'NOP');
 }
 
-export function memcpy(options: MemcpyOptions): Wqe {
+function memcpy(options: MemcpyOptions): Wqe {
   const { status, length } = options;
-  const exports = beginWqe();
-  exports.appendMmo(
+  const draft = beginWqe();
+  draft.appendMmo(
     0,
     integer('status.lkey', required('status', status).lkey),
     unsigned64('status.address', status.address),
   );
   for (const side of ['source', 'destination'] as const) {
     const { address, lkey } = required(side, options[side]);
-    appendRequiredPointer(exports, { address, lkey, length }, 'the copy');
+    appendRequiredPointer(draft, { address, lkey, length }, 'the copy');
   }
-  return finishLocal(options, 'MMO', opmodOf('MMO', 'dma'));
+  return finishLocal(draft, options, 'MMO', opmodOf('MMO', 'dma'));
 }
 
-export function dump(options: DumpOptions): Wqe {
-  appendRequiredPointer(beginWqe(), options.buffer, 'buffer');
-  return finishLocal(options, 'DUMP');
+function dump(options: DumpWqeOptions): Wqe {
+  const draft = beginWqe();
+  appendRequiredPointer(draft, options.buffer, 'buffer');
+  return finishLocal(draft, options, 'DUMP');
 }
 
-export function waitCq(options: WaitCqOptions): Wqe {
-  beginWqe().appendWait(integer('count', options.count), integer('cqn', options.cqn));
-  return finishLocal(options, 'WAIT', opmodOf('WAIT', 'completion'));
+function waitCq(options: WaitCqOptions): Wqe {
+  const draft = beginWqe();
+  draft.appendWait(integer('count', options.count), integer('cqn', options.cqn));
+  return finishLocal(draft, options, 'WAIT', opmodOf('WAIT', 'completion'));
 }
 
-export function waitValue(options: WaitValueOptions): Wqe {
+function waitValue(options: WaitValueOptions): Wqe {
   const { memory } = options;
   const address = memory === undefined ? 0n : unsigned64('memory.address', memory.address);
   if (address % WATCHED_WORD_BYTES !== 0n) throw new RangeError('memory.address must be a multiple of 8');
-  beginWqe().appendWaitValue(
+  const draft = beginWqe();
+  draft.appendWaitValue(
     options.invert ? 1 : 0,
     lookUp('condition', options.condition, namesOf('waitValue', 'condition')),
     memory === undefined ? 0 : integer('memory.lkey', memory.lkey),
@@ -145,31 +150,28 @@ export function waitValue(options: WaitValueOptions): Wqe {
     unsigned64('value', options.value),
     unsigned64('mask', options.mask ?? MAX_U64),
   );
-  return finishLocal(options, 'WAIT', opmodOf('WAIT', memory === undefined ? 'time' : 'memory'));
+  return finishLocal(draft, options, 'WAIT', opmodOf('WAIT', memory === undefined ? 'time' : 'memory'));
 }
 
-export function enable(options: EnableOptions): Wqe {
+function enable(options: EnableOptions): Wqe {
   const { queue } = options;
   if (queue !== 'send' && queue !== 'receive') notOneOf('queue', queue, ['send', 'receive']);
-  beginWqe().appendEnable(integer('count', options.count), within('ctrl', 'qpn', options.targetQpn, 'targetQpn'));
-  return finishLocal(options, queue === 'send' ? 'SEND_ENABLE' : 'RECV_ENABLE');
+  const draft = beginWqe();
+  draft.appendEnable(integer('count', options.count), within('ctrl', 'qpn', options.targetQpn, 'targetQpn'));
+  return finishLocal(draft, options, queue === 'send' ? 'SEND_ENABLE' : 'RECV_ENABLE');
 }
 
-export function setPsv(options: SetPsvOptions): Wqe {
-  beginWqe().appendPsv(
-    integer('psv', options.psv),
-    0,
-    0,
-    unsigned64('transientSignature', options.transientSignature ?? 0),
-  );
-  return finishLocal(options, 'SET_PSV');
+function setPsv(options: SetPsvOptions): Wqe {
+  const draft = beginWqe();
+  draft.appendPsv(integer('psv', options.psv), 0, 0, unsigned64('transientSignature', options.transientSignature ?? 0));
+  return finishLocal(draft, options, 'SET_PSV');
 }
 
-export function tagMatching(options: TagMatchingOptions): Wqe {
+function tagMatching(options: TagMatchingOptions): Wqe {
   const flags = options.listCompletion ? ['signaled'] : [];
   if (options.softwareCount !== undefined) flags.push('countValid');
-  const exports = beginWqe();
-  exports.appendTm(
+  const draft = beginWqe();
+  draft.appendTm(
     lookUp('operation', options.operation, namesOf('tm', 'operation')),
     flagsOf('flags', flags, namesOf('tm', 'flags')),
     within('tm', 'index', options.entry ?? 0, 'entry'),
@@ -177,18 +179,19 @@ export function tagMatching(options: TagMatchingOptions): Wqe {
     unsigned64('tag', options.tag ?? 0),
     unsigned64('mask', options.mask ?? 0),
   );
-  if (options.operation === 'append') appendRequiredPointer(exports, options.buffer as Sge, 'buffer');
-  return finishLocal(options, 'TAG_MATCHING');
+  if (options.operation === 'append') appendRequiredPointer(draft, options.buffer as Sge, 'buffer');
+  return finishLocal(draft, options, 'TAG_MATCHING');
 }
 
 /** For opcodes whose body is not public, such as FLOW_TBL_ACCESS and ACCESS_ASO. */
-export function opaque(options: OpaqueOptions): Wqe {
+function opaque(options: OpaqueOptions): Wqe {
   const opcode = within('ctrl', 'opcode', options.opcode);
   const body = requireBytes('body', options.body ?? new Uint8Array(0));
-  const at = beginWqe().appendZeros(integer("the body's length", body.length, 0, MAX_WQE_BYTES));
-  sandbox().bytes.set(body, at);
+  const draft = beginWqe();
+  appendBytes(body, integer("the body's length", body.length, 0, MAX_WQE_BYTES));
   const transport = allowedTransport(opcodeName(opcode) ?? 'NOP', options.transport);
   return finishWqe(
+    draft,
     options,
     transport,
     opcode,
@@ -196,3 +199,5 @@ export function opaque(options: OpaqueOptions): Wqe {
     integer('imm', options.imm ?? 0),
   );
 }
+
+export default { nop, memcpy, dump, waitCq, waitValue, enable, setPsv, tagMatching, opaque };

@@ -1,9 +1,10 @@
 /** Sends, writes, reads and Ethernet's offloads. */
 
 import { integer, required, requireList } from '../../base/values.js';
+import type { Sge } from '../../format/context.js';
 import { Opcode, type OpcodeName } from '../../format/opcodes.js';
-import type { Sge } from '../context.js';
 import type { Wqe } from '../wqe.js';
+import { beginWqe, type ControlOptions, finishWqe } from './control.js';
 import {
   appendGather,
   appendPieces,
@@ -13,8 +14,6 @@ import {
   type InlineData,
   type RemoteBuffer,
 } from './data.js';
-import { beginWqe, type ControlOptions, finishWqe } from './draft.js';
-import { buildFast, NO_REMOTE } from './fast.js';
 import { opmodOf, within } from './limits.js';
 import {
   appendRoute,
@@ -26,7 +25,7 @@ import {
   streamOf,
 } from './route.js';
 
-export interface SendOptions extends ControlOptions, GatherOptions {
+export interface SendWqeOptions extends ControlOptions, GatherOptions {
   /** Default: RC. */
   readonly route?: Route;
   /** Immediate data, in host order. */
@@ -69,52 +68,36 @@ function sendOpcode(imm: number | undefined, invalidateRkey: number | undefined)
   return 'SEND_INVAL';
 }
 
-export function send(options: SendOptions): Wqe {
-  const { route, imm, invalidateRkey } = options;
-  const plain = route === undefined && imm === undefined && invalidateRkey === undefined;
-  return (plain ? buildFast(options, Opcode.SEND, 0, NO_REMOTE) : undefined) ?? anySend(options);
-}
-
-function anySend(options: SendOptions): Wqe {
+function send(options: SendWqeOptions): Wqe {
   const { route, imm, invalidateRkey } = options;
   const name = sendOpcode(imm, invalidateRkey);
-  const exports = beginWqe();
-  const transport = route === undefined ? 'rc' : appendRoute(exports, name, route);
-  appendGather(exports, options);
+  const draft = beginWqe();
+  const transport = route === undefined ? 'rc' : appendRoute(draft, name, route);
+  appendGather(draft, options);
   const word =
     invalidateRkey === undefined
       ? integer('imm', imm === undefined ? 0 : imm)
       : integer('invalidateRkey', invalidateRkey);
-  return finishWqe(options, transport, name === 'SEND' ? Opcode.SEND : Opcode[name], 0, word, streamOf(route));
+  return finishWqe(draft, options, transport, Opcode[name], 0, word, streamOf(route));
 }
 
-export function write(options: WriteOptions): Wqe {
-  const { route, imm = 0, remote } = options;
-  const opcode = options.imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
-  return (route === undefined ? buildFast(options, opcode, imm, remote) : undefined) ?? anyWrite(options, opcode);
+function write(options: WriteOptions): Wqe {
+  const { route, imm } = options;
+  const opcode = imm === undefined ? Opcode.RDMA_WRITE : Opcode.RDMA_WRITE_IMM;
+  const draft = beginWqe();
+  const transport = route === undefined ? 'rc' : appendRoute(draft, 'RDMA_WRITE', route);
+  appendRemote(draft, options.remote);
+  appendGather(draft, options);
+  return finishWqe(draft, options, transport, opcode, 0, integer('imm', imm === undefined ? 0 : imm), streamOf(route));
 }
 
-function anyWrite(options: WriteOptions, opcode: number): Wqe {
-  const { route, imm = 0 } = options;
-  const exports = beginWqe();
-  const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_WRITE', route);
-  appendRemote(exports, options.remote);
-  appendGather(exports, options);
-  return finishWqe(options, transport, opcode, 0, integer('imm', imm), streamOf(route));
-}
-
-export function read(options: ReadOptions): Wqe {
-  const { route, remote } = options;
-  return (route === undefined ? buildFast(options, Opcode.RDMA_READ, 0, remote) : undefined) ?? anyRead(options);
-}
-
-function anyRead(options: ReadOptions): Wqe {
+function read(options: ReadOptions): Wqe {
   const { route } = options;
-  const exports = beginWqe();
-  const transport = route === undefined ? 'rc' : appendRoute(exports, 'RDMA_READ', route);
-  appendRemote(exports, options.remote);
-  for (const buffer of requireList('data', options.data)) appendPointer(exports, buffer);
-  return finishWqe(options, transport, Opcode.RDMA_READ, 0, 0, streamOf(route));
+  const draft = beginWqe();
+  const transport = route === undefined ? 'rc' : appendRoute(draft, 'RDMA_READ', route);
+  appendRemote(draft, options.remote);
+  for (const buffer of requireList('data', options.data)) appendPointer(draft, buffer);
+  return finishWqe(draft, options, transport, Opcode.RDMA_READ, 0, 0, streamOf(route));
 }
 
 function segmentSize(value: number, name: string): number {
@@ -122,17 +105,17 @@ function segmentSize(value: number, name: string): number {
   return within('eth', 'mss', value, name);
 }
 
-export function tso(options: TsoOptions): Wqe {
-  const exports = beginWqe();
-  const transport = appendRoute(exports, 'TSO', options.route, segmentSize(options.mss, 'mss'));
+function tso(options: TsoOptions): Wqe {
+  const draft = beginWqe();
+  const transport = appendRoute(draft, 'TSO', options.route, segmentSize(options.mss, 'mss'));
   if (required('route.header', options.route.header).length < L2_HEADER_BYTES) {
     throw new RangeError(`TSO needs a header of at least ${L2_HEADER_BYTES} bytes`);
   }
-  appendGather(exports, options);
-  return finishWqe(options, transport, Opcode.TSO);
+  appendGather(draft, options);
+  return finishWqe(draft, options, transport, Opcode.TSO);
 }
 
-export function multiPacket(options: MultiPacketOptions): Wqe {
+function multiPacket(options: MultiPacketOptions): Wqe {
   const { packets, legacy, checksum, metadata } = options;
   const lengths = requireList('packets', packets).map((packet) => ('inline' in packet ? packet.inline : packet).length);
   if (lengths.length === 0 || lengths.includes(0)) throw new RangeError('give at least one packet, and no empty one');
@@ -140,9 +123,11 @@ export function multiPacket(options: MultiPacketOptions): Wqe {
     throw new RangeError('legacy multi-packet send takes only pointers, all of one length');
   }
   const opcode = legacy ? 'TSO' : 'ENHANCED_MPSW';
-  const exports = beginWqe();
+  const draft = beginWqe();
   const mss = legacy ? segmentSize(lengths[0] as number, "a packet's length") : 0;
-  appendRoute(exports, opcode, { transport: 'eth', checksum, metadata }, mss);
-  appendPieces(exports, packets);
-  return finishWqe(options, 'eth', Opcode[opcode], legacy ? opmodOf('TSO', 'multiPacket') : 0);
+  appendRoute(draft, opcode, { transport: 'eth', checksum, metadata }, mss);
+  appendPieces(draft, packets);
+  return finishWqe(draft, options, 'eth', Opcode[opcode], legacy ? opmodOf('TSO', 'multiPacket') : 0);
 }
+
+export default { send, write, read, tso, multiPacket };

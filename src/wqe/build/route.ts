@@ -4,8 +4,8 @@ import { fromHex, toHex } from '../../base/hex.js';
 import { flagsOf, integer, requireBytes, required, type U64, unsigned64 } from '../../base/values.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import type { OpcodeName, Transport } from '../../format/opcodes.js';
-import type { SandboxExports } from '../../sandbox/exports.js';
-import { sandbox } from '../../sandbox/sandbox.js';
+import type { Draft } from '../../sandbox/draft.js';
+import { appendEthSegment } from '../../sandbox/draft.js';
 import { allowedTransport, namesOf, within } from './limits.js';
 
 interface Path {
@@ -25,7 +25,7 @@ export interface GlobalRoute {
   readonly flowLabel?: number;
 }
 
-interface InfinibandPath extends Path {
+export interface InfinibandPath extends Path {
   readonly dlid: number;
   readonly pathBits?: number;
   readonly grh?: GlobalRoute;
@@ -33,7 +33,7 @@ interface InfinibandPath extends Path {
   readonly compact?: boolean;
 }
 
-interface RocePath extends Path {
+export interface RocePath extends Path {
   /** 6 bytes, or hex with optional colons. */
   readonly dmac: Uint8Array | string;
   readonly grh: GlobalRoute;
@@ -92,9 +92,9 @@ function identifier(value: Uint8Array | string, size: number, name: string): big
   return BigInt(`0x${toHex(bytes)}`);
 }
 
-function appendExtension(exports: SandboxExports, mac: bigint, grh: GlobalRoute | undefined, sendsGrh: boolean): void {
+function appendExtension(draft: Draft, mac: bigint, grh: GlobalRoute | undefined, sendsGrh: boolean): void {
   const gid = grh === undefined ? 0n : identifier(grh.dgid, GID_BYTES, 'dgid');
-  exports.appendAvExtension(
+  draft.appendAvExtension(
     mac,
     within('avExtension', 'trafficClass', grh?.trafficClass ?? 0),
     within('avExtension', 'hopLimit', grh?.hopLimit ?? 0),
@@ -107,12 +107,7 @@ function appendExtension(exports: SandboxExports, mac: bigint, grh: GlobalRoute 
 }
 
 /** `key` is a Q_Key as a number, or a DC key as a bigint. */
-function appendAddressVector(
-  exports: SandboxExports,
-  key: number | bigint,
-  destination: number,
-  path: AddressVector,
-): void {
+function appendAddressVector(draft: Draft, key: number | bigint, destination: number, path: AddressVector): void {
   const av: Partial<InfinibandPath & RocePath> = required('av', path);
   const roce = av.dmac !== undefined;
   if (av.compact && (roce || av.grh !== undefined)) throw new RangeError('a compact av has no room for a GRH or a MAC');
@@ -125,14 +120,14 @@ function appendAddressVector(
     within('av', 'pathBits', av.pathBits ?? 0),
     roce ? within('av', 'rlid', av.udpPort ?? 0, 'udpPort') : within('av', 'rlid', av.dlid as number, 'dlid'),
   ] as const;
-  if (typeof key === 'bigint') exports.appendDcAv(key, ...fields);
-  else exports.appendAv(key, ...fields);
+  if (typeof key === 'bigint') draft.appendDcAv(key, ...fields);
+  else draft.appendAv(key, ...fields);
   if (av.dmac !== undefined)
-    appendExtension(exports, identifier(av.dmac, MAC_BYTES, 'dmac'), required('grh', av.grh), false);
-  else if (!av.compact) appendExtension(exports, 0n, av.grh, av.grh !== undefined);
+    appendExtension(draft, identifier(av.dmac, MAC_BYTES, 'dmac'), required('grh', av.grh), false);
+  else if (!av.compact) appendExtension(draft, 0n, av.grh, av.grh !== undefined);
 }
 
-function appendEthernet(exports: SandboxExports, options: EthernetOptions, mss: number): void {
+function appendEthernet(draft: Draft, options: EthernetOptions, mss: number): void {
   const { header = NO_HEADER, vlan, parser = {} } = options;
   const offset = (name: 'outerL3' | 'outerL4' | 'innerL3' | 'innerL4'): number =>
     within('eth', 'swp_outer_l3_offset', parser[name] ?? 0, `parser.${name}`);
@@ -147,33 +142,28 @@ function appendEthernet(exports: SandboxExports, options: EthernetOptions, mss: 
     integer('metadata', options.metadata ?? 0),
   ] as const;
   const headerSize = within('eth', 'headerSize', requireBytes('header', header).length, "the header's length");
-  if (vlan === undefined) sandbox().bytes.set(header, exports.appendEth(...fields, headerSize));
-  else if (headerSize === 0) exports.appendEthVlan(...fields, within('ethVlan', 'vlan', vlan));
+  if (vlan === undefined) appendEthSegment(header, ...fields, headerSize);
+  else if (headerSize === 0) draft.appendEthVlan(...fields, within('ethVlan', 'vlan', vlan));
   else throw new RangeError('give vlan or header, not both: they share their bytes');
 }
 
 /** Appends the route's segments, if the opcode may travel that way, and returns the transport. */
-export function appendRoute(exports: SandboxExports, opcode: OpcodeName, route: Route, mss = 0): Transport {
+export function appendRoute(draft: Draft, opcode: OpcodeName, route: Route, mss = 0): Transport {
   allowedTransport(opcode, required('route.transport', required('route', route).transport));
-  if (route.transport === 'xrc') exports.appendXrc(within('xrc', 'srqn', route.srqn));
+  if (route.transport === 'xrc') draft.appendXrc(within('xrc', 'srqn', route.srqn));
   if (route.transport === 'dci') {
-    appendAddressVector(
-      exports,
-      unsigned64('dcKey', route.dcKey),
-      within('av', 'dqp_dct', route.dctn, 'dctn'),
-      route.av,
-    );
+    appendAddressVector(draft, unsigned64('dcKey', route.dcKey), within('av', 'dqp_dct', route.dctn, 'dctn'), route.av);
   }
   if (route.transport === 'ud' || route.transport === 'ipoib') {
     appendAddressVector(
-      exports,
+      draft,
       integer('qkey', route.qkey),
       within('av', 'dqp_dct', route.remoteQpn, 'remoteQpn'),
       route.av,
     );
   }
-  if (route.transport === 'ipoib') exports.appendZeros(OCTOWORD_BYTES);
-  if (route.transport === 'eth' || route.transport === 'ipoib') appendEthernet(exports, route, mss);
+  if (route.transport === 'ipoib') draft.appendZeros(OCTOWORD_BYTES);
+  if (route.transport === 'eth' || route.transport === 'ipoib') appendEthernet(draft, route, mss);
   return route.transport;
 }
 

@@ -1,7 +1,8 @@
 /** The builder's options as JSON: `{"op": "send", "qpn": 420, ...}`. */
+
 import * as v from 'valibot';
+import type { OptionalFields, RequiredFields, Schema } from '../../base/schema.js';
 import {
-  access,
   bytes,
   canonical,
   choice,
@@ -10,44 +11,60 @@ import {
   isObject,
   listOf,
   parse,
-  sge,
-  sgeFields,
   text,
   u32,
   u64,
   version,
 } from '../../base/schema.js';
+import type { Sge } from '../../format/context.js';
 import { type Transport, transports } from '../../format/opcodes.js';
-import { fieldOf } from '../../format/segments/index.js';
 import { wqe } from '../build/builder.js';
+import type { ControlOptions } from '../build/control.js';
+import type { InlineData, RemoteBuffer } from '../build/data.js';
+import { namesOf } from '../build/limits.js';
+import type { ReceiveWqeOptions } from '../build/receive.js';
+import type { EthernetOptions, GlobalRoute, InfinibandPath, RocePath, Route } from '../build/route.js';
 import type { Wqe } from '../wqe.js';
+import { access, sge, sgeFields } from './context.js';
 
-function named(type: string, name: string): v.GenericSchema<unknown, string> {
-  const { values, bits } = fieldOf(type, name);
-  return choice(Object.keys(values ?? bits ?? {}));
+type Builders = typeof wqe;
+type Header = { op?: string; version?: number; comment?: unknown };
+type Changes = { with?: Record<string, bigint> };
+type RouteOn<Name extends Transport> = Omit<Extract<Route, { transport: Name }>, 'transport'> & {
+  transport: Transport;
+};
+
+/** For a value of which the builder takes only some, and itself words the error for the rest. */
+const narrowed = <Narrow>(schema: v.GenericSchema): Schema<Narrow> => schema as Schema<Narrow>;
+
+function named<Name extends string>(type: string, name: string): Schema<Name> {
+  return narrowed(choice(Object.keys(namesOf(type, name))));
 }
 
-const piece = v.lazy((value) => (isObject(value) && 'inline' in value ? fields({ inline: bytes }, {}) : sge));
-const localAddress = fields({ address: u64, lkey: u32 }, {});
-const remote = fields({ address: u64, rkey: u32 }, {});
-const checksum = listOf(named('eth', 'cs_flags'));
+const inline = fields<InlineData>({ inline: bytes }, {});
+const piece = v.lazy((value) => (isObject(value) && 'inline' in value ? inline : sge));
+const localAddress = fields<Omit<Sge, 'length'>>({ address: u64, lkey: u32 }, {});
+const remote = fields<RemoteBuffer>({ address: u64, rkey: u32 }, {});
 
-const grh = fields({ dgid: text }, { gidIndex: u32, hopLimit: u32, trafficClass: u32, flowLabel: u32 });
+const grh = fields<GlobalRoute>({ dgid: text }, { gidIndex: u32, hopLimit: u32, trafficClass: u32, flowLabel: u32 });
 const path = { sl: u32, staticRate: u32, forceLoopback: flag };
-const av = v.lazy((value) =>
-  isObject(value) && 'dmac' in value
-    ? fields({ dmac: text, grh }, { ...path, udpPort: u32 })
-    : fields({ dlid: u32 }, { ...path, pathBits: u32, grh, compact: flag }),
-);
+const roce = fields<RocePath>({ dmac: text, grh }, { ...path, udpPort: u32 });
+const infiniband = fields<InfinibandPath>({ dlid: u32 }, { ...path, pathBits: u32, grh, compact: flag });
+const av = v.lazy((value) => (isObject(value) && 'dmac' in value ? roce : infiniband));
 const datagram = { remoteQpn: u32, qkey: u32, av };
-const parser = fields(
-  {},
-  { outerL3: u32, outerL4: u32, innerL3: u32, innerL4: u32, flags: listOf(named('eth', 'swp_flags')) },
-);
-const ethernet = { header: bytes, vlan: u32, checksum, metadata: u32, parser };
+const ethernet: OptionalFields<EthernetOptions> = {
+  header: bytes,
+  vlan: u32,
+  checksum: listOf(named('eth', 'cs_flags')),
+  metadata: u32,
+  parser: fields<NonNullable<EthernetOptions['parser']>>(
+    {},
+    { outerL3: u32, outerL4: u32, innerL3: u32, innerL4: u32, flags: listOf(named('eth', 'swp_flags')) },
+  ),
+};
 
 const transport = choice(transports);
-const routes: Readonly<Record<Transport, v.GenericSchema>> = {
+const routes: { readonly [Name in Transport]: Schema<RouteOn<Name>> } = {
   rc: fields({ transport }, {}),
   uc: fields({ transport }, {}),
   ud: fields({ transport, ...datagram }, {}),
@@ -56,54 +73,61 @@ const routes: Readonly<Record<Transport, v.GenericSchema>> = {
   eth: fields({ transport }, ethernet),
   ipoib: fields({ transport, ...datagram }, ethernet),
 };
-const route = v.lazy((value) => {
-  const chosen = v.safeParse(transport, isObject(value) ? value.transport : undefined);
-  return chosen.success ? routes[chosen.output] : fields({ transport }, isObject(value) ? anyKeysOf(value) : {});
-});
+const route = narrowed<never>(
+  v.lazy((value) => {
+    const chosen = v.safeParse(transport, isObject(value) ? value.transport : undefined);
+    if (chosen.success) return routes[chosen.output];
+    // Its other keys pass, so that the bad transport is what gets reported.
+    const others = Object.keys(isObject(value) ? value : {}).filter((key) => key !== 'transport');
+    return fields<unknown>({ transport }, Object.fromEntries(others.map((key) => [key, v.unknown()])));
+  }),
+);
 
-/** Lets an object's other keys pass, so that its bad transport is what gets reported. */
-function anyKeysOf({ transport: _, ...rest }: Record<string, unknown>): v.ObjectEntries {
-  return Object.fromEntries(Object.keys(rest).map((key) => [key, v.unknown()]));
-}
-
-const header = { op: text, version, comment: v.unknown() };
-const control = {
-  ...header,
+const header: OptionalFields<Header> = { op: text, version, comment: v.unknown() };
+const control: OptionalFields<ControlOptions & Changes> = {
   index: u32,
   signaled: flag,
   completion: named('ctrl', 'ce'),
-  fence: v.lazy((value) => (typeof value === 'boolean' ? flag : named('ctrl', 'fm'))),
+  fence: v.lazy((value) => (typeof value === 'boolean' ? flag : named<never>('ctrl', 'fm'))),
   solicited: flag,
   signature: flag,
   with: v.record(v.string(), u64, 'with must be an object of field paths and values'),
 };
 
-function operation(required: v.ObjectEntries, optional: v.ObjectEntries): v.GenericSchema {
-  return fields({ qpn: u32, ...required }, { ...control, ...optional });
+/** Takes what the options have beyond those of every WQE. */
+function operation<Options>(
+  required: NoInfer<RequiredFields<Omit<Options, keyof ControlOptions>>>,
+  optional: NoInfer<OptionalFields<Omit<Options, keyof ControlOptions>>>,
+): Schema<Options> {
+  return narrowed(fields<unknown>({ qpn: u32, ...required }, { ...header, ...control, ...optional }));
 }
 
 const gather = { inline: bytes, data: listOf(piece) };
 const atomic = { remote, result: sge };
 const local = { transport };
+const size = narrowed<4 | 8>(u32);
 
-const schemas: Readonly<Record<keyof typeof wqe, v.GenericSchema>> = {
+const schemas: { readonly [Op in keyof Builders]: Schema<Parameters<Builders[Op]>[0]> } = {
   send: operation({}, { route, ...gather, imm: u32, invalidateRkey: u32 }),
   write: operation({ remote }, { route, ...gather, imm: u32 }),
   read: operation({ remote, data: listOf(sge) }, { route }),
   compareSwap: operation({ ...atomic, compare: u64, swap: u64 }, { route }),
   fetchAdd: operation({ ...atomic, add: u64 }, { route }),
   maskedCompareSwap: operation(
-    { ...atomic, size: u32, compare: u64, swap: u64, compareMask: u64, swapMask: u64 },
+    { ...atomic, size, compare: u64, swap: u64, compareMask: u64, swapMask: u64 },
     { route },
   ),
-  maskedFetchAdd: operation({ ...atomic, size: u32, add: u64 }, { route, fieldBoundary: u64 }),
+  maskedFetchAdd: operation({ ...atomic, size, add: u64 }, { route, fieldBoundary: u64 }),
   tso: operation({ route, mss: u32 }, gather),
-  multiPacket: operation({ packets: listOf(piece) }, { legacy: flag, checksum, metadata: u32 }),
+  multiPacket: operation({ packets: listOf(piece) }, { legacy: flag, checksum: ethernet.checksum, metadata: u32 }),
   localInvalidate: operation({ key: u32 }, local),
-  bindWindow: operation({ type: u32, rkey: u32, newRkey: u32, memory: sge, access }, { ...local, zeroBased: flag }),
+  bindWindow: operation(
+    { type: narrowed<1 | 2>(u32), rkey: u32, newRkey: u32, memory: sge, access },
+    { ...local, zeroBased: flag },
+  ),
   keyList: operation({ key: u32, access, entries: listOf(sge) }, local),
   keyInterleaved: operation(
-    { key: u32, access, entries: listOf(fields(sgeFields, { skip: u32 })), repeat: u32 },
+    { key: u32, access, entries: listOf(fields<Sge & { skip?: number }>(sgeFields, { skip: u32 })), repeat: u32 },
     local,
   ),
   memcpy: operation({ source: localAddress, destination: localAddress, length: u32, status: localAddress }, local),
@@ -121,16 +145,21 @@ const schemas: Readonly<Record<keyof typeof wqe, v.GenericSchema>> = {
   ),
   nop: operation({}, { ...local, ds: u32 }),
   opaque: operation({ opcode: u32 }, { ...local, opmod: u32, imm: u32, body: bytes }),
-  receive: fields(
+  receive: fields<ReceiveWqeOptions & Header>(
     { data: listOf(sge) },
-    { ...header, stride: u32, next: u32, signature: fields({ qpn: u32, counter: u32 }, {}) },
+    {
+      ...header,
+      stride: u32,
+      next: u32,
+      signature: fields<NonNullable<ReceiveWqeOptions['signature']>>({ qpn: u32, counter: u32 }, {}),
+    },
   ),
 };
 
 /** Builds what a description asks for. Throws a TypeError or RangeError that names the field. */
 export function buildDescription(description: Readonly<Record<string, unknown>>): Wqe | Uint8Array {
-  const op = canonical(Object.keys(schemas) as (keyof typeof wqe)[], description.op, 'op');
-  const options = parse(schemas[op], description, 'the description') as { with?: Record<string, bigint> };
+  const op = canonical(Object.keys(schemas) as (keyof Builders)[], description.op, 'op');
+  const options = parse(narrowed<Changes>(schemas[op]), description, 'the description');
   const built = (wqe[op] as (options: unknown) => Wqe | Uint8Array)(options);
   return built instanceof Uint8Array || options.with === undefined ? built : built.with(options.with);
 }

@@ -1,13 +1,19 @@
 /** A validation context as JSON. */
-import * as v from 'valibot';
-import { access, bytes, choice, fields, flag, listOf, parse, sge, u32, u64, version } from '../../base/schema.js';
-import { transports } from '../../format/opcodes.js';
-import { deviceProfiles, type ValidationContext } from '../context.js';
 
-const COUNTER_RANGE = 0x1_0000n;
+import * as v from 'valibot';
+import { bytes, choice, fields, flag, listOf, parse, u32, u64, version } from '../../base/schema.js';
+import type { DeviceProfile, KeyInfo, PeerContext, RingContext, Sge } from '../../format/context.js';
+import { deviceProfiles, type ValidationContext } from '../../format/context.js';
+import { transports } from '../../format/opcodes.js';
+
+type Commented<Type> = Type & { comment?: unknown };
+
+export const access = listOf(choice(['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic']));
+export const sgeFields = { address: u64, length: u32, lkey: u32 };
+export const sge = fields<Sge>(sgeFields, {});
 
 const keys = listOf(
-  fields(
+  fields<Commented<KeyInfo>>(
     { key: u32 },
     {
       address: u64,
@@ -18,12 +24,13 @@ const keys = listOf(
       free: flag,
       maxEntries: u32,
       kind: choice(['region', 'window', 'indirect']),
+      remoteInvalidate: flag,
       comment: v.unknown(),
     },
   ),
 );
 
-const profile = fields(
+const profile = fields<DeviceProfile>(
   {},
   {
     maxWqeBytes: u32,
@@ -38,10 +45,10 @@ const profileNames = Object.keys(deviceProfiles) as (keyof typeof deviceProfiles
 
 const counter = v.pipe(
   u64,
-  v.transform((value) => Number(value % COUNTER_RANGE)),
+  v.transform((value) => Number(BigInt.asUintN(16, value))),
 );
 
-const context = fields(
+const context = fields<Commented<ValidationContext> & { version?: number }>(
   {},
   {
     version,
@@ -59,8 +66,8 @@ const context = fields(
     staleBytes: flag,
     device: v.lazy((value) => (typeof value === 'string' ? choice(profileNames) : profile)),
     keys,
-    ring: fields({}, { blocks: u32, producer: counter, consumer: counter, doorbellRecord: bytes }),
-    peer: fields(
+    ring: fields<RingContext>({}, { blocks: u32, producer: counter, consumer: counter, doorbellRecord: bytes }),
+    peer: fields<PeerContext>(
       {},
       {
         keys,

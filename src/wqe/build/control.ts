@@ -4,8 +4,8 @@ import { integer, lookUp } from '../../base/values.js';
 import { MAX_WQE_BYTES } from '../../format/field.js';
 import type { Transport } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
-import type { SandboxExports } from '../../sandbox/exports.js';
-import { sandbox } from '../../sandbox/sandbox.js';
+import type { Draft } from '../../sandbox/draft.js';
+import { beginDraft, draftWords } from '../../sandbox/draft.js';
 import { Wqe } from '../wqe.js';
 import { limitOf, namesOf } from './limits.js';
 
@@ -31,10 +31,8 @@ const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
 const SIGNALED = lookUp('completion', 'always', completions);
 
-export function beginWqe(): SandboxExports {
-  const { exports } = sandbox();
-  exports.beginDraft(CTRL_BYTES);
-  return exports;
+export function beginWqe(): Draft {
+  return beginDraft(CTRL_BYTES);
 }
 
 function fenceMode(fence: ControlOptions['fence']): number {
@@ -52,6 +50,7 @@ function completionMode(options: ControlOptions): number {
 }
 
 export function finishWqe(
+  draft: Draft,
   options: ControlOptions,
   transport: Transport,
   opcode: number,
@@ -59,8 +58,7 @@ export function finishWqe(
   imm = 0,
   streamId = 0,
 ): Wqe {
-  const { exports, words } = sandbox();
-  const size = exports.finishWqe(
+  const size = draft.finishWqe(
     opcode,
     opmod,
     integer('index', options.index ?? 0, 0, MAX_INDEX),
@@ -72,6 +70,6 @@ export function finishWqe(
     imm,
   );
   if (size > MAX_WQE_BYTES) throw new RangeError(`the WQE would take ${size} bytes, and ds allows ${MAX_WQE_BYTES}`);
-  if (options.signature) exports.signWqe();
-  return Wqe.copyFrom(words, exports.draftAddress(), size, transport);
+  if (options.signature) draft.signWqe();
+  return Wqe.copyFrom(draftWords(), 0, size, transport);
 }

@@ -1,5 +1,5 @@
 import type { U64 } from '../base/values.js';
-import type { Transport } from '../format/opcodes.js';
+import type { Transport } from './opcodes.js';
 
 /** A local buffer. */
 export interface Sge {

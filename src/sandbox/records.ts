@@ -1,1 +1,0 @@
-export { records } from './records/check.js';
