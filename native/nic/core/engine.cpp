@@ -22,6 +22,7 @@ void EraseIf(std::vector<T>& items, Predicate predicate) {
 }  // namespace
 
 bool Engine::RunPass() {
+  if (scheduler.next_release() != kNever) scheduler.Release(clock.Now());
   bool active = Poll();
   if (!timers_.empty()) ExpireTimers(clock.Now(), false);
   // A retry that is refused again is not activity, or a missing receive would keep the device spinning.
@@ -43,12 +44,13 @@ uint64_t Engine::Step(StepOptions options) {
   const uint64_t finished_before = finished_;
   stepping_ = true;
   discarding_ = options.discard;
-  if (clock.stopped()) clock.AdvanceTo(clock.Now() + kShortestStep);
+  if (clock.stopped() && !options.once) clock.AdvanceTo(clock.Now() + kShortestStep);
   ExpireTimers(kNever, false);
   Poll();
+  if (options.once && ready_.empty()) scheduler.SkipToNextRelease();
   do {
     while (RunReady()) continue;
-  } while (options.exhaust_retries && ExpireTimers(kNever, true));
+  } while ((!options.once && scheduler.SkipToNextRelease()) || (options.exhaust_retries && ExpireTimers(kNever, true)));
   stepping_ = discarding_ = false;
   observers.Tell(&Observer::OnPass, clock.Now());
   return finished_ - finished_before;
@@ -86,7 +88,7 @@ bool Engine::ExpireTimers(Nanoseconds now, bool only_bounded) {
 }
 
 Nanoseconds Engine::next_deadline() const {
-  Nanoseconds earliest = kNever;
+  Nanoseconds earliest = scheduler.next_release();
   for (const Timer& timer : timers_) earliest = std::min(earliest, timer.deadline);
   return clock.ToMachineTime(earliest);
 }
@@ -182,6 +184,11 @@ void Engine::Schedule(QueuePair& qp) {
   ready_.push_back(&qp);
 }
 
+void Engine::OnDoorbell(QueuePair& qp) {
+  scheduler.Tell(&Policy::OnDoorbell, qp);
+  Schedule(qp);
+}
+
 void Engine::ScheduleAt(QueuePair& qp, Nanoseconds deadline, bool bounded) {
   EraseIf(timers_, [&](const Timer& timer) { return timer.qp == &qp; });
   timers_.push_back({&qp, deadline, bounded});
@@ -194,6 +201,7 @@ void Engine::Forget(QueuePair& qp) {
   EraseIf(ready_, is_this);
   EraseIf(watched_, is_this);
   EraseIf(timers_, [&](const Timer& timer) { return timer.qp == &qp; });
+  scheduler.Forget(qp);
   qp.scheduled = false;
 }
 

@@ -7,6 +7,7 @@
 #include "nic/core/link.h"
 #include "nic/core/observer.h"
 #include "nic/core/random.h"
+#include "nic/core/scheduler.h"
 #include "nic/core/work.h"
 #include "nic/ethernet/wire.h"
 
@@ -17,6 +18,8 @@ struct StepOptions {
   bool discard = false;
   // Runs finite retry counts out, in place of one retry for each step.
   bool exhaust_retries = false;
+  // Ends at most one hold, in place of them all, so that the program can look at the state between two stages.
+  bool once = false;
 };
 
 class Engine {
@@ -32,7 +35,7 @@ class Engine {
   bool RunPass();
   // Ends every timer once, and runs until nothing can move. Returns how many send WQEs finished.
   uint64_t Step(StepOptions options);
-  // When the first timer ends, by the machine's clock.
+  // When the first timer or hold ends, by the machine's clock.
   Nanoseconds next_deadline() const;
   // Whether there is anything that could ask for work without a system call.
   bool needs_polling() const;
@@ -53,6 +56,8 @@ class Engine {
   void Transmit(Frame& frame);
   uint32_t FragmentBytesTo(const Address& destination) const;
   void Schedule(QueuePair& qp);
+  // Schedules a queue pair that has been rung.
+  void OnDoorbell(QueuePair& qp);
   // `bounded` says that waiting like this again and again must come to an end.
   void ScheduleAt(QueuePair& qp, Nanoseconds deadline, bool bounded);
   // Receives have no doorbell, so a queue pair that is flushing must be looked at on every pass.
@@ -69,6 +74,7 @@ class Engine {
   Clock clock;
   Random random;
   Observers observers;
+  Scheduler scheduler{*this};
   Wire wire;
   // Reused for every message, so that the data path allocates nothing.
   Spans requester_spans;

@@ -102,10 +102,6 @@ bool TouchEachPage(Payload payload, Touch touch) {
   });
 }
 
-bool IsReadable(Payload payload) {
-  return TouchEachPage(payload, [](const volatile uint8_t* byte) { (void)*byte; });
-}
-
 }  // namespace
 
 void InstallGuard() {
@@ -151,6 +147,10 @@ bool IsMapped(uint64_t address, uint64_t bytes) {
   const uint64_t slack = address % static_cast<uint64_t>(getpagesize());
   if (address == slack || address + bytes < address || bytes > INT64_MAX) return false;
   return msync(HostPointer(address - slack), bytes + slack, MS_ASYNC) == 0;
+}
+
+bool IsReadable(Payload payload) {
+  return TouchEachPage(payload, [](const volatile uint8_t* byte) { (void)*byte; });
 }
 
 bool IsWritable(Payload payload) {

@@ -52,7 +52,8 @@ class Payload {
   const Span* end_ = nullptr;
 };
 
-// Finds out without changing a byte.
+// These find out without changing a byte.
+bool IsReadable(Payload payload);
 bool IsWritable(Payload payload);
 
 enum class CopyResult { kDone, kSourceFault, kTargetFault };

@@ -28,6 +28,10 @@ constexpr bool IsReliable(Service service) {
   return service != Service::kUc && service != Service::kUd && service != Service::kEthernet;
 }
 
+constexpr bool IsConnected(Service service) {
+  return service == Service::kRc || service == Service::kUc || service == Service::kXrcInitiator;
+}
+
 enum class Operation : uint8_t {
   kSend,
   kWrite,
@@ -64,6 +68,10 @@ struct Request {
     kInvalidate = 1 << 2,
     // Nothing older awaits a response, so the responder takes this one whatever it expected.
     kOldest = 1 << 3,
+    // Out of sequence: moves the data that an earlier request, already accepted, left out.
+    kRemainder = 1 << 4,
+    // A write that must be refused, harmlessly, unless its key has relaxed ordering.
+    kOnlyIfRelaxed = 1 << 5,
   };
 
   // Never reused by a queue pair, not even for a retry.
@@ -108,6 +116,8 @@ enum class Verdict : uint8_t {
   kLengthError,
   // The request's payload could not be read. Only delivery inside one process sees this.
   kSourceFault,
+  // Answers kOnlyIfRelaxed.
+  kStrictKey,
 };
 
 // Answers one request, and acknowledges earlier sends and writes too. A read's data is its payload.
@@ -118,7 +128,8 @@ struct Response {
   uint32_t destination_qpn = 0;
   Verdict verdict = Verdict::kAcknowledged;
   uint8_t rnr_timer = 0;
-  uint8_t reserved[6] = {};
+  uint8_t is_for_remainder = 0;
+  uint8_t reserved[5] = {};
 };
 
 inline Response ResponseTo(const Request& request, Verdict verdict) {
@@ -127,6 +138,7 @@ inline Response ResponseTo(const Request& request, Verdict verdict) {
   response.destination = request.source;
   response.destination_qpn = request.source_qpn;
   response.verdict = verdict;
+  response.is_for_remainder = (request.flags & Request::kRemainder) != 0;
   return response;
 }
 

@@ -36,9 +36,21 @@ class Observer {
   virtual void OnQueuePair(const QueuePair&, Change) {}
   virtual void OnKey(const Key&, Change) {}
 
-  // A send WQE has been read and has not yet run. Set `status` to fail it, or `not_before` to delay it.
+  // A send WQE has been read and has not yet run. Set `status` to fail it.
   // WQEs that are only flushed or discarded are not shown.
   virtual void OnFetch(const QueuePair&, Work&) {}
+
+  // A send WQE leaves the device: its completion, if it has one, comes next. Flushed WQEs are shown too.
+  virtual void OnRetire(const QueuePair&, const Work&) {}
+
+  // A request has reached the queue pair that it is meant for, and is about to run.
+  virtual void OnRequest(const QueuePair&, const Request&) {}
+
+  // The card is about to write the program's memory. With `in_completion` the library does so, when it polls.
+  virtual void OnPlace(Payload /*target*/, bool /*in_completion*/) {}
+
+  // A receive is about to complete. Send completions of this queue pair that are no longer held go first.
+  virtual void OnReceiveDue(const QueuePair&) {}
 
   // A completion, in the card's own format, is about to become visible.
   virtual void OnCompletion(const QueuePair&, const CompletionQueue&, const uint8_t* /*entry*/, size_t /*bytes*/) {}

@@ -25,7 +25,12 @@ bool IsWellFormed(const Request& request, Payload payload) {
   if (payload.bytes() != (Fetches(request.operation) ? 0 : request.length)) return false;
   if (Fetches(request.operation) && !IsReliable(request.service)) return false;
   const bool whole = request.length == request.message_length;
-  if (IsAtomic(request.operation)) return whole && (request.length == 4 || request.length == 8);
+  if (IsAtomic(request.operation)) {
+    // An empty one is only checked. It runs as a remainder.
+    return (whole || request.length == 0) && (request.message_length == 4 || request.message_length == 8);
+  }
+  const bool takes_receive = request.operation == Operation::kSend || (request.flags & Request::kImmediate);
+  if (takes_receive && (request.flags & Request::kRemainder)) return false;
   return request.service != Service::kUd || (whole && request.operation == Operation::kSend);
 }
 
@@ -61,7 +66,9 @@ void Responder::Accept(const Request& request, Payload payload, Response& respon
 }
 
 bool Responder::IsForUs(const Request& request) const {
-  if (qp_.state() < IBV_QPS_RTR || qp_.state() == IBV_QPS_ERR) return false;
+  // The request that a remainder belongs to was accepted before any error.
+  const bool stopped = qp_.state() == IBV_QPS_ERR && !(request.flags & Request::kRemainder);
+  if (qp_.state() < IBV_QPS_RTR || stopped) return false;
   if (qp_.service() != ResponderOf(request.service)) return false;
   switch (qp_.service()) {
     case Service::kRc:
@@ -89,7 +96,8 @@ Responder::Stream& Responder::StreamOf(const Request& request) {
 
 Verdict Responder::Run(const Request& request, Payload payload, Response& response, Payload& data) {
   Stream& stream = StreamOf(request);
-  if (!(request.flags & Request::kOldest) && request.sequence != stream.expected_sequence) return Verdict::kDropped;
+  const bool in_sequence = (request.flags & Request::kOldest) || request.sequence == stream.expected_sequence;
+  if (!in_sequence && !response.is_for_remainder) return Verdict::kDropped;
   if (qp_.service() == Service::kDcTarget && request.access_key != qp_.dc_access_key) return Verdict::kAccessError;
   if (const Verdict verdict = qp_.Admit(request); verdict != Verdict::kAcknowledged) return verdict;
   const bool connected = &stream == &connection_ && qp_.service() != Service::kUd;
@@ -104,6 +112,12 @@ Verdict Responder::Run(const Request& request, Payload payload, Response& respon
     delivery.pd = delivery.srq->setup.pd.get();
   }
 
+  if (request.flags & Request::kOnlyIfRelaxed) {
+    const Key* key = qp_.adapter.keys.FindByIndex(request.rkey);
+    if (key == nullptr || !(key->access & IBV_ACCESS_RELAXED_ORDERING)) return Verdict::kStrictKey;
+  }
+
+  qp_.engine.observers.Tell(&Observer::OnRequest, qp_, request);
   Verdict verdict;
   if (request.operation == Operation::kSend) {
     verdict = RunSend(delivery);
@@ -115,7 +129,7 @@ Verdict Responder::Run(const Request& request, Payload payload, Response& respon
   } else {
     verdict = Reject(RunAtomic(delivery, response));
   }
-  if (verdict == Verdict::kAcknowledged) stream.expected_sequence = request.sequence + 1;
+  if (verdict == Verdict::kAcknowledged && !response.is_for_remainder) stream.expected_sequence = request.sequence + 1;
   return verdict;
 }
 
@@ -162,7 +176,7 @@ Verdict Responder::Scatter(const Delivery& delivery, const Receive& receive, Rec
     const Span source{reinterpret_cast<uint8_t*>(&header), sizeof header};
     spans.clear();
     if (!receive.segments.Resolve(keys, accessor, 0, header_bytes, spans) ||
-        Copy(Payload(spans), Payload(source)) != CopyResult::kDone) {
+        Place(Payload(source)) != CopyResult::kDone) {
       return fail(IBV_WC_LOC_PROT_ERR, Verdict::kOperationError);
     }
   }
@@ -174,12 +188,21 @@ Verdict Responder::Scatter(const Delivery& delivery, const Receive& receive, Rec
   const uint32_t limit = std::min(qp_.receive_completion_data_limit, receive.completion_data_limit);
   const bool small = request.length != 0 && request.length == completion.length && request.length <= limit;
   if (small && receive.segments.HoldsPointers(keys, request.length) && IsWritable(Payload(spans))) {
+    qp_.engine.observers.Tell(&Observer::OnPlace, Payload(spans), true);
     spans.assign(1, {buffer, request.length});
     completion.data = buffer;
   }
-  const CopyResult copied = Copy(Payload(spans), delivery.payload);
+  const CopyResult copied =
+      completion.data != nullptr ? Copy(Payload(spans), delivery.payload) : Place(delivery.payload);
   if (copied == CopyResult::kTargetFault) return fail(IBV_WC_LOC_PROT_ERR, Verdict::kOperationError);
   return copied == CopyResult::kDone ? Verdict::kAcknowledged : Verdict::kSourceFault;
+}
+
+// Copies to the memory in `responder_spans`.
+CopyResult Responder::Place(Payload source) const {
+  const Payload target(qp_.engine.responder_spans);
+  qp_.engine.observers.Tell(&Observer::OnPlace, target, false);
+  return Copy(target, source);
 }
 
 bool Responder::Invalidate(const Delivery& delivery) {
@@ -204,7 +227,7 @@ Verdict Responder::RunWrite(const Delivery& delivery) {
 
   Verdict verdict = ResolveRemote(delivery, IBV_ACCESS_REMOTE_WRITE);
   if (verdict == Verdict::kAcknowledged) {
-    const CopyResult copied = Copy(Payload(qp_.engine.responder_spans), delivery.payload);
+    const CopyResult copied = Place(delivery.payload);
     if (copied == CopyResult::kSourceFault) verdict = Verdict::kSourceFault;
     if (copied == CopyResult::kTargetFault) verdict = Verdict::kAccessError;
   }
@@ -224,9 +247,10 @@ Verdict Responder::RunWrite(const Delivery& delivery) {
 
 Verdict Responder::RunAtomic(const Delivery& delivery, Response& response) {
   const Request& request = delivery.request;
-  if (request.remote_address % request.length != 0) return Verdict::kInvalidRequest;
+  if (request.remote_address % request.message_length != 0) return Verdict::kInvalidRequest;
   const Verdict verdict = ResolveRemote(delivery, IBV_ACCESS_REMOTE_ATOMIC);
-  if (verdict != Verdict::kAcknowledged) return verdict;
+  if (verdict != Verdict::kAcknowledged || request.length == 0) return verdict;
+  qp_.engine.observers.Tell(&Observer::OnPlace, Payload(qp_.engine.responder_spans), false);
   const bool done = ApplyAtomic(request, Payload(qp_.engine.responder_spans), response.atomic_result);
   return done ? Verdict::kAcknowledged : Verdict::kAccessError;
 }
@@ -282,6 +306,8 @@ void Responder::Complete(const Receive& receive, ReceiveCompletion& completion) 
   completion.srq = receive.srq_number == 0 ? nullptr : qp_.adapter.shared_receive_queues.Find(receive.srq_number);
   if (receive.srq_number != 0 && completion.srq == nullptr) return;
   CompletionQueue& cq = qp_.service() == Service::kXrcTarget ? *completion.srq->setup.cq : *qp_.setup.receive_cq;
+  qp_.engine.observers.Tell(&Observer::OnReceiveDue, qp_);
+  qp_.requester.RetireReleased();
   if (!cq.CompleteReceive(qp_, completion)) qp_.Fail(IBV_EVENT_QP_FATAL);
 }
 

@@ -51,6 +51,7 @@ class Responder {
   Verdict RunAtomic(const Delivery& delivery, Response& response);
   Verdict ResolveRemote(const Delivery& delivery, uint32_t right);
   Verdict Scatter(const Delivery& delivery, const Receive& receive, ReceiveCompletion& completion, uint8_t* buffer);
+  CopyResult Place(Payload source) const;
   bool Invalidate(const Delivery& delivery);
 
   Receive* TakeReceive(const Delivery& delivery, Receive& fresh);

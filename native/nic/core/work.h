@@ -58,6 +58,44 @@ class SegmentList {
   Segment segments_[kMaxSegments];
 };
 
+// What a WQE waits for before it starts. The small fence waits for local operations alone.
+enum class Fence : uint8_t { kNone, kSmall, kFull };
+
+// The kinds of Operation::kLocal that differ in what may pass them.
+enum class Local : uint8_t { kOther, kKeyChange, kCopy };
+
+constexpr uint32_t kNoStream = UINT32_MAX;
+
+// How a Policy would have one WQE stray from running whole, in order and at once. It can only choose among what
+// MayPass allows.
+struct Plan {
+  // What is left undone when the work starts.
+  enum class Remainder : uint8_t {
+    kNone,
+    // The first `bytes` of a read, a plain write or an atomic's result.
+    kData,
+    // The same for a plain write, provided that its key has relaxed ordering.
+    kRelaxedData,
+    kLocalOperation,
+    // The source is read once more, as for a retransmission.
+    kRereading,
+  };
+  static constexpr uint8_t kPoison = 0xdb;
+
+  Remainder remainder = Remainder::kNone;
+  // Later work may start before the remainder has run.
+  bool passable = false;
+  // A read's target holds kPoison until the remainder has run.
+  bool poisons = false;
+  // While the work is held at Stage::kGather, later work that travels apart from it may start.
+  bool gives_way = false;
+  uint32_t bytes = 0;
+  // For the policy's own use.
+  Nanoseconds gather_at = 0;
+  Nanoseconds remainder_at = 0;
+  Nanoseconds complete_at = 0;
+};
+
 // The part of a Work that starts afresh for each WQE.
 struct WorkState {
   // Set by the card: the operation, its flags and remote memory, and on unconnected services the destination.
@@ -70,14 +108,15 @@ struct WorkState {
   uint8_t vendor_status = 0;
   bool signaled = false;
   bool reports_flush = true;
-  // Waits until all earlier work is complete.
-  bool fenced = false;
+  Fence fence = Fence::kNone;
+  Local local = Local::kOther;
   bool result_is_big_endian = false;
   // A result up to this size may go in the completion.
   uint32_t completion_data_limit = 0;
   uint32_t wqe_bytes = 0;
-  // An observer may hold the work back until this time.
-  Nanoseconds not_before = 0;
+  // Only on a DC initiator that has streams.
+  uint32_t stream = kNoStream;
+  Plan plan;
 
   // The requester's progress. `verdict` is the last refusal, for cards that tell more of them apart than verbs does.
   Verdict verdict = Verdict::kAcknowledged;
@@ -86,6 +125,9 @@ struct WorkState {
   uint32_t fragment_bytes = 0;
   uint32_t fragments_in_flight = 0;
   uint32_t completion_data_bytes = 0;
+  uint32_t remainder_bytes_done = 0;
+  bool remainder_refused = false;
+  bool has_strict_key = false;
   bool prepared = false;
   bool all_sent = false;
   struct Work* next = nullptr;
@@ -102,7 +144,10 @@ struct Work : WorkState {
     segments.Clear();
   }
 
-  bool finished() const { return fragments_in_flight == 0 && (all_sent || status != IBV_WC_SUCCESS); }
+  bool has_remainder() const { return plan.remainder != Plan::Remainder::kNone; }
+  bool finished() const {
+    return fragments_in_flight == 0 && (status != IBV_WC_SUCCESS || (all_sent && !has_remainder()));
+  }
 };
 
 struct ReceiveWork {

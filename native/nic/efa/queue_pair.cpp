@@ -92,6 +92,7 @@ bool QueuePair::PollDoorbell() {
   const uint16_t announced = send_ring_.announced();
   if (announced != last_announced_) {
     last_announced_ = announced;
+    engine.OnDoorbell(*this);
     if (reorder_) pause_deadline_ = engine.clock.Now() + kPause;
   } else if (pause_deadline_ == kNever) {
     return false;

@@ -172,6 +172,9 @@ bool Fabric::ReadRequests(Channel& channel, bool peer_is_gone) {
       saturated_ = true;
       return false;
     }
+    // The peer answered our send before it could reply to it, and programs count on the two completing in that order.
+    const auto called = called_.find(channel.peer_node());
+    if (called != called_.end() && called->second->has_unread()) ReadResponses(*called->second);
     if (NodeOf(request.source) == channel.peer_node()) engine_.Deliver(request, payload);
     return true;
   });

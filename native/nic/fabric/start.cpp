@@ -26,7 +26,9 @@ void AtExit() {
     Engine& engine = finishing->engine;
     // A stall must be seen by two audits.
     for (int audit = 0; audit < 2; ++audit) {
-      for (int pass = 0; pass < kMaxPassesAtExit && engine.RunPass(); ++pass) continue;
+      for (int pass = 0; pass < kMaxPassesAtExit; ++pass) {
+        if (!engine.RunPass() && !engine.scheduler.SkipToNextRelease()) break;
+      }
       if (!engine.observers.empty()) engine.Audit();
     }
   });

@@ -37,10 +37,11 @@ Status RunMemcpy(const nic::QueuePair& qp, Work& work) {
     from.clear();
     to.clear();
     if (!keys.Resolve(reading, {source.key, source.address + offset, bytes}, from) ||
-        !keys.Resolve(writing, {target.key, target.address + offset, bytes}, to) ||
-        Copy(Payload(to), Payload(from)) != CopyResult::kDone) {
+        !keys.Resolve(writing, {target.key, target.address + offset, bytes}, to)) {
       return IBV_WC_LOC_PROT_ERR;
     }
+    qp.engine.observers.Tell(&Observer::OnPlace, Payload(to), false);
+    if (Copy(Payload(to), Payload(from)) != CopyResult::kDone) return IBV_WC_LOC_PROT_ERR;
   }
   return IBV_WC_SUCCESS;
 }

@@ -52,7 +52,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
   if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
     engine.ReportFault(*this, Fault::kSendRingOverrun, counter);
   }
-  engine.Schedule(*this);
+  engine.OnDoorbell(*this);
   return true;
 }
 
@@ -115,8 +115,7 @@ bool QueuePair::FetchSend(Work& work, bool header_only) {
   }
   const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey}, work);
   work.status = parsed.status;
-  // Whether a stream has failed is known only when all earlier work is complete.
-  work.fenced |= streams.has_value();
+  if (streams) work.stream = control.stream;
   if (!parsed.modelled) engine.ReportFault(*this, Fault::kNotModelled);
   return true;
 }

@@ -44,6 +44,13 @@ bool IsAssigned(uint8_t opcode) {
   }
 }
 
+// Modes 2 to 4 wait for reads and atomics at the least. No source says that any of them leaves a local operation out.
+Fence FenceOf(const Control& control) {
+  const int mode = control.fm_ce_se >> kFenceShift;
+  if (mode == 0) return Fence::kNone;
+  return mode == MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE >> kFenceShift ? Fence::kSmall : Fence::kFull;
+}
+
 // Says what a message opcode does. False for any other opcode.
 bool DescribeMessage(const Control& control, Request& request) {
   switch (control.opcode) {
@@ -214,11 +221,13 @@ Parsed ParseWqe(const QueueFacts& queue, Work& work) {
   WqeReader reader(work);
   const Control control = TakeControl(reader);
   if (control.qpn != queue.qpn) return kMalformed;
-  // The small fence waits only for local operations, and those never overlap later work here.
-  work.fenced = control.fm_ce_se >> kFenceShift > MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE >> kFenceShift;
+  work.request.service = queue.service;
+  work.fence = FenceOf(control);
   const bool is_frame = queue.service == Service::kEthernet && control.opcode == MLX5_OPCODE_SEND;
   if (!is_frame && DescribeMessage(control, work.request)) return ParseMessage(queue, control, reader, work);
   work.request.operation = Operation::kLocal;
+  if (control.opcode == MLX5_OPCODE_UMR) work.local = Local::kKeyChange;
+  if (control.opcode == MLX5_OPCODE_MMO) work.local = Local::kCopy;
   return ParseLocal(queue, control);
 }
 

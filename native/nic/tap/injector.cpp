@@ -47,7 +47,7 @@ void Injector::OnFetch(const QueuePair& qp, Work& work) {
     if (rule.action == kFail) {
       work.status = static_cast<Status>(rule.amount);
     } else if (rule.action == kDelay) {
-      work.not_before = std::max(work.not_before, clock_.Now()) + rule.amount;
+      work.plan.gather_at = std::max(work.plan.gather_at, clock_.Now()) + rule.amount;
     } else {
       cut_until_ = std::max(cut_until_, rule.amount == 0 ? kNever : clock_.Now() + rule.amount);
     }

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "nic/core/observer.h"
+#include "nic/core/scheduler.h"
 #include "nic/tap/recorder.h"
 
 namespace wqekit::nic::tap {
 
-class Injector final : public Observer {
+class Injector final : public Observer, public Policy {
  public:
   // `recorder` is told of each injection.
   Injector(const Clock& clock, Recorder& recorder) : clock_(clock), recorder_(recorder) {}
@@ -19,6 +20,9 @@ class Injector final : public Observer {
 
   // Counts a WQE and applies the rules that pick it.
   void OnFetch(const QueuePair& qp, Work& work) override;
+  Nanoseconds HoldUntil(Stage stage, const QueuePair&, const Work* work) override {
+    return stage == Stage::kGather ? work->plan.gather_at : 0;
+  }
   bool Reaches(const Request&) override { return clock_.Now() >= cut_until_; }
 
  private:

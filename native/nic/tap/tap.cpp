@@ -94,7 +94,10 @@ void Start(Nic& nic) {
   running = tap.get();
   if (!collector.empty()) Report::SetListener(WriteReport);
   nic.engine.observers.Add(std::move(tap));
-  if (!faults.empty()) nic.engine.observers.Add(std::move(injector));
+  if (!faults.empty()) {
+    nic.engine.scheduler.Add(*injector);
+    nic.engine.observers.Add(std::move(injector));
+  }
   fabric::FinishWorkAtExit(nic);
 }
 

@@ -1,5 +1,3 @@
-#include "nic/core/requester.h"
-
 #include <endian.h>
 
 #include <algorithm>
@@ -10,9 +8,6 @@
 namespace wqekit::nic {
 namespace {
 
-// Bounds on one turn, so that neither other queue pairs nor commands wait long.
-constexpr int kActionsPerTurn = 64;
-constexpr uint64_t kMaxInFlight = 128;
 constexpr Nanoseconds kBusyLinkDelay = 20 * kMicrosecond;
 constexpr uint8_t kEndlessRnrRetries = 7;
 
@@ -25,10 +20,6 @@ Nanoseconds RnrDelay(uint8_t code) {
   const int step = code % 32 == 0 ? 32 : code % 32;
   if (step == 1) return kUnit;
   return (step % 2 == 0 ? 2 * kUnit : 3 * kUnit) << (step / 2 - 1);
-}
-
-bool IsConnected(Service service) {
-  return service == Service::kRc || service == Service::kUc || service == Service::kXrcInitiator;
 }
 
 uint32_t LocalRightFor(Operation operation) {
@@ -57,94 +48,6 @@ Status StatusOf(Verdict verdict) {
 
 }  // namespace
 
-Requester::Requester(QueuePair& qp)
-    : qp_(qp), next_sequence_(qp.engine.NewSequenceBase()), awaited_sequence_(next_sequence_) {}
-
-bool Requester::Run() {
-  running_ = true;
-  int actions = 0;
-  do {
-    Retire();
-  } while (actions++ < kActionsPerTurn && Advance());
-  running_ = false;
-  return actions > kActionsPerTurn;
-}
-
-bool Requester::Advance() {
-  if (qp_.state() == IBV_QPS_ERR) return FlushOne();
-  if (waiting_) return false;
-  if (unsent_ == nullptr && (qp_.state() != IBV_QPS_RTS || !Fetch(qp_.engine.discarding()))) return false;
-  Work& work = *unsent_;
-  if (!work.all_sent && work.status == IBV_WC_SUCCESS && !Issue(work)) return false;
-  if (waiting_ || unsent_ != &work) return true;
-  // Nothing may overtake work that is going to stop the queue.
-  if (work.status != IBV_WC_SUCCESS) return &work == oldest_ && work.finished();
-  if (work.all_sent) unsent_ = work.next;
-  return true;
-}
-
-bool Requester::FlushOne() {
-  Rewind();
-  fails_on_timeout_ = nullptr;
-  if (oldest_ == nullptr && !Fetch(true)) return false;
-  oldest_->status = IBV_WC_WR_FLUSH_ERR;
-  oldest_->vendor_status = 0;
-  CompleteOldest();
-  return true;
-}
-
-bool Requester::Fetch(bool header_only) {
-  Work& work = qp_.engine.AcquireWork();
-  if (!qp_.FetchSend(work, header_only)) {
-    qp_.engine.ReleaseWork(work);
-    return false;
-  }
-  (newest_ == nullptr ? oldest_ : newest_->next) = &work;
-  newest_ = &work;
-  if (unsent_ == nullptr) unsent_ = &work;
-  if (header_only) {
-    work.all_sent = true;
-  } else {
-    qp_.engine.observers.Tell(&Observer::OnFetch, qp_, work);
-  }
-  return true;
-}
-
-bool Requester::Issue(Work& work) {
-  if (work.not_before != 0) {
-    const Nanoseconds now = qp_.engine.clock.Now();
-    const Nanoseconds delay = work.not_before - std::min(now, work.not_before);
-    work.not_before = 0;
-    Wait(delay, true);
-    return false;
-  }
-  if (!work.prepared) {
-    if (MustWaitForEarlier(work)) return false;
-    work.prepared = true;
-    if (qp_.IsCancelled(work)) {
-      work.status = IBV_WC_WR_FLUSH_ERR;
-      return true;
-    }
-    if (work.request.operation == Operation::kLocal) {
-      work.status = qp_.RunLocal(work);
-      work.all_sent = true;
-      return true;
-    }
-    work.status = Prepare(work);
-    if (work.status != IBV_WC_SUCCESS) return true;
-  }
-  return in_flight() < kMaxInFlight && SendFragment(work);
-}
-
-bool Requester::MustWaitForEarlier(const Work& work) const {
-  if (&work == oldest_) return false;
-  if (work.fenced || work.request.operation == Operation::kLocal) return true;
-  // Responses keep their order only when they come from one responder.
-  const Request& earlier = oldest_->request;
-  return !IsConnected(qp_.service()) && (work.request.destination_qpn != earlier.destination_qpn ||
-                                         !Names(work.request.destination, earlier.destination));
-}
-
 Status Requester::Prepare(Work& work) {
   Request& request = work.request;
   const uint32_t limit = qp_.service() == Service::kUd ? kMtuBytes : kMaxMessageBytes;
@@ -152,7 +55,6 @@ Status Requester::Prepare(Work& work) {
   if (!work.segments.Check(qp_.adapter.keys, qp_.AccessorFor(LocalRightFor(request.operation)))) {
     return IBV_WC_LOC_PROT_ERR;
   }
-  request.service = qp_.service();
   request.message_length = static_cast<uint32_t>(work.segments.bytes());
   request.source = qp_.port->address;
   request.source_qpn = qp_.number;
@@ -169,10 +71,7 @@ bool Requester::SendFragment(Work& work) {
   Request& request = work.request;
   request.offset = work.bytes_sent;
   request.length = FragmentAt(work, work.bytes_sent);
-  Spans& spans = qp_.engine.requester_spans;
-  spans.clear();
-  if (!Fetches(request.operation) && !work.segments.Resolve(qp_.adapter.keys, qp_.AccessorFor(kAccessLocalRead),
-                                                            request.offset, request.length, spans)) {
+  if (!Gather(work, request.offset, request.length)) {
     work.status = IBV_WC_LOC_PROT_ERR;
     return true;
   }
@@ -185,7 +84,7 @@ bool Requester::SendFragment(Work& work) {
   work.bytes_sent += request.length;
   work.all_sent = request.is_last();
   ++work.fragments_in_flight;
-  const SendResult result = qp_.engine.Send(request, Payload(spans));
+  const SendResult result = qp_.engine.Send(request, Payload(qp_.engine.requester_spans));
 
   if (!reliable && (result == SendResult::kSent || result == SendResult::kUnreachable)) {
     Acknowledge(work);
@@ -200,7 +99,7 @@ bool Requester::SendFragment(Work& work) {
   if (result == SendResult::kSourceFault) {
     work.status = IBV_WC_LOC_PROT_ERR;
   } else if (result == SendResult::kBusy && in_flight() == 0) {
-    Wait(kBusyLinkDelay, false);
+    WaitForRoom();
   } else if (in_flight() == 0) {
     Refuse(work, Verdict::kDropped, 0);
   } else {
@@ -210,13 +109,32 @@ bool Requester::SendFragment(Work& work) {
   return true;
 }
 
+// Leaves the source's memory in `requester_spans`.
+bool Requester::Gather(const Work& work, uint32_t offset, uint32_t length) {
+  Spans& spans = qp_.engine.requester_spans;
+  spans.clear();
+  return Fetches(work.request.operation) ||
+         work.segments.Resolve(qp_.adapter.keys, qp_.AccessorFor(kAccessLocalRead), offset, length, spans);
+}
+
 Work* Requester::OldestInFlight() const {
-  Work* work = oldest_;
+  Work* work = undone_;
   while (work != nullptr && work->fragments_in_flight == 0) work = work->next;
   return work;
 }
 
 void Requester::OnResponse(const Response& response, Payload payload) {
+  if (response.is_for_remainder) {
+    TakeRemainderResponse(response, payload);
+  } else {
+    TakeResponse(response, payload);
+  }
+  if (running_) return;
+  Retire();
+  qp_.engine.Schedule(qp_);
+}
+
+void Requester::TakeResponse(const Response& response, Payload payload) {
   // Responses to requests that a rewind or a reset has given up fall outside this range.
   if (response.sequence - awaited_sequence_ >= in_flight()) return;
   Work* work = OldestInFlight();
@@ -225,17 +143,12 @@ void Requester::OnResponse(const Response& response, Payload payload) {
     Acknowledge(*work);
     work = OldestInFlight();
   }
-  if (response.verdict != Verdict::kAcknowledged) {
-    Refuse(*work, response.verdict, response.rnr_timer);
-  } else {
-    if (Fetches(work->request.operation) && work->status == IBV_WC_SUCCESS) {
-      work->status = StoreResult(*work, response, payload);
-    }
-    Acknowledge(*work);
+  if (response.verdict != Verdict::kAcknowledged) return Refuse(*work, response.verdict, response.rnr_timer);
+  if (Fetches(work->request.operation) && work->status == IBV_WC_SUCCESS) {
+    const uint32_t offset = work->bytes_acknowledged;
+    work->status = StoreResult(*work, offset, FragmentAt(*work, offset), response, payload);
   }
-  if (running_) return;
-  Retire();
-  qp_.engine.Schedule(qp_);
+  Acknowledge(*work);
 }
 
 void Requester::Acknowledge(Work& work) {
@@ -245,8 +158,7 @@ void Requester::Acknowledge(Work& work) {
   retries_used_ = rnr_retries_used_ = 0;
 }
 
-Status Requester::StoreResult(Work& work, const Response& response, Payload payload) {
-  const uint32_t length = FragmentAt(work, work.bytes_acknowledged);
+Status Requester::StoreResult(Work& work, uint32_t offset, uint32_t length, const Response& response, Payload payload) {
   uint8_t result[sizeof(uint64_t)];
   const Span result_span{result, length};
   if (IsAtomic(work.request.operation)) {
@@ -263,11 +175,13 @@ Status Requester::StoreResult(Work& work, const Response& response, Payload payl
   const KeyTable& keys = qp_.adapter.keys;
   Spans& spans = qp_.engine.requester_spans;
   spans.clear();
-  if (!work.segments.Resolve(keys, qp_.AccessorFor(IBV_ACCESS_LOCAL_WRITE), work.bytes_acknowledged, length, spans)) {
+  if (!work.segments.Resolve(keys, qp_.AccessorFor(IBV_ACCESS_LOCAL_WRITE), offset, length, spans)) {
     return IBV_WC_LOC_PROT_ERR;
   }
-  if (work.signaled && work.request.message_length <= work.completion_data_limit &&
-      work.segments.HoldsPointers(keys, length)) {
+  const bool in_completion = work.signaled && length == work.request.message_length &&
+                             length <= work.completion_data_limit && work.segments.HoldsPointers(keys, length);
+  qp_.engine.observers.Tell(&Observer::OnPlace, Payload(spans), in_completion);
+  if (in_completion) {
     if (!IsWritable(Payload(spans))) return IBV_WC_LOC_PROT_ERR;
     spans.assign(1, {work.completion_data, length});
     work.completion_data_bytes = length;
@@ -280,6 +194,11 @@ Status Requester::StoreResult(Work& work, const Response& response, Payload payl
 // A responder drops everything that follows a request which it refused.
 void Requester::Refuse(Work& work, Verdict verdict, uint8_t rnr_timer) {
   Rewind();
+  if (verdict == Verdict::kStrictKey && (work.request.flags & Request::kOnlyIfRelaxed)) return KeepInOrder(work);
+  RetryOrFail(work, verdict, rnr_timer);
+}
+
+void Requester::RetryOrFail(Work& work, Verdict verdict, uint8_t rnr_timer) {
   work.verdict = verdict;
   if (work.status != IBV_WC_SUCCESS) return;
   if (verdict == Verdict::kDropped) {
@@ -313,8 +232,9 @@ void Requester::RetryAfterRnr(Work& work, uint8_t rnr_timer) {
 }
 
 void Requester::Rewind() {
+  const bool was_overtaking = std::exchange(overtaker_, nullptr) != nullptr;
   if (in_flight() == 0) return;
-  unsent_ = OldestInFlight();
+  if (!was_overtaking) unsent_ = OldestInFlight();
   for (Work* work = unsent_; work != nullptr; work = work->next) {
     if (work->fragments_in_flight == 0) continue;
     work->fragments_in_flight = 0;
@@ -323,6 +243,8 @@ void Requester::Rewind() {
   }
   awaited_sequence_ = next_sequence_;
 }
+
+void Requester::WaitForRoom() { Wait(kBusyLinkDelay, false); }
 
 void Requester::Wait(Nanoseconds delay, bool bounded) {
   waiting_ = true;
@@ -337,57 +259,16 @@ void Requester::OnTimer() {
 
 // What was in flight may have run, so sending it again could run it twice.
 void Requester::OnPeerLost(uint32_t node) {
+  if (landing_ != nullptr && NodeOf(landing_->request.destination) == node) {
+    std::exchange(landing_, nullptr)->status = IBV_WC_RETRY_EXC_ERR;
+    qp_.engine.Schedule(qp_);
+  }
   Work* work = OldestInFlight();
   if (work == nullptr || NodeOf(work->request.destination) != node) return;
   Rewind();
   work->verdict = Verdict::kDropped;
   work->status = IBV_WC_RETRY_EXC_ERR;
   qp_.engine.Schedule(qp_);
-}
-
-void Requester::Retire() {
-  while (oldest_ != nullptr && oldest_->finished()) {
-    const bool failed = oldest_->status != IBV_WC_SUCCESS;
-    // The state changes first, so that a program which sees the completion also sees the error state.
-    const bool fatal = failed && !qp_.Survives(*oldest_);
-    if (fatal && qp_.state() != IBV_QPS_ERR) qp_.MoveTo(IBV_QPS_ERR);
-    CompleteOldest();
-    if (!fatal) continue;
-    // Only the first failure is a cause. Whatever follows it is flushed, even if it had finished.
-    Rewind();
-    for (Work* work = oldest_; work != nullptr; work = work->next) {
-      work->status = IBV_WC_SUCCESS;
-      work->all_sent = false;
-    }
-  }
-}
-
-void Requester::CompleteOldest() {
-  Work& work = *oldest_;
-  oldest_ = work.next;
-  if (oldest_ == nullptr) newest_ = nullptr;
-  if (unsent_ == &work) unsent_ = work.next;
-  if (fails_on_timeout_ == &work) fails_on_timeout_ = nullptr;
-  bool reported = work.signaled;
-  if (work.status != IBV_WC_SUCCESS) {
-    reported = work.status != IBV_WC_WR_FLUSH_ERR || work.reports_flush;
-    retries_used_ = rnr_retries_used_ = 0;
-  }
-  if (reported && !qp_.setup.send_cq->CompleteSend(qp_, work)) qp_.Fail(IBV_EVENT_QP_FATAL);
-  qp_.engine.CountFinished();
-  qp_.engine.ReleaseWork(work);
-}
-
-void Requester::Reset() {
-  while (oldest_ != nullptr) {
-    Work& work = *oldest_;
-    oldest_ = work.next;
-    qp_.engine.ReleaseWork(work);
-  }
-  newest_ = unsent_ = fails_on_timeout_ = nullptr;
-  awaited_sequence_ = next_sequence_;
-  retries_used_ = rnr_retries_used_ = 0;
-  waiting_ = false;
 }
 
 }  // namespace wqekit::nic

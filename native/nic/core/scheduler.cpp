@@ -1,0 +1,58 @@
+#include "nic/core/scheduler.h"
+
+#include <algorithm>
+
+#include "nic/core/queue_pair.h"
+
+namespace wqekit::nic {
+
+void Scheduler::Remove(const Policy& policy) {
+  policies_.erase(std::remove(policies_.begin(), policies_.end(), &policy), policies_.end());
+  Reconsider();
+}
+
+bool Scheduler::fetches_ahead() const {
+  return std::any_of(policies_.begin(), policies_.end(), [](const Policy* policy) { return policy->fetches_ahead(); });
+}
+
+bool Scheduler::Ask(Stage stage, QueuePair& qp, const Work* work) {
+  Nanoseconds until = 0;
+  for (Policy* policy : policies_) until = std::max(until, policy->HoldUntil(stage, qp, work));
+  if (until == 0 || until <= engine_.clock.Now()) return false;
+  Nanoseconds& held_until = qp.requester.held_until;
+  if (held_until == kNever) held_.push_back(&qp);
+  held_until = std::min({held_until, until, kNever - 1});
+  next_release_ = std::min(next_release_, held_until);
+  return true;
+}
+
+bool Scheduler::Release(Nanoseconds now) {
+  if (held_.empty() || now < next_release_) return false;
+  next_release_ = kNever;
+  size_t kept = 0;
+  for (QueuePair* qp : held_) {
+    if (qp->requester.held_until > now) {
+      next_release_ = std::min(next_release_, qp->requester.held_until);
+      held_[kept++] = qp;
+    } else {
+      qp->requester.held_until = kNever;
+      engine_.Schedule(*qp);
+    }
+  }
+  held_.resize(kept);
+  return true;
+}
+
+bool Scheduler::SkipToNextRelease() {
+  if (held_.empty()) return false;
+  engine_.clock.AdvanceTo(next_release_);
+  return Release(engine_.clock.Now());
+}
+
+void Scheduler::Forget(QueuePair& qp) {
+  if (std::exchange(qp.requester.held_until, kNever) == kNever) return;
+  held_.erase(std::find(held_.begin(), held_.end(), &qp));
+  if (held_.empty()) next_release_ = kNever;
+}
+
+}  // namespace wqekit::nic

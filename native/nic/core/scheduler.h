@@ -1,0 +1,82 @@
+// Decides when each stage of a send WQE runs. With no policy, every stage runs at once.
+#pragma once
+
+#include <vector>
+
+#include "nic/core/work.h"
+
+namespace wqekit::nic {
+
+class Engine;
+class QueuePair;
+
+// In the order in which a WQE goes through them. Each resolves keys and touches memory only when it runs.
+enum class Stage {
+  // Copies the WQE out of its ring.
+  kFetch,
+  // Reads the source, and delivers the request.
+  kGather,
+  // Takes the peer's acknowledgement. Only work that is planned to read its source again stops here.
+  kRespond,
+  // Does what the work's plan left for later: places data, or runs a local operation.
+  kScatter,
+  // Retires the work, and writes its completion if it asked for one.
+  kComplete,
+};
+
+// Holds stages back. Every method is called under the device lock.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  // Returns the time, by the engine's clock, before which the stage must not run. The question is asked again then, and
+  // on each earlier turn of the queue pair. Some answer must be in the past. There is no work yet at kFetch.
+  virtual Nanoseconds HoldUntil(Stage stage, const QueuePair& qp, const Work* work) = 0;
+
+  // Whether WQEs are fetched as soon as they are rung, even while an earlier one waits.
+  virtual bool fetches_ahead() const { return false; }
+  virtual void OnDoorbell(const QueuePair&) {}
+  // May fill in `work.plan`, just after the fetch.
+  virtual void MakePlan(const QueuePair&, Work&) {}
+  // `later` starts although `earlier`, on the same queue pair, has yet to take effect.
+  virtual void OnPassing(const QueuePair&, const Work& /*earlier*/, const Work& /*later*/) {}
+  // A stage that has begun is no longer held by any policy.
+  virtual void OnStage(Stage, const QueuePair&, const Work&) {}
+};
+
+class Scheduler {
+ public:
+  explicit Scheduler(Engine& engine) : engine_(engine) {}
+
+  void Add(Policy& policy) { policies_.push_back(&policy); }
+  void Remove(const Policy& policy);
+
+  template <typename Event, typename... Arguments>
+  void Tell(Event event, Arguments&&... arguments) const {
+    for (Policy* policy : policies_) (policy->*event)(arguments...);
+  }
+
+  // If so, the queue pair gets another turn when the hold ends.
+  bool Holds(Stage stage, QueuePair& qp, const Work* work) { return !policies_.empty() && Ask(stage, qp, work); }
+  bool fetches_ahead() const;
+
+  // Gives a turn to each queue pair whose hold has ended by `now`, and says whether there was one.
+  bool Release(Nanoseconds now);
+  // For a policy that has changed its mind: gives every held queue pair a turn.
+  void Reconsider() { Release(kNever); }
+  // Moves the clock on to the end of the first hold. False if nothing is held.
+  bool SkipToNextRelease();
+  // kNever if nothing is held.
+  Nanoseconds next_release() const { return next_release_; }
+  void Forget(QueuePair& qp);
+
+ private:
+  bool Ask(Stage stage, QueuePair& qp, const Work* work);
+
+  Engine& engine_;
+  std::vector<Policy*> policies_;
+  std::vector<QueuePair*> held_;
+  Nanoseconds next_release_ = kNever;
+};
+
+}  // namespace wqekit::nic
