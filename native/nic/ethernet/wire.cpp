@@ -102,7 +102,7 @@ int Wire::WritePcap(const char* path) {
     return 0;
   }
   constexpr mode_t kReadAndWrite = 0666;
-  Descriptor file(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, kReadAndWrite));
+  Descriptor file = Descriptor::Hidden(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, kReadAndWrite));
   const PcapFileHeader header;
   if (!file.valid() || write(file.get(), &header, sizeof header) < 0) return errno;
   pcap_ = std::move(file);

@@ -30,7 +30,7 @@ Descriptor Attach(const std::string& name, int (*attach)(int, const sockaddr*, s
   if (path.size() > sizeof address.sun_path) return Failure(Descriptor(), ENAMETOOLONG);
   std::memcpy(address.sun_path, path.data(), path.size());
   const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | kSocketFlags, 0));
+  Descriptor socket = Descriptor::Hidden(::socket(AF_UNIX, SOCK_SEQPACKET | kSocketFlags, 0));
   if (!socket.valid() || attach(socket.get(), reinterpret_cast<sockaddr*>(&address), length) == 0) return socket;
   return Failure(std::move(socket), errno);
 }
@@ -75,7 +75,7 @@ Descriptor ConnectLocally(const std::string& name) {
 
 Descriptor AcceptLocally(const Descriptor& listener) {
   for (;;) {
-    Descriptor socket(accept4(listener.get(), nullptr, nullptr, kSocketFlags));
+    Descriptor socket = Descriptor::Hidden(accept4(listener.get(), nullptr, nullptr, kSocketFlags));
     if (!socket.valid() || IsSameUser(socket)) return socket;
   }
 }

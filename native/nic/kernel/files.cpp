@@ -31,7 +31,7 @@ std::optional<FileId> FileIdOf(int descriptor) {
 SharedFile::SharedFile(int program_descriptor, int flags) {
   char path[32];
   std::snprintf(path, sizeof path, "/proc/self/fd/%d", program_descriptor);
-  own_ = Descriptor(open(path, flags | O_CLOEXEC));
+  own_ = Descriptor::Hidden(open(path, flags | O_CLOEXEC));
   const std::optional<FileId> id = FileIdOf(program_descriptor);
   if (!own_.valid() || !id || flock(program_descriptor, LOCK_EX) != 0) Fail(errno);
   id_ = *id;

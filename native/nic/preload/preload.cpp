@@ -4,32 +4,14 @@
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 
-#include <dlfcn.h>
-
 #include <climits>
 #include <cstdarg>
 #include <cstdlib>
 
+#include "nic/preload/hook.h"
 #include "nic/system/intercept.h"
 
 namespace intercept = wqekit::nic::intercept;
-
-// Each hook has a name of its own and takes the library's only as a symbol, so no header's prototype is in the way.
-#define HOOK(result, name, parameters)                                                            \
-  extern "C" __attribute__((visibility("default"))) result Hook_##name parameters __asm__(#name); \
-  result Hook_##name parameters
-
-// Looked up with no lock, since any thread may get here first, even in a signal handler.
-#define REAL(name)                                            \
-  [] {                                                        \
-    static void* cached = nullptr;                            \
-    void* found = __atomic_load_n(&cached, __ATOMIC_RELAXED); \
-    if (found == nullptr) {                                   \
-      found = dlsym(RTLD_NEXT, #name);                        \
-      __atomic_store_n(&cached, found, __ATOMIC_RELAXED);     \
-    }                                                         \
-    return reinterpret_cast<decltype(&Hook_##name)>(found);   \
-  }()
 
 #define OPEN_HOOK(name, folder, parameters, ...)                                           \
   HOOK(int, name, parameters) {                                                            \
@@ -103,8 +85,6 @@ HOOK(int, closedir, (DIR * folder)) {
 HOOK(int, socket, (int domain, int type, int protocol)) {
   return intercept::RefusesSocket(domain, protocol) ? -1 : REAL(socket)(domain, type, protocol);
 }
-
-HOOK(int, close, (int descriptor)) { return intercept::Close(descriptor, REAL(close)); }
 
 HOOK(int, ioctl, (int descriptor, unsigned long request, ...)) {
   va_list rest;
