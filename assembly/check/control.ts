@@ -11,6 +11,7 @@ import { neededEnd, Shortfall, shortfall, shortfallSegment } from '../walk/curso
 import { avExplains, controlSlip, dsSlip, usedOctowords } from './slips';
 
 export const MAX_READ_BYTES: u32 = 512;
+const MAX_DC_BYTES: u32 = 256;
 /** The place of ce within fm_ce_se. */
 export const COMPLETION_BITS: u32 = 0x0c;
 
@@ -124,6 +125,13 @@ export function checkSize(at: usize, length: u32, context: QueueContext, opcodeS
   checkLimit(Fault.AboveQueue, size, context.maxWqeBytes, context);
   if (size > MAX_READ_BYTES && size <= context.deviceMaxWqeBytes && layout.ctrlOpcode(at) === Opcode.RDMA_READ) {
     report(Fault.ReadTooLarge, 0, size, MAX_READ_BYTES);
+  }
+  if (
+    size > MAX_DC_BYTES &&
+    context.transport === Transport.Dci &&
+    hasTrait(layout.ctrlOpcode(at), OpcodeTrait.Message)
+  ) {
+    report(Fault.LargeOnDci, 0, size, MAX_DC_BYTES);
   }
   if (shortfall !== Shortfall.None) {
     if (opcodeSound && neededEnd > size) reportShortfall(at, length, context);

@@ -23,7 +23,8 @@ function viewProperties(layout) {
 }
 
 function entryShape(layout) {
-  const members = layout.fields.map((field) => `${field.key}?: ${field.width > 32 ? 'string' : 'number'}`);
+  const fields = [...layout.fields, ...layout.packed.filter((field) => field.reserved)];
+  const members = fields.map((field) => `${field.key}?: ${field.width > 32 ? 'string' : 'number'}`);
   if (layout.payload) members.push(`${layout.payload.key}?: string`, 'padding?: string');
   return `  | { type: '${layout.type}'; ${members.join('; ')} }\n`;
 }

@@ -38,8 +38,31 @@ function runBundle(filename: string, source: string): void {
   script.runInThisContext()(require);
 }
 
+/** Clusters often set `ulimit -v`, and without this flag Node reserves 10 GB of address space for WebAssembly. */
+const SMALL_MEMORY_FLAG = '--disable-wasm-trap-handler';
+
+function needsSmallMemory(): boolean {
+  if (!/^Max address space +\d/m.test(readIfThere('/proc/self/limits')?.toString() ?? '')) return false;
+  return !process.execArgv.includes(SMALL_MEMORY_FLAG) && process.allowedNodeEnvironmentFlags.has(SMALL_MEMORY_FLAG);
+}
+
+/** Node takes the flag only at its start, so this process stands in for a second one. */
+async function restartWithSmallMemory(): Promise<void> {
+  const { spawn } = await import('node:child_process');
+  const args = [SMALL_MEMORY_FLAG, ...process.execArgv, ...process.argv.slice(1)];
+  const child = spawn(process.execPath, args, { stdio: 'inherit' });
+  for (const signal of ['SIGTERM', 'SIGHUP'] as const) process.on(signal, () => child.kill(signal));
+  // A terminal sends Ctrl-C to both, and a second one would mean "stop at once".
+  process.on('SIGINT', () => process.stderr.isTTY || child.kill('SIGINT'));
+  child.on('exit', (status, signal) => {
+    if (signal) process.removeAllListeners(signal).kill(process.pid, signal);
+    process.exitCode = status ?? 1;
+  });
+}
+
 const command = process.argv[2] ?? '';
 const bundleFile = path.join(__dirname, `${command}.bundle.cjs`);
 const bundle = /^[a-z]+$/.test(command) ? readIfThere(bundleFile) : undefined;
-if (bundle) runBundle(bundleFile, bundle.toString());
+if (needsSmallMemory()) void restartWithSmallMemory();
+else if (bundle) runBundle(bundleFile, bundle.toString());
 else void import('./main.js');

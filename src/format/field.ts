@@ -41,6 +41,8 @@ interface SegmentSpec {
   readonly fields: readonly FieldSpec[];
   /** Words that the headers declare as one member, each given by its first and last field. */
   readonly packed?: Readonly<Record<string, readonly [first: string, last: string]>>;
+  /** Bits that an earlier release called reserved, and that saved entries may still set under that name. */
+  readonly formerlyReserved?: readonly BitRange[];
   /** Bytes that follow the fields and are padded to 16. */
   readonly payload?: { readonly key: string; readonly lengthField: string; readonly meaning: string };
   /** Paths number this segment, as in `data[0]`, even when it is the only one. */
@@ -99,6 +101,10 @@ export function segment(type: string, spec: SegmentSpec): SegmentLayout {
   const packed = Object.entries(spec.packed ?? {}).map(([name, [first, last]]) =>
     packedField(name, first, last, fields),
   );
+  for (const range of spec.formerlyReserved ?? []) {
+    const name = `reserved_at_${range.bitOffset}`;
+    packed.push({ ...range, name, key: camelCase(name), meaning: 'An older name for part of a field', reserved: true });
+  }
   return { ...spec, type, size: bits / 8, fields, packed, opaque: false };
 }
 

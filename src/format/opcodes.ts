@@ -176,7 +176,7 @@ export const opcodes: Readonly<Record<OpcodeName, OpcodeInfo>> = {
   FLOW_TBL_ACCESS: { shape: 'flowTable', opmods: 'any', imm: 'object id' },
   ACCESS_ASO: {
     shape: 'aso',
-    opmods: { ipsec: 0, conntrack: 1, policer: 2, raceAvoidance: 3, flowHit: 4 },
+    opmods: { ipsec: 0, conntrack: 1, policer: 2, raceAvoidance: 3, flowHit: 4, macsec: 5 },
     imm: 'object id',
   },
   MMO: {

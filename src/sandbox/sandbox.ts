@@ -1,3 +1,4 @@
+import { EnvironmentError } from '../base/errors.js';
 import type { SandboxExports } from './exports.js';
 import { Heap } from './heap.js';
 import { wasmBase64 } from './wasm.generated.js';
@@ -15,9 +16,21 @@ export function wasmBytes(): Uint8Array<ArrayBuffer> {
   return Uint8Array.from(atob(wasmBase64), (character) => character.charCodeAt(0));
 }
 
+function reserveMemory(): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: MAX_PAGES, shared: true });
+  } catch (cause) {
+    if (!(cause instanceof RangeError)) throw cause;
+    throw new EnvironmentError(
+      'there is not enough address space for WebAssembly, for which Node reserves 10 GB in each thread. Raise `ulimit -v`, or set NODE_OPTIONS=--disable-wasm-trap-handler (Node 20.15 or later), which makes that 2 GB',
+      { cause },
+    );
+  }
+}
+
 /** The WebAssembly instance and its one memory. The memory is shared so that it grows in place. */
 export class Sandbox {
-  readonly memory = new WebAssembly.Memory({ initial: INITIAL_PAGES, maximum: MAX_PAGES, shared: true });
+  readonly memory = reserveMemory();
   readonly exports: SandboxExports;
   // These are replaced when the memory grows. An old view stays valid, but does not reach the new pages.
   bytes: Uint8Array = new Uint8Array(this.memory.buffer);

@@ -47,7 +47,9 @@ function encodeSegment(values: Values, top: Values, path: string): Uint8Array {
   for (const key of promotedKeys[layout.type] ?? []) {
     if (top[key] !== undefined) writeBits(bytes, 0, fieldOf(layout.type, key), parseNumeric(top[key]), key);
   }
-  for (const [key, value] of Object.entries(values)) {
+  // Reserved bits go last, since one of an earlier release may now lie inside a field.
+  const rank = ([key]: [string, unknown]): number => Number(findField(layout, key)?.reserved ?? false);
+  for (const [key, value] of Object.entries(values).sort((one, other) => rank(one) - rank(other))) {
     const notAField = key === 'type' || (layout.payload && (key === layout.payload.key || key === 'padding'));
     if (notAField || value === undefined) continue;
     const field = findField(layout, key);

@@ -1,80 +1,96 @@
 /** A WQE does not say its transport, so when nobody else does, the reading that looks least odd is taken. */
-
 import { readBits } from '../format/bits.js';
-import type { Transport } from '../format/opcodes.js';
+import { OCTOWORD_BYTES } from '../format/field.js';
+import { opcodeName, opcodes, type Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import type { PlacedSegment } from '../sandbox/report.js';
-import { errorsIn, lastReport, warningsIn } from '../sandbox/report.js';
+import { errorsIn, lastReport, type PlacedSegment, warningsIn } from '../sandbox/report.js';
 import { stage } from '../sandbox/staging.js';
 
-const ALTERNATIVES: readonly Transport[] = ['eth', 'ud', 'xrc', 'dci'];
+/** The commonest first. UC reads as RC does. */
+const CANDIDATES: readonly Transport[] = ['rc', 'eth', 'ud', 'xrc', 'dci', 'ipoib'];
+const OPCODE = fieldOf('ctrl', 'opcode');
+
+type FieldsByType = Readonly<Record<string, readonly string[]>>;
 
 /** Fields that real WQEs nearly always leave zero, and those that they nearly never do. */
-const usuallyZero: Readonly<Record<string, readonly string[]>> = {
+const usuallyZero: FieldsByType = {
   raddr: ['reserved_at_96'],
   xrc: ['reserved_at_0', 'reserved_at_32'],
   av: ['reserved_at_32', 'reserved_at_65'],
   dcAv: ['reserved_at_65'],
   avExtension: ['reserved_at_0'],
-  eth: [
-    'swp_outer_l4_offset',
-    'swp_outer_l3_offset',
-    'swp_inner_l4_offset',
-    'swp_inner_l3_offset',
-    'swp_flags',
-    'reserved_at_48',
-    'metadata',
-    'insert_trailer',
-    'reserved_at_98',
-  ],
-  ethVlan: [
-    'swp_outer_l4_offset',
-    'swp_outer_l3_offset',
-    'swp_inner_l4_offset',
-    'swp_inner_l3_offset',
-    'swp_flags',
-    'reserved_at_48',
-    'metadata',
-    'reserved_at_97',
-  ],
+  eth: ['reserved_at_48', 'reserved_at_98'],
+  ethVlan: ['reserved_at_48', 'reserved_at_97'],
 };
-const usuallySet: Readonly<Record<string, readonly string[]>> = {
-  data: ['lkey'],
-  raddr: ['rkey'],
-  xrc: ['srqn'],
-  av: ['ext'],
-  dcAv: ['ext'],
-};
+const usuallySet: FieldsByType = { data: ['lkey'], raddr: ['rkey'], xrc: ['srqn'] };
 
-function oddFields(bytes: Uint8Array, { layout, offset }: PlacedSegment): number {
-  const isSet = (name: string): boolean => Boolean(readBits(bytes, offset, fieldOf(layout.type, name)));
-  const stray = usuallyZero[layout.type]?.filter(isSet) ?? [];
-  const blank = usuallySet[layout.type]?.filter((name) => !isSet(name)) ?? [];
-  return stray.length + blank.length;
+/** What mlx5e sets for tunnels and IPsec. */
+const offloads = [
+  'swp_outer_l4_offset',
+  'swp_outer_l3_offset',
+  'swp_inner_l4_offset',
+  'swp_inner_l3_offset',
+  'swp_flags',
+  'metadata',
+];
+const seldomSet: FieldsByType = { eth: [...offloads, 'insert_trailer'], ethVlan: offloads };
+
+/** How a transport's reading of the bytes looks. */
+interface Reading {
+  /** Findings, and fields that no real WQE would have so. */
+  readonly oddities: number;
+  /** The transport's segment has no such field, and something follows it. */
+  readonly hasCredibleRoute: boolean;
+  /** It has a compact address vector or Ethernet offloads. Programs use them, but most bytes can pass for them. */
+  readonly isUncommon: boolean;
+}
+
+function examine(
+  bytes: Uint8Array,
+  { layout: { type }, offset }: PlacedSegment,
+): { oddities: number; isUncommon: boolean } {
+  const isSet = (name: string): boolean => Boolean(readBits(bytes, offset, fieldOf(type, name)));
+  const isCompact = (type === 'av' || type === 'dcAv') && !isSet('ext');
+  const hasOffloads = (seldomSet[type] ?? []).some(isSet);
+  const needed = isCompact ? ['destination', 'rlid'] : hasOffloads ? ['cs_flags'] : (usuallySet[type] ?? []);
+  return {
+    oddities: (usuallyZero[type] ?? []).filter(isSet).length + needed.filter((name) => !isSet(name)).length,
+    isUncommon: isCompact || hasOffloads,
+  };
 }
 
 let trial: QueueContext | undefined;
 
-function read(bytes: Uint8Array, transport: Transport): { oddness: number; credible: boolean } {
+function read(bytes: Uint8Array, transport: Transport): Reading {
   trial ??= new QueueContext({ staleBytes: true });
   trial.transport = transport;
   const verdict = stage(bytes).checkWqe(0, bytes.length, trial);
-  const spans = lastReport().segments();
-  const findings = errorsIn(verdict) + warningsIn(verdict);
-  const odd = spans.map((span) => oddFields(bytes, span));
-  const routeLooksReal = spans.length > 2 && spans[1]?.layout.opaque === false && odd[1] === 0;
-  return { oddness: odd.reduce((sum, count) => sum + count, findings), credible: routeLooksReal };
+  const segments = lastReport().segments();
+  const looks = segments.map((segment) => examine(bytes, segment));
+  return {
+    oddities: looks.reduce((sum, { oddities }) => sum + oddities, errorsIn(verdict) + warningsIn(verdict)),
+    hasCredibleRoute: segments.length > 2 && segments[1]?.layout.opaque === false && looks[1]?.oddities === 0,
+    isUncommon: looks.some(({ isUncommon }) => isUncommon),
+  };
 }
 
-/** RC, unless its reading is odd and another transport's segment is plainly there. */
+/** An uncommon reading must be flawless, or it would explain away the faults of broken WQEs. */
+function isBetter(reading: Reading, best: Reading): boolean {
+  if (!reading.hasCredibleRoute || reading.oddities >= best.oddities) return false;
+  return !reading.isUncommon || reading.oddities === 0;
+}
+
+/** The commonest transport that has the opcode, unless its reading is odd and another's segment is plainly there. */
 export function guessTransport(bytes: Uint8Array): Transport {
-  let best: Transport = 'rc';
-  let least = read(bytes, best).oddness;
-  for (const transport of ALTERNATIVES) {
-    if (least === 0) break;
-    const { oddness, credible } = read(bytes, transport);
-    if (credible && oddness < least) [best, least] = [transport, oddness];
+  const name = bytes.length < OCTOWORD_BYTES ? undefined : opcodeName(Number(readBits(bytes, 0, OPCODE)));
+  const allowed = (name && opcodes[name].transports) ?? CANDIDATES;
+  const [commonest = 'rc', ...others] = CANDIDATES.filter((transport) => allowed.includes(transport));
+  let best = { transport: commonest, ...read(bytes, commonest) };
+  for (const transport of others) {
+    if (best.oddities === 0) break;
+    const reading = read(bytes, transport);
+    if (isBetter(reading, best)) best = { transport, ...reading };
   }
-  return best;
+  return best.transport;
 }

@@ -146,6 +146,23 @@ export const controlRules: readonly Rule[] = [
     },
   },
   {
+    name: 'large-dc-wqe',
+    id: 'C9',
+    severity: 'warning',
+    needs: 'bytes',
+    summary: "A message's WQE on a DCI is above 256 bytes. Cards have a separate size limit for DC",
+    completion: 'unknown',
+    source: 'NVSHMEM ibgda_device.cuh; Linux mlx5_ifc.h',
+    evidence: 'driver code',
+    completionEvidence: 'unknown',
+    faults: {
+      largeOnDci: fault(
+        'ds',
+        (size, limit) => `the WQE takes ${size} bytes, and a card may allow only ${limit} on a DCI: split the request`,
+      ),
+    },
+  },
+  {
     name: 'wqe-exceeds-queue',
     id: 'C9',
     severity: 'warning',

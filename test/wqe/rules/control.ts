@@ -60,6 +60,14 @@ export const controlCases: RuleCase[] = [
     31,
   ),
   rule('wqe-exceeds-device', 'ctrl.ds@7', 'loc_qp_op_err', (count) => validate(readOf(count)), 31, 30),
+  rule(
+    'large-dc-wqe',
+    'ctrl.ds@7',
+    'unknown',
+    (count) => validate(wqe.send({ qpn, route: dci, data: times(count, buffer) })),
+    13,
+    12,
+  ),
   rule('wqe-exceeds-queue', 'ctrl.ds@7', 'success', (count) => validate(sendOf(count), { maxWqeBytes: 64 }), 4, 3),
   rule('wqe-exceeds-queue', 'ctrl.ds@7', 'success', (count) => validate(sendOf(count), { maxSge: 2 }), 3, 2),
   rule(
