@@ -2,6 +2,7 @@
 // With --docs it also rewrites the reference pages, which are committed.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { appendSource, layoutSource } from './generate/accessors.mjs';
+import { addonSource } from './generate/addon.mjs';
 import { enumSource, recordSource } from './generate/constants.mjs';
 import { loadFormat } from './generate/format.mjs';
 import { queueSource } from './generate/queue.mjs';
@@ -23,6 +24,7 @@ update('assembly/queue/records.generated.ts', BANNER + queueSource(format));
 update('assembly/append.generated.ts', BANNER + appendSource(format));
 update('src/sandbox/append.generated.ts', BANNER + appendTypes(format));
 update('src/wqe/fields.generated.ts', BANNER + fieldTypes(format));
+update('native/addon/records.generated.h', BANNER + addonSource(format));
 if (process.argv.includes('--docs')) {
   for (const [path, text] of Object.entries(referencePages(format))) update(path, text);
 }

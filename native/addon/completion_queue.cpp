@@ -3,16 +3,13 @@
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
 
-#include <cstddef>
-#include <cstring>
-
 #include "addon/memory.h"
 #include "addon/queue_pair.h"
 
 namespace wqekit::addon {
 
 bool CompletionQueue::take(CompletionRecord& completion, uint64_t& workId) {
-  std::memset(&completion, 0, offsetof(CompletionRecord, wqe));
+  static_cast<CompletionFields&>(completion) = {};
   return extended != nullptr ? takeExtended(completion, workId) : takeBasic(completion, workId);
 }
 
@@ -33,7 +30,7 @@ bool CompletionQueue::takeExtended(CompletionRecord& completion, uint64_t& workI
     completion.byteLength = ibv_wc_read_byte_len(extended);
     if (workId & work_id::kReceive) {
       completion.flags = ibv_wc_read_wc_flags(extended);
-      completion.sourceQp = ibv_wc_read_src_qp(extended);
+      completion.sourceQpn = ibv_wc_read_src_qp(extended);
       completion.sourceLid = ibv_wc_read_slid(extended);
       if (completion.flags & IBV_WC_WITH_IMM) completion.immediate = be32toh(ibv_wc_read_imm_data(extended));
       if (completion.flags & IBV_WC_WITH_INV) completion.immediate = ibv_wc_read_invalidated_rkey(extended);
@@ -61,7 +58,7 @@ bool CompletionQueue::takeBasic(CompletionRecord& completion, uint64_t& workId) 
   completion.byteLength = wc.byte_len;
   if (workId & work_id::kReceive) {
     completion.flags = wc.wc_flags;
-    completion.sourceQp = wc.src_qp;
+    completion.sourceQpn = wc.src_qp;
     completion.sourceLid = wc.slid;
     completion.immediate = wc.wc_flags & IBV_WC_WITH_IMM ? be32toh(wc.imm_data) : wc.invalidated_rkey;
   }
@@ -134,11 +131,10 @@ CompletionQueue& libraryOwnedCq(const Call& call) {
 bool resolveId(const Registry& registry, uint64_t workId, CompletionRecord& completion) {
   if (workId & (work_id::kReceive | work_id::kUnordered)) {
     completion.isReceive = (workId & work_id::kReceive) != 0;
-    completion.id = static_cast<double>(workId & work_id::kUserBits);
+    completion.id = workId & work_id::kUserBits;
     return true;
   }
-  completion.queuePairHandle = static_cast<uint32_t>(workId >> work_id::kHandleShift);
-  auto* qp = registry.find<QueuePair>(completion.queuePairHandle);
+  auto* qp = registry.find<QueuePair>(static_cast<uint32_t>(workId >> work_id::kHandleShift));
   return qp != nullptr && qp->ledger.complete(static_cast<uint32_t>(workId), completion);
 }
 

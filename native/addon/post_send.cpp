@@ -1,8 +1,6 @@
 // Posts a batch of raw and ordinary requests, whole or not at all.
 #include <infiniband/mlx5dv.h>
 
-#include <cstring>
-
 #include "addon/request.h"
 
 namespace wqekit::addon {
@@ -87,7 +85,7 @@ void postExtended(const Registry& registry, QueuePair& qp, RecordCursor records)
     if (header.kind == RecordKind::kRaw) {
       if (!takesRaw) refuseRawQueue();
       const uint8_t* wqe = checkedRawWqe(header, slot);
-      qp.extended->wr_id = qp.reserve(count, header.id);
+      qp.extended->wr_id = qp.reserve(count, header.id | uint64_t{header.flags} << SendLedger::kStandsForShift);
       mlx5dv_wr_raw_wqe(qp.mlx5, wqe);
     } else {
       const Request request = batchedRequest(registry, qp, header);
@@ -134,14 +132,14 @@ void postClassic(const Registry& registry, QueuePair& qp, RecordCursor records) 
     if (header.kind == RecordKind::kRaw) refuseRawQueue();
     const Request request = batchedRequest(registry, qp, header);
     requests[i].wr = request.toSendWr(qp.reserve(i, header.id), requests[i].inlineBuffer);
-    if (header.kind == RecordKind::kBind) requests[i].windowKey = requests[i].wr.bind_mw.mw->rkey;
+    if (header.kind == RecordKind::kBindWindow) requests[i].windowKey = requests[i].wr.bind_mw.mw->rkey;
   }
   for (uint32_t next = 0; next < count;) next = postChain(qp, requests, next);
 }
 
 bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor records) {
   RecordHeader& header = records.take();
-  if (header.kind != RecordKind::kBind || !records.done()) return false;
+  if (header.kind != RecordKind::kBindWindow || !records.done()) return false;
   const Request request(registry, qp, header);
   if (!request.bindsType1Window()) return false;
   request.bindType1Window(qp.reserve(0, header.id));
@@ -149,10 +147,12 @@ bool postLoneType1Bind(const Registry& registry, QueuePair& qp, RecordCursor rec
   return true;
 }
 
-Value postRecords(const Call& call, uint32_t handle, uint32_t offset, uint32_t length) {
+Value postSend(const Call& call) {
+  const uint32_t offset = call[1].u32();
+  const uint32_t length = call[2].u32();
   if ((offset | length) % kRecordAlignment != 0) throw UsageError{"batch records must be aligned to 16 bytes"};
   const RecordCursor records(call.sandbox().at(offset, length), length);
-  QueuePair& qp = call.registry().get<QueuePair>(handle);
+  QueuePair& qp = call.resource<QueuePair>(0);
   qp.requireLibraryOwned();
   if (qp.caps.max_send_wr == 0) throw UsageError{"this queue pair has no send queue"};
   if (!qp.hasReachedRts)
@@ -166,22 +166,7 @@ Value postRecords(const Call& call, uint32_t handle, uint32_t offset, uint32_t l
   return {};
 }
 
-Value postSend(const Call& call) { return postRecords(call, call[0].u32(), call[1].u32(), call[2].u32()); }
-
-// The arguments of postSend, left in the sandbox's memory. For one small WQE, passing them costs more than copying it.
-struct PostOrder {
-  uint32_t handle;
-  uint32_t offset;
-  uint32_t length;
-};
-
-Value postOrdered(const Call& call) {
-  PostOrder order;
-  std::memcpy(&order, call.sandbox().at(call[0].u32(), sizeof order), sizeof order);
-  return postRecords(call, order.handle, order.offset, order.length);
-}
-
-const Exports exported{{"postSend", postSend}, {"postOrdered", postOrdered}};
+const Exports exported{{"postSend", postSend}};
 
 }  // namespace
 }  // namespace wqekit::addon

@@ -33,38 +33,10 @@ const Transport& transportNamed(const std::string& name) {
   throw UsageError{"unknown transport " + name};
 }
 
-struct KindFlags {
-  RecordKind kind;
-  uint64_t standard;
-  uint64_t mlx5;
-};
-
-// libmlx5 makes room for a key's layout only when it is asked for the older list and interleaved calls too.
-constexpr uint64_t kKeyFlags =
-    MLX5DV_QP_EX_WITH_MKEY_CONFIGURE | MLX5DV_QP_EX_WITH_MR_LIST | MLX5DV_QP_EX_WITH_MR_INTERLEAVED;
-
-constexpr KindFlags kKindFlags[] = {
-    {RecordKind::kRaw, 0, MLX5DV_QP_EX_WITH_RAW_WQE},
-    {RecordKind::kSend, IBV_QP_EX_WITH_SEND, 0},
-    {RecordKind::kSendImm, IBV_QP_EX_WITH_SEND_WITH_IMM, 0},
-    {RecordKind::kSendInvalidate, IBV_QP_EX_WITH_SEND_WITH_INV, 0},
-    {RecordKind::kWrite, IBV_QP_EX_WITH_RDMA_WRITE, 0},
-    {RecordKind::kWriteImm, IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM, 0},
-    {RecordKind::kRead, IBV_QP_EX_WITH_RDMA_READ, 0},
-    {RecordKind::kCompareSwap, IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP, 0},
-    {RecordKind::kFetchAdd, IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD, 0},
-    {RecordKind::kBind, IBV_QP_EX_WITH_BIND_MW, 0},
-    {RecordKind::kLocalInvalidate, IBV_QP_EX_WITH_LOCAL_INV, 0},
-    {RecordKind::kTso, IBV_QP_EX_WITH_TSO, 0},
-    {RecordKind::kMemcpy, 0, MLX5DV_QP_EX_WITH_MEMCPY},
-    {RecordKind::kKeyList, 0, kKeyFlags},
-    {RecordKind::kKeyInterleaved, 0, kKeyFlags},
-};
-
-uint64_t sendOpsFlags(uint32_t enabledKinds, uint64_t KindFlags::*family) {
+uint64_t sendOpsFlags(uint32_t enabledKinds, uint64_t Operation::*family) {
   uint64_t flags = 0;
-  for (const KindFlags& entry : kKindFlags) {
-    if (enabledKinds >> static_cast<unsigned>(entry.kind) & 1) flags |= entry.*family;
+  for (unsigned kind = 0; kind < std::size(kOperations); kind++) {
+    if (enabledKinds >> kind & 1) flags |= kOperations[kind].*family;
   }
   return flags;
 }
@@ -92,7 +64,7 @@ ibv_qp* createMlx5Qp(const QueuePair& qp, Value options, ibv_qp_init_attr_ex& at
     // It would also turn scatter-to-CQE on for reads, whose buffers are not guarded. TypeScript signals each request.
     attributes.sq_sig_all = 0;
   }
-  mlx5.send_ops_flags = sendOpsFlags(qp.enabledKinds, &KindFlags::mlx5);
+  mlx5.send_ops_flags = sendOpsFlags(qp.enabledKinds, &Operation::mlx5Flags);
   if (mlx5.send_ops_flags != 0) mlx5.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS;
   if (qp.addressing == Addressing::kDc) {
     mlx5.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_DC;
@@ -105,7 +77,7 @@ ibv_qp* createMlx5Qp(const QueuePair& qp, Value options, ibv_qp_init_attr_ex& at
 
 // Falls back to ibv_post_send on a provider that lacks the ibv_wr_* calls.
 ibv_qp* createStandardQp(const QueuePair& qp, ibv_qp_init_attr_ex& attributes) {
-  if (attributes.qp_type == IBV_QPT_DRIVER || sendOpsFlags(qp.enabledKinds, &KindFlags::mlx5) != 0) {
+  if (attributes.qp_type == IBV_QPT_DRIVER || sendOpsFlags(qp.enabledKinds, &Operation::mlx5Flags) != 0) {
     qp.context.requireMlx5("mlx5dv_create_qp");
   }
   ibv_qp* created = ibv_create_qp_ex(qp.context.verbs, &attributes);
@@ -149,7 +121,7 @@ Value packQpAttributes(const Call& call) {
   attributes.min_rnr_timer = field(IBV_QP_MIN_RNR_TIMER, "minRnrTimer");
   attributes.dest_qp_num = field(IBV_QP_DEST_QPN, "remoteQpn");
   if (mask & IBV_QP_AV) attributes.ah_attr = readPath(given["path"]);
-  return call.object().setBytes("packed", &attributes, sizeof attributes);
+  return call.bytes(&attributes, sizeof attributes);
 }
 
 // Returns the QP's number, which a DC target gets only now.
@@ -209,7 +181,7 @@ mlx5dv_qp mlx5Rings(const QueuePair& qp) {
 
 Value readSendRing(const Call& call) {
   const mlx5dv_qp rings = mlx5Rings(call.resource<QueuePair>(0));
-  return call.object().setBytes("ring", rings.sq.buf, size_t{rings.sq.wqe_cnt} * kBlockBytes);
+  return call.bytes(rings.sq.buf, size_t{rings.sq.wqe_cnt} * kBlockBytes);
 }
 
 Value outstandingSends(const Call& call) { return call.number(call.resource<QueuePair>(0).ledger.outstanding()); }
@@ -265,7 +237,7 @@ ibv_qp_init_attr_ex readQpAttributes(const Call& call, const ProtectionDomain& p
   }
   if (options["extended"].flag()) {
     attributes.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-    attributes.send_ops_flags = sendOpsFlags(qp.enabledKinds, &KindFlags::standard);
+    attributes.send_ops_flags = sendOpsFlags(qp.enabledKinds, &Operation::standardFlags);
   }
   qp.maxTsoHeader = options["maxTsoHeader"].u32Or(0);
   if (qp.maxTsoHeader != 0) {

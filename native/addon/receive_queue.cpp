@@ -38,7 +38,7 @@ ibv_recv_wr checkedReceive(RequestRecord& record, const Context& context, uint32
     if (scatter.enabled) scatter.admit(context, buffer);
     record.entries()[count++] = buffer;
   }
-  return {work_id::kReceive | (record.header.id & work_id::kUserBits), nullptr, record.entries(), count};
+  return {work_id::kReceive | (record.id & work_id::kUserBits), nullptr, record.entries(), count};
 }
 
 void checkReceivePosted(const char* verb, int result) {

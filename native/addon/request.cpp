@@ -24,13 +24,13 @@ auto verbsObject(const Registry& registry, const QueuePair& qp, uint32_t handle)
 }  // namespace
 
 Request::Request(const Registry& registry, const QueuePair& qp, RecordHeader& header)
-    : qp_(qp), record_(reinterpret_cast<RequestRecord&>(header)) {
+    : qp_(qp), record_(static_cast<RequestRecord&>(header)) {
   if (kind() >= RecordKind::kReceive || !(qp.enabledKinds >> static_cast<unsigned>(kind()) & 1)) {
     throw UsageError{"the queue pair was not created for this operation"};
   }
   checkSize();
   switch (kind()) {
-    case RecordKind::kBind:
+    case RecordKind::kBindWindow:
       window_ = verbsObject<MemoryWindow>(registry, qp, record_.keyHandle);
       region_ = verbsObject<MemoryRegion>(registry, qp, record_.regionHandle);
       if (record_.operand > kMaxWindowBytes) throw UsageError{"a window covers at most 2 GiB"};
@@ -57,7 +57,7 @@ Request::Request(const Registry& registry, const QueuePair& qp, RecordHeader& he
 }
 
 void Request::checkSize() const {
-  const uint64_t size = record_.header.size;
+  const uint64_t size = record_.size;
   const uint64_t entryBytes = kind() == RecordKind::kKeyInterleaved ? sizeof(mlx5dv_mr_interleaved) : sizeof(ibv_sge);
   if (size < sizeof record_ || size < sizeof record_ + record_.entryCount * entryBytes + record_.byteCount) {
     throw UsageError{"malformed request record"};
@@ -73,7 +73,7 @@ void Request::checkPayload() const {
   if (isInline() && record_.byteCount > qp_.caps.max_inline_data) {
     refuseExcess("inline bytes", record_.byteCount, qp_.caps.max_inline_data, "maxInline");
   }
-  if (record_.header.flags & IBV_SEND_IP_CSUM && !qp_.hasChecksumOffload) {
+  if (record_.flags & IBV_SEND_IP_CSUM && !qp_.hasChecksumOffload) {
     throw UsageError{"this queue pair cannot compute checksums"};
   }
   if (qp_.addressing == Addressing::kEthernet) checkEthernet();
@@ -105,16 +105,16 @@ void Request::checkKeyLayout() const {
 ibv_mw_bind_info Request::bindInfo() const { return {region_, record_.address, record_.operand, record_.access}; }
 
 void Request::bindType1Window(uint64_t workId) const {
-  ibv_mw_bind bind{workId, record_.header.flags, bindInfo()};
+  ibv_mw_bind bind{workId, record_.flags, bindInfo()};
   checkResult("ibv_bind_mw", ibv_bind_mw(qp_.verbs, window_, &bind));
 }
 
 void Request::build(uint64_t workId) const {
   ibv_qp_ex* qp = qp_.extended;
   qp->wr_id = workId;
-  qp->wr_flags = record_.header.flags;  // rxe goes by the inline flag, even with ibv_wr_set_inline_data
+  qp->wr_flags = record_.flags;  // rxe goes by the inline flag, even with ibv_wr_set_inline_data
   switch (kind()) {
-    case RecordKind::kBind: {
+    case RecordKind::kBindWindow: {
       const ibv_mw_bind_info info = bindInfo();
       return ibv_wr_bind_mw(qp, window_, record_.immediate, &info);
     }
@@ -189,31 +189,18 @@ void Request::buildKeyLayout() const {
 }
 
 ibv_send_wr Request::toSendWr(uint64_t workId, ibv_sge& inlineBuffer) const {
-  // In the order of RecordKind, from kSend.
-  constexpr ibv_wr_opcode kOpcodes[] = {
-      IBV_WR_SEND,
-      IBV_WR_SEND_WITH_IMM,
-      IBV_WR_SEND_WITH_INV,
-      IBV_WR_RDMA_WRITE,
-      IBV_WR_RDMA_WRITE_WITH_IMM,
-      IBV_WR_RDMA_READ,
-      IBV_WR_ATOMIC_CMP_AND_SWP,
-      IBV_WR_ATOMIC_FETCH_AND_ADD,
-      IBV_WR_BIND_MW,
-      IBV_WR_LOCAL_INV,
-  };
   if (kind() > RecordKind::kLocalInvalidate) throw UsageError{"this operation needs an extended queue pair"};
 
   ibv_send_wr wr{};
   wr.wr_id = workId;
-  wr.opcode = kOpcodes[static_cast<unsigned>(kind()) - static_cast<unsigned>(RecordKind::kSend)];
-  wr.send_flags = record_.header.flags;
+  wr.opcode = kOperations[static_cast<unsigned>(kind())].opcode;
+  wr.send_flags = record_.flags;
   inlineBuffer = {reinterpret_cast<uintptr_t>(record_.bytes()), record_.byteCount, 0};
   wr.sg_list = isInline() ? &inlineBuffer : record_.entries();
   wr.num_sge = isInline() ? 1 : static_cast<int>(record_.entryCount);
   if (kind() == RecordKind::kSendImm || kind() == RecordKind::kWriteImm) {
     wr.imm_data = htobe32(record_.immediate);
-  } else if (kind() != RecordKind::kBind) {
+  } else if (kind() != RecordKind::kBindWindow) {
     wr.invalidate_rkey = record_.immediate;
   }
 
@@ -225,7 +212,7 @@ ibv_send_wr Request::toSendWr(uint64_t workId, ibv_sge& inlineBuffer) const {
     wr.wr.rdma = {record_.address, record_.rkey};
   }
   if (qp_.addressing == Addressing::kXrc) wr.qp_type.xrc.remote_srqn = record_.remoteNumber;
-  if (kind() == RecordKind::kBind) wr.bind_mw = {window_, record_.immediate, bindInfo()};
+  if (kind() == RecordKind::kBindWindow) wr.bind_mw = {window_, record_.immediate, bindInfo()};
   return wr;
 }
 

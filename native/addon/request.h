@@ -22,8 +22,8 @@ class Request {
   void bindType1Window(uint64_t workId) const;
 
  private:
-  RecordKind kind() const { return record_.header.kind; }
-  bool isInline() const { return record_.header.flags & IBV_SEND_INLINE; }
+  RecordKind kind() const { return record_.kind; }
+  bool isInline() const { return record_.flags & IBV_SEND_INLINE; }
   void checkSize() const;
   void checkPayload() const;
   void checkEthernet() const;

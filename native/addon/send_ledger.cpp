@@ -28,7 +28,10 @@ void SendLedger::refuse(uint32_t position) const {
 bool SendLedger::complete(uint32_t sequence, CompletionRecord& completion) {
   const uint32_t earlier = sequence - tail_;
   if (earlier >= outstanding()) return false;
-  completion.id = static_cast<double>(ids_[sequence & idMask_] & work_id::kUserBits);
+  const uint64_t id = ids_[sequence & idMask_];
+  completion.id = id & work_id::kUserBits;
+  const uint64_t standsFor = id >> kStandsForShift;
+  if (standsFor != 0 && standsFor < std::size(kOperations)) completion.opcode = kOperations[standsFor].completion;
   if (ring_ != nullptr) retireBlocks(earlier + 1, completion);
   tail_ = sequence + 1;
   return true;

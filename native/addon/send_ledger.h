@@ -22,6 +22,9 @@ static_assert(kHandleShift + Registry::kHandleBits <= 62);
 
 class SendLedger {
  public:
+  // Above its id, a raw WQE has the RecordKind that it stands for, whose opcode its completion then gets.
+  static constexpr unsigned kStandsForShift = 56;
+
   // `ring` is null on providers other than mlx5.
   void configure(uint32_t capacity, const uint8_t* ring, uint32_t ringBlocks);
 

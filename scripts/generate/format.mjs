@@ -3,7 +3,7 @@ import { build } from 'esbuild';
 
 const TABLES = [
   ...['format/field', 'format/opcodes', 'format/rules/rule', 'format/rules/index', 'format/segments/index'],
-  ...['sandbox/records/check', 'sandbox/records/queue'],
+  ...['sandbox/records/check', 'sandbox/records/queue', 'sandbox/addon/records', 'format/operations'],
 ];
 
 /** Imports the TypeScript tables, which are needed before the compiler can run. */

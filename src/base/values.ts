@@ -77,6 +77,18 @@ export function requireList<Item>(name: string, value: readonly Item[]): readonl
   throw new TypeError(`${name} must be an array, not ${quote(value)}`);
 }
 
+/** Reads each item of a caller's list once, and gives what `check` makes of them. */
+export function listOf<Given, Checked>(
+  name: string,
+  list: readonly Given[],
+  check: (item: Given) => Checked,
+): Checked[] {
+  const length = integer(`the length of ${name}`, requireList(name, list).length, 0, MAX_U16);
+  const checked: Checked[] = [];
+  for (let position = 0; position < length; position++) checked.push(check(list[position] as Given));
+  return checked;
+}
+
 /** Checks that `length` bytes from `offset` lie inside something of `size` bytes. */
 export function requireRange(what: string, offset: number, length: number, size: number): void {
   if (safeInteger('offset', offset) > size) {

@@ -81,9 +81,9 @@ function checkedSize(op: TrafficOp, { fixedSize, sizeUnit }: Workload, asked = 1
 }
 
 export function planTraffic(device: Device, options: PlanOptions): TrafficPlan {
-  const isMlx5 = device.provider === 'mlx5';
+  const isMlx5 = device.driver.hasWqes;
   const { op = 'send', path = isMlx5 ? 'mixed' : 'regular' } = options;
-  const { transport = op === 'tso' ? 'eth' : device.provider === 'efa' ? 'srd' : 'rc' } = options;
+  const { transport = op === 'tso' ? 'eth' : device.driver.defaults.transport } = options;
   choice('op', op, TRAFFIC_OPS);
   choice('path', path, TRAFFIC_PATHS);
   choice('transport', transport, TRAFFIC_TRANSPORTS);

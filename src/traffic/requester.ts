@@ -1,6 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Completion, CompletionOpcode, Endpoint, OrdinaryRequest, Request } from '../verbs/index.js';
-import { encodeRequest } from '../verbs/request/encode.js';
+import { encodeRequest } from '../verbs/request/check.js';
 import { Wqe } from '../wqe/index.js';
 import { type TrafficPlan, workloadOf } from './plan.js';
 import { type Burst, messagesOf, type ResponderLink } from './responder.js';

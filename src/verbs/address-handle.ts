@@ -1,8 +1,8 @@
 import { type AddressVector, segment } from '../wqe/index.js';
 import { pathProblems } from './device-info.js';
-import { explaining, notSupported } from './native/errors.js';
 import type { ProtectionDomain } from './memory/protection-domain.js';
 import { addon } from './native/addon.js';
+import { explaining, notSupported } from './native/errors.js';
 import { type Path, toNativePath } from './path.js';
 import { Resource } from './resource.js';
 

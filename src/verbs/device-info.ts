@@ -2,38 +2,9 @@
 
 import { constants } from 'node:os';
 import type { Device } from './device.js';
-import { VerbsError } from './native/errors.js';
 import type { NativePort } from './native/calls.js';
+import { VerbsError } from './native/errors.js';
 import type { Path, PathOptions } from './path.js';
-
-export interface DeviceAttributes {
-  readonly firmware: string;
-  readonly guid: bigint;
-  readonly vendorId: number;
-  readonly partId: number;
-  readonly portCount: number;
-  readonly maxQp: number;
-  readonly maxQpWr: number;
-  readonly maxSge: number;
-  readonly maxCq: number;
-  readonly maxCqe: number;
-  readonly maxMr: number;
-  readonly maxMrSize: bigint;
-  readonly maxPd: number;
-  readonly maxMw: number;
-  readonly maxSrq: number;
-  readonly maxSrqWr: number;
-  /** Reads and atomics that a queue pair may have outstanding as requester, and as responder. */
-  readonly maxRdAtomic: number;
-  readonly maxDestRdAtomic: number;
-  /** Bytes of device memory. This and the next two are 0 where the device lacks the feature. */
-  readonly maxDmSize: number;
-  readonly maxTso: number;
-  readonly maxMemcpyLength: number;
-  readonly atomics: boolean;
-  /** `ibv_device_cap_flags`. */
-  readonly capabilityFlags: number;
-}
 
 // Each in the order of its enum in verbs.h.
 const PORT_STATES = ['nop', 'down', 'init', 'armed', 'active', 'active_defer'] as const;

@@ -2,19 +2,22 @@ import { integer, MAX_U32 } from '../base/values.js';
 import { KeyTable } from '../sandbox/key-table.js';
 import { type AsyncEvent, eventType } from './async-event.js';
 import { CompletionChannel } from './completion/channel.js';
-import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from './completion/queue.js';
-import { type DeviceAttributes, describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
-import { DirectCompletionQueue } from './completion/direct.js';
-import { createEfaCq } from './efa/completion-queue.js';
+import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
+import { describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
 import { Endpoint, type EndpointOptions } from './endpoint.js';
-import { explaining } from './native/errors.js';
 import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
 import { Loopback, type LoopbackOptions } from './loopback.js';
 import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './memory/device-memory.js';
 import { ProtectionDomain } from './memory/protection-domain.js';
 import { addon, setReadableListener } from './native/addon.js';
+import type { DeviceAttributes } from './native/attributes.js';
 import type { Handle, OpenedDevice } from './native/calls.js';
+import { explaining } from './native/errors.js';
 import { formatGid } from './path.js';
+import { efaProvider } from './providers/efa/provider.js';
+import { mlx5Provider } from './providers/mlx5.js';
+import type { Provider } from './providers/provider.js';
+import { standardProvider } from './providers/standard.js';
 import { Resource } from './resource.js';
 import { XrcDomain } from './shared-receive-queue.js';
 import { softwareNic } from './software-nic.js';
@@ -28,6 +31,8 @@ export class Device extends Resource {
   /** True for the software NIC. */
   readonly simulated: boolean;
   readonly provider: 'mlx5' | 'efa' | 'other';
+  /** @internal */
+  readonly driver: Provider;
   /** @internal What `query()` gave when the device was opened. */
   readonly attributes: DeviceAttributes;
   /** @internal Every key made through this object, for the validator. */
@@ -51,7 +56,9 @@ export class Device extends Resource {
     this.name = name;
     this.simulated = softwareNic.isSimulated(name);
     this.attributes = this.query();
-    this.provider = isMlx5 ? 'mlx5' : this.attributes.vendorId === AMAZON_VENDOR_ID ? 'efa' : 'other';
+    const isEfa = this.attributes.vendorId === AMAZON_VENDOR_ID;
+    this.driver = isMlx5 ? mlx5Provider : isEfa ? efaProvider : standardProvider;
+    this.provider = this.driver.name;
     this.keys = this.hold(new KeyTable());
     this.#descriptor = descriptor;
   }
@@ -86,10 +93,7 @@ export class Device extends Resource {
   }
 
   createCq(options: CompletionQueueOptions = {}): CompletionQueue {
-    if (this.provider === 'efa' || options.sourceGid) return createEfaCq(this, options);
-    if (options.direct) return DirectCompletionQueue.create(this, options);
-    const created = addon().createCq(this.handle, nativeCqOptions(this, options));
-    return new CompletionQueue(this, created, options.channel);
+    return this.driver.createCq(this, options);
   }
 
   createChannel(): CompletionChannel {

@@ -2,10 +2,10 @@
 import { constants } from 'node:os';
 import { integer, MAX_I32 } from '../base/values.js';
 import { Device } from './device.js';
-import { explaining, VerbsError } from './native/errors.js';
 import { CANNOT_IMPORT, type ExportedDevice } from './exported.js';
 import { addon } from './native/addon.js';
 import type { OpenedDevice } from './native/calls.js';
+import { explaining, VerbsError } from './native/errors.js';
 import { softwareNic } from './software-nic.js';
 
 export const DEFAULT_DEVICE = 'mlx5_soft0';

@@ -1,19 +1,14 @@
 import { randomInt } from 'node:crypto';
 import { integer, MAX_I32, MAX_U32 } from '../base/values.js';
+import type { QueueTransport } from '../format/operations.js';
 import type { RemoteBuffer, Route, Sge } from '../wqe/index.js';
 import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
 import type { Device } from './device.js';
 import { localAddress } from './device-info.js';
 import type { ProtectionDomain } from './memory/protection-domain.js';
 import type { MemoryRegion, RegionOptions } from './memory/region.js';
-import {
-  type ConnectOptions,
-  DEFAULT_QKEY,
-  pathTo,
-  type QueuePairAddress,
-  usualRemoteAccess,
-} from './queue-pair/connection.js';
-import type { QueueOptions, QueueTransport } from './queue-pair/options.js';
+import { type ConnectOptions, DEFAULT_QKEY, pathTo, type QueuePairAddress } from './queue-pair/connection.js';
+import type { QueueOptions } from './queue-pair/options.js';
 import type { QueuePair } from './queue-pair/queue-pair.js';
 import type { ReceiveOptions, RequestRoute } from './request/types.js';
 import { closingOnFailure } from './resource.js';
@@ -169,7 +164,7 @@ export class Endpoint implements Disposable {
 
   /** @internal Lets the validator check remote keys against `peer`, which is on the same device. */
   trustLocalPeer(peer: Endpoint): void {
-    const access = peer.#options.access ?? usualRemoteAccess(peer.qp.device);
+    const access = peer.#options.access ?? peer.qp.device.driver.remoteAccess(peer.qp.device);
     this.qp.describeToValidator({ peer: { pd: peer.pd.kernelHandle, qpn: peer.qp.number, access } });
   }
 
@@ -187,7 +182,7 @@ export class Endpoint implements Disposable {
     const ah = this.pd.createAh(pathTo(peer, localAddress(device, this.#options), this.#options));
     this.#owned.push(ah);
     // Only raw WQEs read the vector, and only mlx5 has either.
-    const av = device.provider === 'mlx5' ? ah.vector : { dlid: peer.lid };
+    const av = device.driver.hasWqes ? ah.vector : { dlid: peer.lid };
     if (transport === 'dci') return { transport, ah, av, dctn: peer.qpn, dcKey: BigInt(peer.dcKey) };
     return { transport: 'ud', ah, av, remoteQpn: peer.qpn, qkey: peer.qkey };
   }

@@ -1,8 +1,8 @@
 // What one context hands another so that they can share objects. All of it survives postMessage().
 
-import type { VerbsError } from './native/errors.js';
 import type { RegionAccess } from './memory/access.js';
 import type { Shareable } from './native/calls.js';
+import type { VerbsError } from './native/errors.js';
 import { Resource } from './resource.js';
 
 export interface ExportedDevice {

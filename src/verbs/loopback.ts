@@ -37,8 +37,7 @@ export class Loopback implements Disposable {
     const drain = (): void => {
       for (const { cq } of [this.client, this.server]) while (cq.poll());
     };
-    // libefa survives a reset only once every completion has been polled.
-    if (this.client.qp.device.provider === 'efa') drain();
+    if (this.client.qp.device.driver.resetsOnlyWhenIdle) drain();
     for (const { qp } of sides) qp.reset();
     drain();
     for (const { qp } of sides) qp.reconnect();

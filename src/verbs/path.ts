@@ -1,5 +1,6 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import { integer, MAX_U8, MAX_U16 } from '../base/values.js';
+import type { NativePath } from './native/calls.js';
 
 const GID_GROUPS = 8;
 const MAX_FLOW_LABEL = 0xf_ffff;
@@ -24,8 +25,6 @@ export interface Path extends PathOptions {
   /** Written as an IPv6 address, or as an IPv4 one. */
   readonly gid?: string;
 }
-
-export type NativePath = Required<Omit<Path, 'gid'>> & { readonly gid?: Uint8Array };
 
 export function formatGid(bytes: Uint8Array): string {
   return Buffer.from(bytes)

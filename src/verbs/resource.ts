@@ -1,9 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { constants } from 'node:os';
-import { sandbox } from '../sandbox/sandbox.js';
-import { VerbsError } from './native/errors.js';
 import { addon } from './native/addon.js';
-import type { Handle } from './native/calls.js';
+import type { Created, Handle } from './native/calls.js';
+import { VerbsError } from './native/errors.js';
 
 /** Something in the sandbox's memory. It must not refer to a Resource, or its device could never be collected. */
 interface Releasable {
@@ -24,10 +23,6 @@ const abandonedDevices = new FinalizationRegistry<{ handle: Handle; holdings: Se
     for (const holding of holdings) holding.release();
   },
 );
-
-function sandboxBlock(address: number): Releasable {
-  return { release: () => sandbox().release(address) };
-}
 
 /** A verbs object. Closing one first closes whatever was made from it. */
 export abstract class Resource implements Disposable {
@@ -87,10 +82,23 @@ export abstract class Resource implements Disposable {
     return holding;
   }
 
-  /** @internal Frees the sandbox memory at `address` after the native object is gone. */
-  protected holdBlock(address: number): number {
-    this.hold(sandboxBlock(address));
-    return address;
+  /** @internal Checks that a caller's `value` is an open object of this class, on the same device. */
+  requireRelative<Kind extends Resource>(
+    name: string,
+    value: unknown,
+    kind: abstract new (...args: never[]) => Kind,
+  ): Kind {
+    handleOf(name, value);
+    if (!(value instanceof kind)) throw new RangeError(`${name} cannot be a ${(value as Resource).#kind}`);
+    if (value.#family === this.#family) return value;
+    throw new RangeError(`the ${value.#kind} belongs to another device`);
+  }
+
+  /** @internal Closes a native object whose JavaScript object, if it has one, could not be finished. */
+  discard(handle: Handle): void {
+    const member = this.#family.members.get(handle);
+    if (member) member.close();
+    else addon().close(handle);
   }
 
   /** @internal The open resource of the same device that has this handle. */
@@ -124,6 +132,20 @@ export function handleOf(name: string, resource: unknown): Handle {
 
 export function optionalHandleOf(name: string, resource: unknown): Handle | undefined {
   return resource === undefined ? undefined : handleOf(name, resource);
+}
+
+/** Has `wrap` make the object for what the addon has created. If that throws, as in a full sandbox, it is closed. */
+export function adopting<Native extends Created, Wrapped>(
+  relative: Resource,
+  created: Native,
+  wrap: (created: Native) => Wrapped,
+): Wrapped {
+  try {
+    return wrap(created);
+  } catch (error) {
+    relative.discard(created.handle);
+    throw error;
+  }
 }
 
 /** Runs `build`, and closes what it lists in `made` if it throws. */

@@ -1,12 +1,13 @@
 import { integer } from '../base/values.js';
+import { RecordWriter } from '../sandbox/addon/writer.js';
 import type { Sge } from '../wqe/index.js';
 import type { CompletionQueue } from './completion/queue.js';
 import type { Device } from './device.js';
-import { notSupported } from './native/errors.js';
 import type { ProtectionDomain } from './memory/protection-domain.js';
 import { addon } from './native/addon.js';
-import { stageReceive } from '../sandbox/addon/writer.js';
+import { notSupported } from './native/errors.js';
 import type { ReceiveOptions } from './request/types.js';
+import { checkReceive } from './request/values.js';
 import { optionalHandleOf, Resource } from './resource.js';
 
 /** Groups the XRC receive queues that an XRC target may deliver to. */
@@ -54,8 +55,9 @@ export class SharedReceiveQueue extends Resource {
   }
 
   postRecv(data: readonly Sge[], options?: ReceiveOptions): void {
-    const { offset, length } = stageReceive(data, options);
-    addon().postSrqRecv(this.handle, offset, length);
+    const receive = checkReceive(data, options);
+    const { address, length } = RecordWriter.shared().clear().request(receive);
+    addon().postSrqRecv(this.handle, address, length);
   }
 
   /** Asks for one `srq_limit_reached` event when fewer than `limit` receives are left. */

@@ -1,5 +1,5 @@
 import { integer, MAX_I32 } from '../base/values.js';
-import { TimeoutError } from './native/errors.js';
+import { TimeoutError } from './errors.js';
 
 export interface WaitOptions {
   /** In milliseconds. The default is 5000. */

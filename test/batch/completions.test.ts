@@ -2,6 +2,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { QueueContext } from '../../src/sandbox/queue-context.js';
 import { queueRecords } from '../../src/sandbox/records/queue.js';
+import { PolledList } from '../../src/sandbox/rings/polled.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 import { readPolled } from '../../src/verbs/completion/polled.js';
 import { Batch } from '../../src/wqe/index.js';
@@ -33,7 +34,9 @@ function queues() {
 
   const poll = () => {
     const length = sandbox().exports.pollCompletions(record.address, out.address, ENTRIES);
-    return Array.from({ length }, (_, at) => readPolled(out.address + at * POLLED));
+    const list = new PolledList(ENTRIES);
+    sandbox().bytes.set(out.bytes, list.address);
+    return Array.from({ length }, (_, at) => readPolled(list, at));
   };
   const isIntact = () => [send, ring, record, doorbell, out, receives].every((area) => area.isIntact);
   return { send, ring, doorbell, poll, isIntact };

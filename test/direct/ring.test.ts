@@ -10,11 +10,11 @@ function startAt({ qp, cq }, count: number) {
   const { view } = sandbox();
   const sink = queueRecords.QueueState.offsets;
   for (const name of ['producer', 'consumer', 'receiveProducer', 'receiveConsumer']) {
-    view.setUint32(qp.sinkAddress + sink[name], count, true);
+    view.setUint32(qp.rings.address + sink[name], count, true);
   }
   const ring = queueRecords.CompletionRing.offsets;
-  view.setUint32(cq.address + ring.consumer, count, true);
-  view.setUint32(view.getUint32(cq.address + ring.doorbellRecord, true), count & 0xff_ffff);
+  view.setUint32(cq.ring.address + ring.consumer, count, true);
+  view.setUint32(view.getUint32(cq.ring.address + ring.doorbellRecord, true), count & 0xff_ffff);
   for (const ring of ['ringSend', 'ringReceive']) addon()[ring](qp.doorbell);
   softwareNic.presetQueuePair(qp.device.name, qp.number, { send: count, receive: count });
   softwareNic.presetCompletionQueue(qp.device.name, cq.number, count);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
+import { statusName } from '../../src/format/statuses.js';
 import { CompletionError, softwareNic, statusText, TimeoutError, wqe } from '../../src/index.js';
-import { statusName } from '../../src/verbs/completion/completion.js';
 import { buildProgram } from '../support/native.js';
 import { mustRun } from '../support/process.js';
 import { completions, hex, PATHS, payload, perform, statuses, steppedPair, testDevice } from './support.js';

@@ -12,7 +12,7 @@ import {
   Wqe,
   wqe,
 } from '../../src/index.js';
-import { encodeRequest } from '../../src/verbs/request/encode.js';
+import { encodeRequest } from '../../src/verbs/request/check.js';
 import { completions, hex, payload, statuses, steppedPair, testDevice } from './support.js';
 
 // Its ring is a single block.

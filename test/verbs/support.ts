@@ -8,7 +8,7 @@ import {
   openDevice,
   softwareNic,
 } from '../../src/index.js';
-import { encodeRequest } from '../../src/verbs/request/encode.js';
+import { encodeRequest } from '../../src/verbs/request/check.js';
 
 /** The software NIC, until the test ends. */
 export function testDevice(): Device {

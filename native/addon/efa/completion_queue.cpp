@@ -1,21 +1,13 @@
 #include <algorithm>
-#include <cstring>
 
 #include "addon/efa/queues.h"
 
 namespace wqekit::addon::efa {
 
-// CompletionRecord::providerData, as src/verbs/efa/completion-queue.ts reads it.
-struct SourceGid {
-  ibv_gid gid;
-  uint8_t isPresent;
-};
-static_assert(sizeof(SourceGid) <= sizeof(CompletionRecord::providerData));
-
 bool EfaCompletionQueue::take(CompletionRecord& completion, uint64_t& workId) {
   if (drained_.empty()) return takeFromRing(completion, workId);
   workId = drained_.front().workId;
-  std::memcpy(&completion, drained_.front().fields, sizeof(Drained::fields));
+  static_cast<CompletionFields&>(completion) = drained_.front().fields;
   drained_.pop_front();
   return true;
 }
@@ -38,24 +30,19 @@ bool EfaCompletionQueue::takeFromRing(CompletionRecord& completion, uint64_t& wo
 void EfaCompletionQueue::drain() {
   CompletionRecord completion;
   uint64_t workId = 0;
-  while (takeFromRing(completion, workId)) {
-    drained_.push_back({workId, completion.qpn, {}});
-    std::memcpy(drained_.back().fields, &completion, sizeof(Drained::fields));
-  }
+  while (takeFromRing(completion, workId)) drained_.push_back({workId, completion});
 }
 
 void EfaCompletionQueue::detach(uint32_t qpn) {
   queuePairs_.erase(qpn);
-  const auto isItsOwn = [qpn](const Drained& entry) { return entry.qpn == qpn; };
+  const auto isItsOwn = [qpn](const Drained& entry) { return entry.fields.qpn == qpn; };
   drained_.erase(std::remove_if(drained_.begin(), drained_.end(), isItsOwn), drained_.end());
 }
 
 // libefa does not look at the kind of entry. A send's has no GID, and a write's keeps its length in the same bytes.
 void EfaCompletionQueue::readProviderData(CompletionRecord& completion) {
   if (sourceGids == nullptr || completion.opcode != IBV_WC_RECV) return;
-  SourceGid source{};
-  source.isPresent = efadv_wc_read_sgid(sourceGids, &source.gid) == 0;
-  std::memcpy(completion.providerData, &source, sizeof source);
+  completion.hasSourceGid = efadv_wc_read_sgid(sourceGids, &completion.sourceGid) == 0;
 }
 
 namespace {

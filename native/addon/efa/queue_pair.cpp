@@ -32,13 +32,13 @@ void EfaQueuePair::retire(uint64_t workId) {
 }
 
 void EfaQueuePair::checkRequest(RequestRecord& record) const {
-  const uint16_t flags = record.header.flags;
+  const uint16_t flags = record.flags;
   if (verbs->state == IBV_QPS_ERR) throw UsageError{"libefa takes no requests for a queue pair in the error state"};
   if (!(flags & IBV_SEND_SIGNALED)) {
     throw UsageError{"EFA has no unsignalled requests: pass signaled, or create the queue pair with signalAll"};
   }
   if (flags & ~(IBV_SEND_SIGNALED | IBV_SEND_INLINE)) throw UsageError{"EFA has no fence, solicited or checksum flag"};
-  if (record.header.kind != RecordKind::kSend && record.header.kind != RecordKind::kSendImm) {
+  if (record.kind != RecordKind::kSend && record.kind != RecordKind::kSendImm) {
     // libefa would copy the bytes over the remote address.
     if (flags & IBV_SEND_INLINE) throw UsageError{"on EFA only a send takes inline data"};
     if (record.entryCount > 1) throw UsageError{"on EFA a read or a write takes one buffer"};

@@ -29,8 +29,7 @@ class EfaCompletionQueue : public CompletionQueue {
  private:
   struct Drained {
     uint64_t workId;
-    uint32_t qpn;
-    uint8_t fields[offsetof(CompletionRecord, wqe)];
+    CompletionFields fields;
   };
 
   bool takeFromRing(CompletionRecord& completion, uint64_t& workId);

@@ -1,6 +1,6 @@
 import { opcodeName } from '../../format/opcodes.js';
 import { ruleTable } from '../../format/rules/index.js';
-import { statusName } from '../../verbs/completion/completion.js';
+import { statusName } from '../../format/statuses.js';
 import { type FuzzCase, fuzzTransports } from '../cases/case.js';
 import { hashWith } from '../cases/random.js';
 import type { Outcome } from '../executor.js';

@@ -1,5 +1,4 @@
 import { Opcode } from '../../format/opcodes.js';
-import type { DirectQueuePair } from '../../verbs/queue-pair/direct.js';
 import type { Completion, Device, Loopback, LoopbackOptions, Request } from '../../verbs/index.js';
 import { type Sge, wqe } from '../../wqe/index.js';
 import {
@@ -157,7 +156,7 @@ export class TargetPair {
       if (this.options.direct) {
         const keepIndex = step.via === 'ring';
         if (keepIndex) staged.set(Fields.index, 0, staged.get(Fields.index) + this.#client.producer);
-        (qp as DirectQueuePair).postRaw(staged.asClaimed(), { id, keepIndex, validate: false });
+        qp.postRaw(staged.asClaimed(), { id, keepIndex, validate: false });
       } else
         requests.push(
           step.via === 'ordinary' ? ordinaryRequest(staged, id, route) : { op: 'raw', id, wqe: staged.asClaimed() },

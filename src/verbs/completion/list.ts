@@ -1,23 +1,17 @@
 import { integer } from '../../base/values.js';
-import { Allocation } from '../../sandbox/allocation.js';
-import { WORD_BYTES, wordIndexes } from '../../sandbox/records/layout.js';
-import { queueRecords } from '../../sandbox/records/queue.js';
-import { sandbox } from '../../sandbox/sandbox.js';
-import { readPolled } from './polled.js';
+import { CqeProblem } from '../../sandbox/records/queue.js';
+import { PolledList } from '../../sandbox/rings/polled.js';
 import type { Completion } from './completion.js';
+import { readPolled } from './polled.js';
 
-const POLLED_BYTES = queueRecords.Polled.size;
-const POLLED = POLLED_BYTES / WORD_BYTES;
-const { id: ID } = wordIndexes(queueRecords.Polled);
 const MAX_CAPACITY = 2 ** 16;
 const POSITION_MASK = MAX_CAPACITY - 1;
-const WORD_RANGE = 2 ** 32;
 
 /** Takes the completions of `cq.pollMany()`, and keeps them until the next. A direct queue makes no object for one. */
 export class CompletionList implements Iterable<Completion> {
   readonly capacity: number;
-  readonly #block: Allocation;
-  readonly #words: Int32Array;
+  /** @internal */
+  readonly polled: PolledList;
   #length = 0;
   #failures = 0;
   /** All of an ordinary queue's completions, and the failed ones of a direct queue. */
@@ -25,8 +19,7 @@ export class CompletionList implements Iterable<Completion> {
 
   constructor(capacity = 64) {
     this.capacity = integer('capacity', capacity, 1, MAX_CAPACITY);
-    this.#block = new Allocation(capacity * POLLED_BYTES);
-    this.#words = this.#block.words;
+    this.polled = new PolledList(capacity);
   }
 
   get length(): number {
@@ -39,38 +32,35 @@ export class CompletionList implements Iterable<Completion> {
   }
 
   id(position: number): number {
-    const at = this.#checked(position) * POLLED + ID;
-    const low = this.#words[at] as number;
-    const high = this.#words[at + 1] as number;
-    return high === 0 && low >= 0 ? low : high * WORD_RANGE + (low >>> 0);
+    return this.polled.id(this.#checked(position));
   }
 
   /** Bytes received or read. */
   byteLength(position: number): number {
     const object = this.#objects[this.#checked(position)];
-    return object ? object.byteLength : sandbox().exports.polledByteCount(this.addressOf(position)) >>> 0;
+    return object ? object.byteLength : this.polled.byteCount(position);
   }
 
   /** The immediate data of a receive, if it has any. */
   imm(position: number): number | undefined {
     const object = this.#objects[this.#checked(position)];
-    if (object) return object.imm;
-    const imm = sandbox().exports.polledImmediate(this.addressOf(position));
-    return imm < 0 ? undefined : imm;
+    return object ? object.imm : this.polled.immediate(position);
   }
 
   /** The whole completion, as `cq.poll()` would give it. */
   get(position: number): Completion {
-    return this.#objects[this.#checked(position)] ?? readPolled(this.addressOf(position));
+    return this.#objects[this.#checked(position)] ?? readPolled(this.polled, position);
   }
 
   *[Symbol.iterator](): Iterator<Completion> {
     for (let position = 0; position < this.#length; position++) yield this.get(position);
   }
 
-  /** @internal Of a `Polled` record. */
-  addressOf(position: number): number {
-    return this.#block.address + position * POLLED_BYTES;
+  /** @internal A failure must be read at once, as the next post may overwrite its WQE. */
+  readFailures(): void {
+    for (let position = 0; position < this.#length; position++) {
+      if (this.polled.problem(position) !== CqeProblem.none) this.set(position, readPolled(this.polled, position));
+    }
   }
 
   /** @internal The first `length` records are new. */
@@ -83,8 +73,7 @@ export class CompletionList implements Iterable<Completion> {
   /** @internal */
   set(position: number, completion: Completion): void {
     this.#objects[position] = completion;
-    this.#words[position * POLLED + ID] = completion.id;
-    this.#words[position * POLLED + ID + 1] = completion.id / WORD_RANGE;
+    this.polled.setId(position, completion.id);
     this.#length = Math.max(this.#length, position + 1);
     if (completion.status !== 'success') this.#failures++;
   }

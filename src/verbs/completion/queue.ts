@@ -1,4 +1,5 @@
 import { choice, integer } from '../../base/values.js';
+import { CompletionRecord } from '../../sandbox/addon/completion.js';
 import type { Device } from '../device.js';
 import { addon } from '../native/addon.js';
 import type { CreatedCq, NativeOptions } from '../native/calls.js';
@@ -6,9 +7,10 @@ import type { QueuePairBase } from '../queue-pair/base.js';
 import { optionalHandleOf, Resource } from '../resource.js';
 import { type WaitOptions, WaitQueue } from '../wait.js';
 import type { CompletionChannel } from './channel.js';
-import { type Completion, CompletionError } from './completion.js';
+import type { Completion } from './completion.js';
+import { CompletionError } from './error.js';
 import { CompletionList } from './list.js';
-import { completionRecordAddress, readCompletion } from './record.js';
+import { readCompletion } from './record.js';
 
 const DEFAULT_SIZE = 256;
 const TIMEOUT_HINT = 'A send completes only if it is signalled, and waits while the peer has no receive posted';
@@ -81,8 +83,8 @@ export class CompletionQueue extends Resource {
 
   /** The oldest completion, whatever its status, or undefined if there is none. */
   poll(): Completion | undefined {
-    const at = completionRecordAddress();
-    return addon().pollCq(this.handle, at) && readCompletion(at, this.copiesFailedWqes);
+    const record = CompletionRecord.shared();
+    return addon().pollCq(this.handle, record.address) && readCompletion(record, this.copiesFailedWqes);
   }
 
   /** Replaces what `list` holds with as many completions as there are and fit, and gives their number. */
@@ -124,7 +126,7 @@ export class CompletionQueue extends Resource {
   /** @internal */
   errorFor(completion: Completion): CompletionError {
     const sender = [...this.senders].find(({ number }) => number === completion.qpn);
-    return new CompletionError(completion, this.device.provider, sender);
+    return new CompletionError(completion, this.device.driver, sender);
   }
 
   /** @internal */

@@ -1,4 +1,4 @@
-import { choice, requireList } from '../../base/values.js';
+import { choice, listOf } from '../../base/values.js';
 import type { Access } from '../../wqe/index.js';
 
 // In the order of their bits in ibv_access_flags.
@@ -9,8 +9,13 @@ export type RegionAccess = Access | 'bindWindow';
 
 export const REMOTE_ACCESS: readonly Access[] = ['remoteWrite', 'remoteRead', 'remoteAtomic'];
 
+/** A copy, which no getter stands behind. */
+export function checkedAccess<Right extends RegionAccess>(access: readonly Right[]): Right[] {
+  return listOf('access', access, (right) => RIGHTS[choice('access', right, RIGHTS)] as Right);
+}
+
 export function accessFlags(access: readonly RegionAccess[]): number {
-  return requireList('access', access).reduce((flags, right) => flags | (1 << choice('access', right, RIGHTS)), 0);
+  return checkedAccess(access).reduce((flags, right) => flags | (1 << RIGHTS.indexOf(right)), 0);
 }
 
 export function accessOfFlags(flags: number): Access[] {

@@ -1,9 +1,9 @@
 import { integer, MAX_I32, requireBytes, requireRange } from '../../base/values.js';
 import type { Device } from '../device.js';
-import { explaining, notSupported } from '../native/errors.js';
 import { SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
+import { explaining, notSupported } from '../native/errors.js';
 
 // The card's memory is copied in 32-bit words.
 const COPY_UNIT = 4;

@@ -3,16 +3,13 @@ import type { TableKey } from '../../sandbox/key-table.js';
 import type { Access, Sge } from '../../wqe/index.js';
 import { AddressHandle } from '../address-handle.js';
 import type { Device } from '../device.js';
-import { DirectQueuePair } from '../queue-pair/direct.js';
-import { createEfaQp } from '../providers/efa/provider.js';
-import { explaining } from '../native/errors.js';
 import { type ExportedRegion, explainImport, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
+import { explaining } from '../native/errors.js';
 import type { Path } from '../path.js';
-import { usualRemoteAccess } from '../queue-pair/connection.js';
-import { explainQpRefusal, nativeQpOptions, type QueuePairOptions, resolveQpOptions } from '../queue-pair/options.js';
-import { QueuePair } from '../queue-pair/queue-pair.js';
+import type { QueuePairOptions } from '../queue-pair/options.js';
+import type { QueuePair } from '../queue-pair/queue-pair.js';
 import { handleOf, type Resource } from '../resource.js';
 import { SharedReceiveQueue, type SharedReceiveQueueOptions } from '../shared-receive-queue.js';
 import { accessFlags } from './access.js';
@@ -97,14 +94,7 @@ export class ProtectionDomain extends SharedResource {
   }
 
   createQp(options: QueuePairOptions): QueuePair {
-    if (this.device.provider === 'efa' || options.transport === 'srd') return createEfaQp(this, options);
-    const settings = resolveQpOptions(this.device, options);
-    if (settings.direct) return DirectQueuePair.create(this, settings);
-    const created = explaining(
-      () => addon().createQp(this.handle, nativeQpOptions(settings)),
-      (error) => explainQpRefusal(this.device, settings, error),
-    );
-    return new QueuePair(this, created, settings);
+    return this.device.driver.createQp(this, options);
   }
 
   /** @internal Tells the validator of a key. On mlx5 an object's lkey and rkey are the same. */
@@ -131,6 +121,6 @@ export class ProtectionDomain extends SharedResource {
   }
 
   #defaultAccess(): Access[] {
-    return ['localWrite', ...usualRemoteAccess(this.device)];
+    return ['localWrite', ...this.device.driver.remoteAccess(this.device)];
   }
 }

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
-import { sandbox } from '../../sandbox/sandbox.js';
+import { wholeSandbox } from '../../sandbox/addon/writer.js';
 import { nativeFile } from '../../setup/artifacts.js';
-import { QueueFullError, VerbsError } from './errors.js';
 import type { AddonCalls, Hooks } from './calls.js';
+import { QueueFullError, VerbsError } from './errors.js';
 
 const readableListeners = new Map<number, () => void>();
 let loaded: AddonCalls | undefined;
@@ -17,7 +17,7 @@ function load(): AddonCalls {
   const calls = module.instantiate({
     makeError,
     onReadable: (handle) => readableListeners.get(handle)?.(),
-    sandboxBytes: () => new Uint8Array(sandbox().memory.buffer),
+    sandboxBytes: wholeSandbox,
   });
   // V8 keeps so many properties in a hash table. From a prototype it loads them as constants.
   return Object.create(calls);

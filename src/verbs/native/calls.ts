@@ -1,7 +1,7 @@
-// The functions of native/addon. They trust their arguments' ranges, which the classes in this folder check.
-import type { DeviceAttributes } from '../device-info.js';
-import type { NativePath } from '../path.js';
-import type { QueuePairCaps } from '../queue-pair/options.js';
+// The functions of native/addon. They trust their arguments' ranges, which the classes of src/verbs check.
+import type { CompletionRingPlace } from '../../sandbox/rings/completion-ring.js';
+import type { WorkRingPlaces } from '../../sandbox/rings/work-rings.js';
+import type { DeviceAttributes, QueuePairCaps } from './attributes.js';
 
 export type Handle = number;
 
@@ -50,6 +50,9 @@ export interface NativePort {
   readonly grhRequired: boolean;
 }
 
+type PathNumber = 'port' | 'lid' | 'gidIndex' | 'serviceLevel' | 'hopLimit' | 'trafficClass' | 'flowLabel';
+
+export type NativePath = Readonly<Record<PathNumber, number>> & { readonly gid?: Uint8Array };
 export type NativeOptions = Readonly<Record<string, number | bigint | boolean | string | undefined>>;
 export type NativeQpAttributes = Readonly<Record<string, number | NativePath>>;
 
@@ -102,11 +105,17 @@ export interface AddonCalls {
   postSrqRecv(srq: Handle, recordOffset: number, byteLength: number): void;
 
   createQp(pd: Handle, options: NativeOptions): CreatedQp;
-  packQpAttributes(attributes: NativeQpAttributes, mask: number): { packed: Uint8Array };
+  packQpAttributes(attributes: NativeQpAttributes, mask: number): Uint8Array;
   modifyQp(qp: Handle, packed: Uint8Array, mask: number): number;
   queryQp(qp: Handle, mask: number): NativeQpAttributes;
-  readSendRing(qp: Handle): { ring: Uint8Array };
+  readSendRing(qp: Handle): Uint8Array;
   outstandingSends(qp: Handle): number;
   postSend(qp: Handle, recordsOffset: number, byteLength: number): void;
   postRecv(qp: Handle, recordOffset: number, byteLength: number): void;
+
+  createRingDomain(pd: Handle, allocate: (size: number, alignment: number) => number): Created;
+  openDoorbell(qp: Handle, notice: number): Created & WorkRingPlaces;
+  ringSend(doorbell: Handle): void;
+  ringReceive(doorbell: Handle): void;
+  locateCq(cq: Handle): CompletionRingPlace & { number: number };
 }

@@ -1,6 +1,5 @@
 import { constants } from 'node:os';
 import { EnvironmentError } from '../../base/errors.js';
-import type { Finding } from '../../wqe/findings.js';
 
 function errnoName(errno: number): string {
   // Linux gives ENOTSUP the same number; verbs documentation uses this name.
@@ -29,6 +28,10 @@ export function notSupported(verb: string, reason: string): VerbsError {
   return new VerbsError(verb, constants.errno.EOPNOTSUPP, `not supported: ${reason}`);
 }
 
+export function needsDevice(verb: string, feature: string, kind: string, { name }: { name: string }): VerbsError {
+  return notSupported(verb, `${feature} needs ${kind} device, and ${name} is not one`);
+}
+
 /** Runs `action`. If a verb fails and `explain` knows why, that takes the place of the errno's bare text. */
 export function explaining<T>(action: () => T, explain: (error: VerbsError) => string | undefined): T {
   try {
@@ -43,25 +46,4 @@ export function explaining<T>(action: () => T, explain: (error: VerbsError) => s
 /** A queue has no room at present. Nothing was posted: poll a completion and try again. */
 export class QueueFullError extends Error {
   override readonly name: string = 'QueueFullError';
-}
-
-/** A raw WQE has an error finding. Nothing was posted. */
-export class ValidationError extends Error {
-  override readonly name: string = 'ValidationError';
-
-  constructor(
-    readonly findings: readonly Finding[],
-    /** The WQE's position in its batch. */
-    readonly index = 0,
-  ) {
-    const lines = findings.map(
-      ({ rule, field, offset, message }) => `  ${rule}: ${field} at byte ${offset}: ${message}`,
-    );
-    super([`request ${index} was not posted (pass validate: false to post it anyway)`, ...lines].join('\n'));
-  }
-}
-
-/** What was waited for did not come in time. */
-export class TimeoutError extends EnvironmentError {
-  override readonly name: string = 'TimeoutError';
 }

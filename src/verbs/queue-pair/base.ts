@@ -1,18 +1,20 @@
+import type { QueueTransport } from '../../format/operations.js';
 import { QueueContext } from '../../sandbox/queue-context.js';
-import type { Finding, Transport, Validation, ValidationContext } from '../../wqe/index.js';
+import type { Transport, Validation, ValidationContext } from '../../wqe/index.js';
 import { validateIn } from '../../wqe/validate.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
 import { localAddress } from '../device-info.js';
-import { explaining } from '../native/errors.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
 import { addon } from '../native/addon.js';
+import type { QueuePairCaps } from '../native/attributes.js';
 import type { CreatedQp } from '../native/calls.js';
+import { explaining } from '../native/errors.js';
 import type { PathOptions } from '../path.js';
+import type { RawWqe } from '../request/types.js';
 import { Resource } from '../resource.js';
 import { type ConnectOptions, planConnection, type QueuePairAddress } from './connection.js';
-import { type QueuePairCaps, type QueuePairSettings, type QueueTransport, rawNotSupported } from './options.js';
-import type { RawWqe } from '../request/types.js';
+import { type QueuePairSettings, rawNotSupported } from './options.js';
 import {
   decodeAttributes,
   type EncodedAttributes,
@@ -57,6 +59,8 @@ export abstract class QueuePairBase extends Resource {
 
   /** @internal */
   constructor(pd: ProtectionDomain, { handle, number, caps }: CreatedQp, settings: QueuePairSettings) {
+    // First, so that a full sandbox leaves no half-made object behind.
+    const context = new QueueContext();
     super('queue pair', handle, pd);
     this.device = pd.device;
     this.pd = pd;
@@ -67,7 +71,7 @@ export abstract class QueuePairBase extends Resource {
     this.#number = number;
     this.#sendCq = settings.sendCq;
     this.#sendCq?.senders.add(this);
-    if (pd.device.provider === 'mlx5') this.wqeTransport = WQE_TRANSPORTS.find((name) => name === this.transport);
+    if (pd.device.driver.hasWqes) this.wqeTransport = WQE_TRANSPORTS.find((name) => name === this.transport);
     const { maxMemcpyLength } = pd.device.attributes;
     this.#facts = {
       transport: this.wqeTransport,
@@ -76,7 +80,8 @@ export abstract class QueuePairBase extends Resource {
       maxWqeBytes: caps.maxWqeBytes || undefined,
       device: { maxMemcpyBytes: maxMemcpyLength || undefined },
     };
-    this.context = this.hold(new QueueContext(this.#facts, { keys: pd.device.keys }));
+    this.context = this.hold(context);
+    this.describeToValidator({});
   }
 
   /** A `dct` has its number only once it is connected. */
@@ -129,14 +134,14 @@ export abstract class QueuePairBase extends Resource {
 
   /** Checks a raw WQE against this queue pair and the keys of its device, without posting it. */
   validate(wqe: RawWqe): Validation {
-    if (this.closed) throw this.closedError();
-    if (this.device.provider !== 'mlx5') throw rawNotSupported(this.device);
+    this.requireWqes();
     return validateIn(wqe, this.context);
   }
 
-  /** @internal The errors in a WQE from this queue's ring. Its warnings may be about bytes that libmlx5 left stale. */
-  diagnose(wqe: Uint8Array): Finding[] {
-    return this.validate(wqe).findings.filter(({ severity }) => severity === 'error');
+  /** @internal */
+  protected requireWqes(): void {
+    if (this.closed) throw this.closedError();
+    if (!this.device.driver.hasWqes) throw rawNotSupported(this.device);
   }
 
   /** @internal Adds to what the validator knows. A `peer` is on this same device, so its keys are known too. */
@@ -157,7 +162,7 @@ export abstract class QueuePairBase extends Resource {
 
   #apply(change: Change): void {
     const { attributes, encoded } = change;
-    const packed = change.packed ?? addon().packQpAttributes(encoded.values, encoded.mask).packed;
+    const packed = change.packed ?? addon().packQpAttributes(encoded.values, encoded.mask);
     change.packed = packed;
     this.#number = explaining(
       () => addon().modifyQp(this.handle, packed, encoded.mask),

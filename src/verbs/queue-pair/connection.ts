@@ -1,11 +1,9 @@
 // Turns "connect to this peer" into the attributes of each change of state.
-import type { Access } from '../../wqe/index.js';
+
+import type { QueueTransport } from '../../format/operations.js';
 import type { Device } from '../device.js';
 import { type LocalAddress, localAddress, type Mtu } from '../device-info.js';
-import { efaRemoteAccess } from '../providers/efa/queries.js';
-import { REMOTE_ACCESS } from '../memory/access.js';
 import type { Path, PathOptions } from '../path.js';
-import type { QueueTransport } from './options.js';
 import { CONNECTION_STATES, type QueuePairAttributes, STEPS } from './state.js';
 
 export const DEFAULT_QKEY = 0x1111_1111;
@@ -37,11 +35,6 @@ export function pathTo(peer: Pick<QueuePairAddress, 'lid' | 'gid'>, local: Local
   return { ...route, gid: peer.gid, gidIndex: local.source.index, hopLimit, trafficClass, flowLabel };
 }
 
-export function usualRemoteAccess(device: Device): Access[] {
-  if (device.provider === 'efa') return efaRemoteAccess(device);
-  return REMOTE_ACCESS.filter((right) => device.attributes.atomics || right !== 'remoteAtomic');
-}
-
 export interface ConnectionPlan {
   readonly local: LocalAddress;
   readonly mtu: Mtu;
@@ -67,7 +60,7 @@ export function planConnection(
     remoteQpn: peer?.qpn,
     receivePsn: peer?.psn,
     sendPsn: psn,
-    access: options.access ?? usualRemoteAccess(device),
+    access: options.access ?? device.driver.remoteAccess(device),
     pkeyIndex: options.pkeyIndex ?? 0,
     qkey: options.qkey ?? DEFAULT_QKEY,
     ackTimeout: options.ackTimeout ?? 14,

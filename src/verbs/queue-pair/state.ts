@@ -1,13 +1,13 @@
 // A queue pair's attributes, and which of them each change of state takes.
 
 import { choice, integer, MAX_U8, MAX_U16, MAX_U24, MAX_U32 } from '../../base/values.js';
+import type { QueueTransport } from '../../format/operations.js';
 import type { Access } from '../../wqe/index.js';
 import type { Device } from '../device.js';
 import { MTUS, type Mtu, mtuOfCode, pathProblems } from '../device-info.js';
 import { accessFlags, accessOfFlags } from '../memory/access.js';
-import type { NativeQpAttributes } from '../native/calls.js';
-import { fromNativePath, type NativePath, type Path, toNativePath } from '../path.js';
-import type { QueueTransport } from './options.js';
+import type { NativePath, NativeQpAttributes } from '../native/calls.js';
+import { fromNativePath, type Path, toNativePath } from '../path.js';
 
 // In the order of enum ibv_qp_state.
 const STATES = ['reset', 'init', 'rtr', 'rts', 'sqd', 'sqe', 'error'] as const;

@@ -1,159 +1,153 @@
-// Checks an ordinary request and turns it into the values of its record.
+// The one check of a request, which comes before every way of posting it. It reads each of the caller's values once.
+// A getter may post or close anything meanwhile, so nothing that posts share is touched until every request is read.
+import { choice, integer, MAX_U24, unsigned64 } from '../../base/values.js';
+import { operationsOn } from '../../format/operations.js';
+import { namesOf } from '../../wqe/build/limits.js';
+import { Wqe } from '../../wqe/index.js';
+import { AddressHandle } from '../address-handle.js';
+import type { QueuePairBase } from '../queue-pair/base.js';
+import { type CheckedOperation, type Common, operationChecks } from './operations.js';
+import type { OrdinaryRequest, RawWqe, Request, RequestRoute } from './types.js';
+import { idOf, rawOf } from './values.js';
 
-import { integer, MAX_U24, MAX_U32, requireBytes, requireList, unsigned64 } from '../../base/values.js';
-import type { RemoteBuffer, Sge } from '../../wqe/index.js';
-import { accessFlags } from '../memory/access.js';
-import type { RequestRecord } from '../../sandbox/addon/writer.js';
-import { handleOf } from '../resource.js';
-import type { QueueTransport } from '../queue-pair/options.js';
-import type { OrdinaryRequest, RequestRoute } from './types.js';
+const FENCES = Object.keys(namesOf('ctrl', 'fm'));
+const COMPLETION_MODES = Object.keys(namesOf('ctrl', 'ce'));
 
-// enum ibv_send_flags
-const FENCE = 1;
-const SIGNALED = 2;
-const SOLICITED = 4;
-const INLINE = 8;
-const CHECKSUM = 16;
+/** Names that would be ignored, and so would lose a completion, an order or a value without a word. */
+const NEAR_MISSES = new Map(
+  Object.entries({
+    signaled: ['signalled', 'Signaled', 'Signalled'],
+    fence: ['fenced'],
+    imm: ['immediate', 'immData', 'imm_data'],
+    id: ['wrId', 'wr_id'],
+    data: ['sgList', 'sg_list'],
+  }).flatMap(([right, misses]) => misses.map((miss) => [miss, right])),
+);
 
-const ATOMIC_BYTES = 8;
-const MAX_MSS = 0x3fff;
-
-type RequestFor<Op extends OrdinaryRequest['op']> = Extract<OrdinaryRequest, { op: Op }>;
-
-function setRemote(record: RequestRecord, remote: RemoteBuffer | undefined): void {
-  record.address = unsigned64('remote.address', remote?.address);
-  record.rkey = integer('remote.rkey', remote?.rkey, 0, MAX_U32);
+export interface CheckedRoute {
+  readonly ah?: AddressHandle;
+  readonly remoteNumber?: number;
+  readonly qkey?: number;
+  readonly dcKey?: bigint;
+  readonly streamId?: number;
 }
 
-function setPayload(record: RequestRecord, { data = [], inline, imm, solicited }: RequestFor<'send' | 'write'>): void {
-  record.entries = requireList('data', data);
-  if (solicited) record.flags |= SOLICITED;
-  if (inline !== undefined) {
-    record.bytes = requireBytes('inline', inline);
-    record.flags |= INLINE;
-  }
-  if (imm !== undefined) {
-    record.kind = record.kind === 'send' ? 'sendImm' : 'writeImm';
-    record.immediate = integer('imm', imm, 0, MAX_U32);
-  }
+export interface CheckedRequest {
+  readonly id: number;
+  readonly operation: CheckedOperation;
+  readonly route: CheckedRoute | undefined;
+  readonly signaled: boolean;
+  readonly completion: Common['completion'];
+  readonly fence: Common['fence'];
+  /** Set when it is posted. */
+  followsKeyChange: boolean;
 }
 
-function setSend(record: RequestRecord, request: RequestFor<'send'>): void {
-  setPayload(record, request);
-  if (request.checksum) record.flags |= CHECKSUM;
-  if (request.invalidateRkey === undefined) return;
-  if (request.imm !== undefined) throw new RangeError('a send carries imm or invalidateRkey, not both');
-  record.kind = 'sendInvalidate';
-  record.immediate = integer('invalidateRkey', request.invalidateRkey, 0, MAX_U32);
+export interface CheckedRaw {
+  readonly id: number;
+  readonly wqe: RawWqe;
 }
 
-function setAtomic(record: RequestRecord, remote: RemoteBuffer, result: Sge | undefined): void {
-  setRemote(record, remote);
-  if (result?.length !== ATOMIC_BYTES) throw new RangeError(`an atomic's result must be a buffer of 8 bytes`);
-  record.entries = [result];
-}
-
-function setBind(
-  record: RequestRecord,
-  { window, region, offset = 0, length, access }: RequestFor<'bindWindow'>,
-): void {
-  record.keyHandle = handleOf('window', window);
-  record.regionHandle = handleOf('region', region);
-  const range = region.range(offset, length);
-  record.address = range.address;
-  record.operand = BigInt(range.length);
-  record.access = accessFlags(access);
-  record.rkey = integer('window.rkey', window.rkey, 0, MAX_U32);
-  record.immediate = window.nextRkey;
-}
-
-function setKeyLayout(record: RequestRecord, request: RequestFor<'keyList' | 'keyInterleaved'>): void {
-  record.keyHandle = handleOf('key', request.key);
-  record.access = accessFlags(request.access);
-  record.entries = requireList('entries', request.entries);
-  if (request.op === 'keyInterleaved') record.repeat = integer('repeat', request.repeat, 1, MAX_U32);
-  const header = record.kind === 'keyInterleaved' ? 1 : 0;
-  integer("the number of buffers in this key's layout", record.entries.length, 1, request.key.maxEntries - header);
-}
-
-function setRoute(record: RequestRecord, route: RequestRoute | undefined, transport: QueueTransport): void {
-  if (transport === 'rc' || transport === 'uc' || transport === 'eth') return;
-  if (transport === 'xrc') {
-    record.remoteNumber = integer('route.srqn', route?.srqn, 0, MAX_U24);
-    return;
-  }
-  record.addressHandle = handleOf('route.ah', route?.ah);
-  if (transport === 'dci') {
-    record.remoteNumber = integer('route.dctn', route?.dctn, 0, MAX_U24);
-    record.dcKey = unsigned64('route.dcKey', route?.dcKey);
-  } else {
-    record.remoteNumber = integer('route.remoteQpn', route?.remoteQpn, 0, MAX_U24);
-    record.qkey = integer('route.qkey', route?.qkey, 0, MAX_U32);
+function refuseNearMisses(request: object): void {
+  for (const name in request) {
+    const right = NEAR_MISSES.get(name);
+    if (right !== undefined && !(right in request)) throw new TypeError(`the option is spelt ${right}, not ${name}`);
   }
 }
 
-/** Fills in a request that stays on this side, and says whether `request` was one. */
-function setLocalOperation(record: RequestRecord, request: OrdinaryRequest): boolean {
-  switch (request.op) {
-    case 'bindWindow':
-      setBind(record, request);
-      return true;
-    case 'localInvalidate':
-      record.immediate = integer('key', request.key, 0, MAX_U32);
-      return true;
-    case 'memcpy': {
-      const { source, destination } = request;
-      const length = integer('length', request.length, 1, MAX_U32);
-      record.entries = [source, destination].map((side) => ({ address: side?.address, lkey: side?.lkey, length }));
-      return true;
-    }
-    case 'keyList':
-    case 'keyInterleaved':
-      setKeyLayout(record, request);
-      return true;
-    default:
-      return false;
+function routeOf(route: RequestRoute | undefined, qp: QueuePairBase): CheckedRoute | undefined {
+  const { transport } = qp;
+  if (transport === 'rc' || transport === 'uc' || transport === 'eth') return undefined;
+  if (transport === 'xrc') return { remoteNumber: integer('route.srqn', route?.srqn, 0, MAX_U24) };
+  const ah = qp.requireRelative('route.ah', route?.ah, AddressHandle);
+  if (transport !== 'dci') {
+    const remoteNumber = integer('route.remoteQpn', route?.remoteQpn, 0, MAX_U24);
+    return { ah, remoteNumber, qkey: integer('route.qkey', route?.qkey) };
   }
+  return {
+    ah,
+    remoteNumber: integer('route.dctn', route?.dctn, 0, MAX_U24),
+    dcKey: unsigned64('route.dcKey', route?.dcKey),
+    streamId: integer('route.streamId', route?.streamId ?? 0),
+  };
 }
 
-function setTransfer(record: RequestRecord, request: OrdinaryRequest): void {
-  switch (request.op) {
-    case 'send':
-      setSend(record, request);
-      break;
-    case 'write':
-      setRemote(record, request.remote);
-      setPayload(record, request);
-      break;
-    case 'read':
-      setRemote(record, request.remote);
-      record.entries = requireList('data', request.data);
-      break;
-    case 'compareSwap':
-      setAtomic(record, request.remote, request.result);
-      record.operand = unsigned64('compare', request.compare);
-      record.swap = unsigned64('swap', request.swap);
-      break;
-    case 'fetchAdd':
-      setAtomic(record, request.remote, request.result);
-      record.operand = unsigned64('add', request.add);
-      break;
-    case 'tso':
-      record.bytes = requireBytes('header', request.header);
-      record.mss = integer('mss', request.mss, 1, MAX_MSS);
-      record.entries = requireList('data', request.data);
-      if (request.checksum) record.flags |= CHECKSUM;
-      break;
-    default:
-      throw new TypeError(`a request's op cannot be ${JSON.stringify(request.op)}`);
-  }
+/** Gives a name only for the fences that `IBV_SEND_FENCE` cannot ask for. */
+function fenceOf(fence: OrdinaryRequest['fence']): Common['fence'] {
+  if (!fence || typeof fence !== 'string') return Boolean(fence);
+  choice('fence', fence, FENCES);
+  return fence === 'none' || fence === 'fenceAndSmall' ? fence !== 'none' : fence;
 }
 
-export function requestRecord(request: OrdinaryRequest, transport: QueueTransport, signalAll: boolean): RequestRecord {
-  const flags = (signalAll || request.signaled ? SIGNALED : 0) | (request.fence ? FENCE : 0);
-  const record: RequestRecord = { kind: request.op, id: request.id, flags };
-  if (setLocalOperation(record, request)) return record;
-  setTransfer(record, request);
-  setRoute(record, 'route' in request ? request.route : undefined, transport);
-  return record;
+function requireOperation({ kind }: CheckedOperation, { transport, settings }: QueuePairBase): void {
+  if (settings.operations.includes(kind)) return;
+  if (!operationsOn(transport).includes(kind)) throw new RangeError(`${transport} has no ${kind} operation`);
+  throw new RangeError(`this queue pair was created without ${kind} among its operations`);
+}
+
+function checkOrdinary(request: OrdinaryRequest, qp: QueuePairBase, op: unknown = request.op): CheckedRequest {
+  if (typeof op !== 'string' || !Object.hasOwn(operationChecks, op)) {
+    throw new TypeError(`a request's op cannot be ${typeof op === 'string' ? JSON.stringify(op) : typeof op}`);
+  }
+  refuseNearMisses(request);
+  const operation = operationChecks[op as OrdinaryRequest['op']](request as never, qp);
+  const { id, signaled, completion, fence } = request;
+  if (completion !== undefined) choice('completion', completion, COMPLETION_MODES);
+  const isSignaled = qp.settings.signalAll || Boolean(signaled) || completion === 'always';
+  return {
+    id: idOf(id),
+    operation,
+    route: operation.isLocal ? undefined : routeOf((request as { route?: RequestRoute }).route, qp),
+    signaled: isSignaled,
+    completion: isSignaled || completion === 'onError' ? undefined : completion,
+    fence: fenceOf(fence),
+    followsKeyChange: false,
+  };
+}
+
+export function checkRequest(request: Request, qp: QueuePairBase): CheckedRequest | CheckedRaw {
+  if (request instanceof Wqe || request instanceof Uint8Array) return { id: 0, wqe: rawOf(request) };
+  if (typeof request !== 'object' || request === null) throw new TypeError('a request must be an object or a WQE');
+  const { op } = request;
+  if (op === 'raw') return { id: idOf(request.id), wqe: rawOf(request.wqe) };
+  const checked = checkOrdinary(request, qp, op);
+  requireOperation(checked.operation, qp);
+  return checked;
+}
+
+/** Gives a bind its window's present and next keys, and moves the window on. */
+export function advanceWindow(operation: CheckedOperation): void {
+  const { window } = operation;
+  if (!window) return;
+  operation.rkey = integer('window.rkey', window.rkey);
+  operation.immediate = window.nextRkey;
+  window.rkey = operation.immediate;
+}
+
+function wqeRoute({ transport }: QueuePairBase, { ah, remoteNumber, ...keys }: CheckedRoute = {}): Common['route'] {
+  if (transport === 'rc') return undefined;
+  // Each transport's segment takes the number under a name of its own.
+  const route = { transport, av: ah?.vector, remoteQpn: remoteNumber, dctn: remoteNumber, srqn: remoteNumber, ...keys };
+  return route as Common['route'];
+}
+
+/** Builds the request's WQE with our own encoder. */
+export function buildWqe(request: CheckedRequest, qp: QueuePairBase): Wqe {
+  const { operation, signaled, completion, fence, followsKeyChange } = request;
+  return operation.build({
+    qpn: qp.number,
+    signaled: signaled || undefined,
+    completion,
+    fence: fence || (followsKeyChange && 'small'),
+    solicited: operation.solicited,
+    transport: qp.wqeTransport,
+    route: wqeRoute(qp, request.route),
+  });
+}
+
+/** The WQE for a request that is to be posted raw. A `bindWindow` moves its window on, as posting the request does. */
+export function encodeRequest(qp: QueuePairBase, request: OrdinaryRequest, followsKeyChange = false): Wqe {
+  const checked = checkOrdinary(request, qp);
+  advanceWindow(checked.operation);
+  return buildWqe({ ...checked, followsKeyChange }, qp);
 }

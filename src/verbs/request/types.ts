@@ -1,4 +1,5 @@
 // What can be posted. Fields have the names that the WQE builders use.
+import type { ControlOptions } from '../../wqe/build/control.js';
 import type { Access, RemoteBuffer, Sge, U64, Wqe } from '../../wqe/index.js';
 import type { AddressHandle } from '../address-handle.js';
 import type { IndirectKey, MemoryWindow } from '../memory/movable-keys.js';
@@ -14,7 +15,12 @@ export interface PostOptions {
   readonly validate?: boolean;
 }
 
-export interface RawPostOptions extends PostOptions, ReceiveOptions {}
+export interface RawPostOptions extends PostOptions, ReceiveOptions {
+  /** On a direct queue pair, leaves `wqe_index` as it is given. */
+  readonly keepIndex?: boolean;
+  /** On a direct queue pair, how far the producer counter moves. By default it is what ds says, and at least 1. */
+  readonly blocks?: number;
+}
 
 /** Where a request goes, on the transports that are not tied to one peer. `endpoint.route` is one. */
 export interface RequestRoute {
@@ -27,12 +33,13 @@ export interface RequestRoute {
   /** DC. */
   readonly dctn?: number;
   readonly dcKey?: U64;
+  readonly streamId?: number;
 }
 
-interface Flags extends ReceiveOptions {
+/** A named fence or completion mode needs an mlx5 queue pair that takes raw WQEs. */
+interface Flags extends ReceiveOptions, Pick<ControlOptions, 'fence' | 'completion'> {
   /** Without it only a failure gives a completion, and the request's room returns with a later one's. */
   readonly signaled?: boolean;
-  readonly fence?: boolean;
 }
 
 interface Routed extends Flags {
@@ -41,7 +48,7 @@ interface Routed extends Flags {
 
 interface Payload extends Routed {
   readonly data?: readonly Sge[];
-  /** Bytes to copy into the WQE, in place of `data`. */
+  /** Bytes to copy into the WQE. They go ahead of `data`, but only mlx5 can send both. */
   readonly inline?: Uint8Array;
   readonly imm?: number;
   readonly solicited?: boolean;

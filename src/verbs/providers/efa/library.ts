@@ -1,9 +1,8 @@
 // The calls of native/addon/efa, and the release of rdma-core that each of libefa's features needs.
 
-import type { Device } from '../../device.js';
-import { explaining, notSupported, VerbsError } from '../../native/errors.js';
 import { addon } from '../../native/addon.js';
 import type { CreatedCq, CreatedQp, Handle, NativeOptions } from '../../native/calls.js';
+import { explaining, notSupported, VerbsError } from '../../native/errors.js';
 import type { EfaAddressAttributes, EfaDeviceAttributes, EfaRegionAttributes } from './queries.js';
 
 interface EfaCalls {
@@ -56,8 +55,4 @@ export function queryLibefa<T>(action: (calls: EfaCalls) => T): T {
       ({ code }) => (code === 'EOPNOTSUPP' ? 'not supported: this is not an EFA device' : undefined),
     ),
   );
-}
-
-export function requireEfa(verb: string, feature: string, { name, provider }: Device): void {
-  if (provider !== 'efa') throw notSupported(verb, `${feature} needs an EFA device, and ${name} is not one`);
 }

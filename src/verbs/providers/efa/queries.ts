@@ -67,10 +67,3 @@ export const efa = {
     return queryLibefa((calls) => calls.efaQueryMr(handleOf('mr', mr)));
   },
 } as const;
-
-/** The kernel refuses to register a region with a right that the card lacks. */
-export function efaRemoteAccess(device: Device): ('remoteWrite' | 'remoteRead')[] {
-  const { capabilities } = efa.queryDevice(device);
-  const rights = ['remoteWrite', 'remoteRead'] as const;
-  return rights.filter((right) => capabilities.includes(right === 'remoteWrite' ? 'rdma_write' : 'rdma_read'));
-}

@@ -1,0 +1,33 @@
+import { describeFailure, type Explanation, explainFailure } from '../../causes/causes.js';
+import { decodeWqe, renderEntry } from '../../wqe/index.js';
+import type { Provider } from '../providers/provider.js';
+import type { QueuePairBase } from '../queue-pair/base.js';
+import type { Completion } from './completion.js';
+
+function describeWqe(bytes: Uint8Array | undefined, qp: QueuePairBase | undefined): string[] {
+  if (!bytes || !qp?.wqeTransport) return [];
+  const entry = decodeWqe(bytes, { transport: qp.wqeTransport, staleBytes: true });
+  // Its warnings may be about bytes that libmlx5 left stale.
+  const findings = qp.validate(bytes).findings.filter(({ severity }) => severity === 'error');
+  return ['The WQE:', renderEntry({ ...entry, findings })];
+}
+
+/** A request failed. The message says what the status means and where to look, and shows the WQE. */
+export class CompletionError extends Error {
+  override readonly name: string = 'CompletionError';
+  readonly completion: Completion;
+  /** Absent on EFA, and for a status that no mlx5 syndrome leads to. */
+  readonly explanation?: Explanation;
+
+  /** @internal */
+  constructor(completion: Completion, provider: Provider, qp?: QueuePairBase) {
+    const { id, qpn, status, vendorError, reason } = completion;
+    const failure = provider.failureOf(completion);
+    const foreignCode = !provider.hasWqes && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
+    const description = reason ?? (typeof failure === 'string' ? failure : describeFailure(failure));
+    const wqeLines = status === 'wr_flush_err' ? [] : describeWqe(completion.wqe, qp);
+    super([`request ${id} on QP 0x${qpn.toString(16)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));
+    this.completion = completion;
+    if (typeof failure !== 'string') this.explanation = explainFailure(failure);
+  }
+}

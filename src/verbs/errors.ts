@@ -1,0 +1,23 @@
+import { EnvironmentError } from '../base/errors.js';
+import type { Finding } from '../wqe/findings.js';
+
+/** A raw WQE has an error finding. Nothing was posted. */
+export class ValidationError extends Error {
+  override readonly name: string = 'ValidationError';
+
+  constructor(
+    readonly findings: readonly Finding[],
+    /** The WQE's position in its batch. */
+    readonly index = 0,
+  ) {
+    const lines = findings.map(
+      ({ rule, field, offset, message }) => `  ${rule}: ${field} at byte ${offset}: ${message}`,
+    );
+    super([`request ${index} was not posted (pass validate: false to post it anyway)`, ...lines].join('\n'));
+  }
+}
+
+/** What was waited for did not come in time. */
+export class TimeoutError extends EnvironmentError {
+  override readonly name: string = 'TimeoutError';
+}

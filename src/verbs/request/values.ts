@@ -1,0 +1,64 @@
+// Each of these reads a caller's value once, and gives a checked copy that no getter stands behind.
+import {
+  integer,
+  listOf,
+  MAX_U16,
+  MAX_U32,
+  requireBytes,
+  required,
+  safeInteger,
+  unsigned64,
+} from '../../base/values.js';
+import { BLOCK_BYTES } from '../../format/field.js';
+import { MAX_WQE_BLOCKS } from '../../sandbox/records/queue.js';
+import { type RemoteBuffer, type Sge, Wqe } from '../../wqe/index.js';
+import type { RawWqe, ReceiveOptions } from './types.js';
+
+export interface Buffer extends Sge {
+  readonly address: bigint;
+}
+
+/** A WQE writes this length as 0. libmlx5 would write it as the inline flag. */
+const LONGEST_BUFFER = 2 ** 31;
+const LONGEST_WQE = MAX_WQE_BLOCKS * BLOCK_BYTES;
+
+export function bufferOf(given: Sge, longest = LONGEST_BUFFER): Buffer {
+  const { address, length, lkey } = required('a buffer', given);
+  return {
+    address: unsigned64("a buffer's address", address),
+    length: integer("a buffer's length", length, 0, longest),
+    lkey: integer("a buffer's lkey", lkey, 0, MAX_U32),
+  };
+}
+
+export function remoteOf(given: RemoteBuffer | undefined): RemoteBuffer & { readonly address: bigint } {
+  return { address: unsigned64('remote.address', given?.address), rkey: integer('remote.rkey', given?.rkey) };
+}
+
+export function bytesOf(name: string, given: Uint8Array): Uint8Array {
+  integer(`the length of ${name}`, requireBytes(name, given).length, 0, MAX_U16);
+  return new Uint8Array(given);
+}
+
+export function idOf(id: number | undefined): number {
+  return id === undefined ? 0 : safeInteger('id', id);
+}
+
+export function rawOf(wqe: RawWqe): RawWqe {
+  if (wqe instanceof Wqe) return wqe;
+  // No ds reaches the bytes beyond.
+  if (wqe instanceof Uint8Array) return new Uint8Array(wqe.length > LONGEST_WQE ? wqe.subarray(0, LONGEST_WQE) : wqe);
+  throw new TypeError('a raw WQE must be a Wqe or a Uint8Array');
+}
+
+export interface CheckedReceive {
+  readonly kind: 'receive';
+  readonly id: number;
+  readonly flags: 0;
+  readonly entries: readonly Buffer[];
+}
+
+export function checkReceive(data: readonly Sge[], options: ReceiveOptions | undefined): CheckedReceive {
+  const entries = listOf('data', data, (buffer) => bufferOf(buffer, LONGEST_BUFFER - 1));
+  return { kind: 'receive', id: idOf(options?.id), flags: 0, entries };
+}
