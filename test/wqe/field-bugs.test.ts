@@ -54,6 +54,7 @@ describe('bugs from the field', () => {
     expect(named(validate(wqe.send({ qpn, inline: payload(236) }), queue))).toEqual([]);
     expect(named(validate(wqe.send({ qpn, route: dci, inline: payload(236) }), queue))).toEqual([
       'wqe-exceeds-queue: av-not-counted',
+      'large-dc-wqe',
     ]);
     const largest = wqe.send({ qpn, route: dci, inline: payload(940) });
     expect(named(validate(largest.with({ 'inline.byte_count': 988 })))).toEqual(['inline-past-ds: av-not-counted']);
