@@ -72,6 +72,9 @@ class Card : public Adapter {
   // Called after a successful change.
   virtual void ReplyToModify(QueuePair&, Command&) {}
 
+  // The program has tried to destroy what something else still depends on.
+  virtual void ExplainInUse(const Resource&) const {}
+
   // Any method that the common layer does not know. False if the card does not either.
   virtual bool RunMethod(Context& context, Command& command) = 0;
 

@@ -78,6 +78,12 @@ void Context::Remove(uint64_t handle) {
   resources_.erase(handle);
 }
 
+void Context::RequireUnused(const Resource& resource, int error) const {
+  if (!resource.in_use()) return;
+  card.ExplainInUse(resource);
+  Fail(error);
+}
+
 void Context::RemoveAfter(uint32_t handle) { resources_.erase(resources_.upper_bound(handle), resources_.end()); }
 
 const std::shared_ptr<Resource>& Context::Lookup(uint64_t handle) const {

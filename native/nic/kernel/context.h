@@ -61,11 +61,13 @@ class Context {
     return resource != nullptr && resource->owner == this ? Share(*resource) : nullptr;
   }
 
+  void RequireUnused(const Resource& resource, int error) const;
+
   // Fails with EBUSY while anything depends on the resource. It lives until the caller drops the result.
   template <typename T>
   std::shared_ptr<T> Destroy(uint64_t handle) {
     std::shared_ptr<T> resource = Get<T>(handle);
-    Require(!resource->in_use(), EBUSY);
+    RequireUnused(*resource, EBUSY);
     Remove(handle);
     return resource;
   }

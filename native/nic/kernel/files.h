@@ -41,10 +41,10 @@ class SharedFile {
   FileId id_{};
 };
 
-// A pipe, read by ibv_get_cq_event or ibv_get_async_event.
+// A pipe, read by ibv_get_cq_event, ibv_get_async_event or mlx5dv_devx_get_event.
 class EventFile : public EventSink {
  public:
-  enum class Kind { kCompletion, kAsync };
+  enum class Kind { kCompletion, kAsync, kDevx };
 
   EventFile(Kind file_kind, int program_end);
   // Tells our pipes from the program's own, with no lock.

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "nic/kernel/commands/commands.h"
 #include "nic/mlx5/dci_streams.h"
-#include "nic/mlx5/firmware.h"
+#include "nic/mlx5/firmware/methods.h"
+#include "nic/mlx5/firmware/objects.h"
 
 namespace wqekit::nic::mlx5 {
 namespace {
@@ -130,6 +130,8 @@ void Card::AllocatePage(Context& context, Command& command) {
   command.Write(MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, page->number());
 }
 
+void Card::ExplainInUse(const Resource& resource) const { firmware::ReportInUse(*this, resource); }
+
 bool Card::RunMethod(Context& context, Command& command) {
   switch (command.method()) {
     case MethodId(MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC):
@@ -155,20 +157,8 @@ bool Card::RunMethod(Context& context, Command& command) {
     case MethodId(UVERBS_OBJECT_DM, MLX5_IB_METHOD_DM_QUERY):
       DeviceMemoryPool::Query(context, command);
       return true;
-    case MethodId(MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER):
-      QueryCapabilities(command);
-      return true;
-    case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_CREATE):
-      CreateIndirectKey(context, command);
-      return true;
-    case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_MODIFY):
-      RecoverStream(context, command);
-      return true;
-    case MethodId(MLX5_IB_OBJECT_DEVX_OBJ, MLX5_IB_METHOD_DEVX_OBJ_DESTROY):
-      DestroyKey(context, command.Number(MLX5_IB_ATTR_DEVX_OBJ_DESTROY_HANDLE), Key::Kind::kIndirect);
-      return true;
     default:
-      return false;
+      return firmware::RunMethod(context, command);
   }
 }
 

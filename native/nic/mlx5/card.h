@@ -7,6 +7,8 @@
 
 namespace wqekit::nic::mlx5 {
 
+struct Umem;
+
 class Card : public nic::Card {
  public:
   Card(Engine& engine, std::string name, uint32_t slot, bool ethernet_first);
@@ -19,6 +21,7 @@ class Card : public nic::Card {
   void ReplyToAllocatePd(const ProtectionDomain& pd, Command& command) override;
   std::shared_ptr<AddressHandle> CreateAh(Context& context, Command& command,
                                           const ib_uverbs_create_ah& request) override;
+  void ExplainInUse(const Resource& resource) const override;
   bool RunMethod(Context& context, Command& command) override;
 
   // These are in card_queues.cpp.
@@ -35,6 +38,7 @@ class Card : public nic::Card {
 
   // A CQ names its page in 16 bits.
   NumberTable<DoorbellPage> pages{1, UINT16_MAX};
+  NumberTable<Umem> umems{1, kNumberMask, kMaxKeys};
 
  private:
   void AllocatePage(Context& context, Command& command);

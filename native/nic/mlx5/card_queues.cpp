@@ -70,9 +70,13 @@ std::shared_ptr<nic::CompletionQueue> Card::CreateCq(Context& context, Command& 
   Require((request.flags & ~uint32_t{IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN}) == 0, EOPNOTSUPP);
   Require((driver.flags & ~kModelledCqFlags) == 0 && !driver.cqe_comp_en, EOPNOTSUPP);
   Require(!(driver.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) || driver.cqe_size != sizeof(mlx5_cqe64), EOPNOTSUPP);
-  const auto cq = std::make_shared<CompletionQueue>(
-      *this, CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size), RecordAt(driver.db_addr),
-      request.flags != 0, request.has_channel ? PageOf(context, pages, driver.uar_page_index) : nullptr);
+  CompletionQueue::Setup setup;
+  setup.ring = CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size);
+  setup.record = RecordAt(driver.db_addr);
+  setup.ignores_overrun = request.flags != 0;
+  if (request.has_channel) setup.page = PageOf(context, pages, driver.uar_page_index);
+  const auto cq = std::make_shared<CompletionQueue>(*this, std::move(setup));
+  cq->ListenForArming();
   command.DriverReply(mlx5_ib_create_cq_resp{cq->number, 0});
   return cq;
 }
@@ -92,7 +96,8 @@ std::shared_ptr<nic::SharedReceiveQueue> Card::CreateSrq(Context&, Command& comm
   while (stride < (setup.max_sge + 1) * kOctoword) stride *= 2;
   setup.max_wr = count - 1;
   const ReceiveRing ring = ReceiveRing::At(driver.buf_addr, count, stride, RecordAt(driver.db_addr));
-  const auto srq = std::make_shared<SharedReceiveQueue>(*this, std::move(setup), ring);
+  const auto srq =
+      std::make_shared<SharedReceiveQueue>(*this, std::move(setup), ring, SharedReceiveQueue::Order::kLinkedList);
   srq->user_index = driver.uidx & kNumberMask;
   command.DriverReply(mlx5_ib_create_srq_resp{srq->number, 0});
   return srq;

@@ -98,18 +98,21 @@ void DescribeFrame(mlx5_cqe64& cqe, const uint8_t* frame, size_t bytes) {
 CompletionQueue::Ring CompletionQueue::RingAt(uint64_t address, uint32_t usable_entries, uint32_t entry_bytes) {
   Require(usable_entries != 0 && usable_entries < kMaxCqEntries && IsPowerOfTwo(usable_entries + 1));
   Require(entry_bytes == sizeof(mlx5_cqe64) || entry_bytes == sizeof(Entry));
+  Require(address % sizeof(uint32_t) == 0);
   Require(IsMapped(address, uint64_t{usable_entries + 1} * entry_bytes), EFAULT);
   return {HostPointer(address), usable_entries + 1, entry_bytes};
 }
 
-CompletionQueue::CompletionQueue(Adapter& owner, Ring ring, uint32_t* record, bool ignores_overrun,
-                                 std::shared_ptr<DoorbellPage> page)
+CompletionQueue::CompletionQueue(Adapter& owner, Setup setup)
     : nic::CompletionQueue(owner),
-      ring_(ring),
-      record_(record),
-      ignores_overrun_(ignores_overrun),
-      page_(std::move(page)) {
-  if (!page_) return;
+      ring_(setup.ring),
+      record_(setup.record),
+      ignores_overrun_(setup.ignores_overrun),
+      is_collapsed_(setup.is_collapsed),
+      page_(setup.page) {}
+
+void CompletionQueue::ListenForArming() {
+  if (!page_ || std::exchange(listens_, true)) return;
   // The first arming writes zero, which would look the same as none. So the record starts one sequence number behind.
   const uint32_t never_armed = htobe32(kArmSequenceMask << kArmSequenceShift);
   Require(GuardedCopy(record_ + kArmWord, &never_armed, sizeof never_armed), EFAULT);
@@ -181,10 +184,19 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solic
     return false;
   }
   ++produced_;
+  for (; !waiters_.empty(); waiters_.erase(waiters_.begin())) {
+    if (nic::QueuePair* waiter = adapter.queue_pairs.Find(*waiters_.begin())) adapter.engine.Schedule(*waiter);
+  }
   if (since_solicited_ != UINT32_MAX) ++since_solicited_;
   if (solicited) since_solicited_ = 0;
   if (arming_ == Arming::kAny || (arming_ == Arming::kSolicited && solicited)) Notify();
   return true;
+}
+
+bool CompletionQueue::HasWritten(uint32_t index, const nic::QueuePair& waiter) {
+  const bool written = Unconsumed(index + 1) <= kNumberMask / 2;
+  if (!written) waiters_.insert(waiter.number);
+  return written;
 }
 
 // Sets the owner bit, and the signature that makes the entry's bytes and its index XOR to 0xff.
@@ -198,13 +210,18 @@ void CompletionQueue::Seal(mlx5_cqe64& cqe) const {
   cqe.signature = static_cast<uint8_t>(~sum);
 }
 
-// The last byte hands the entry to the program, so it is stored last.
+// The last four bytes hand the entry to the program, so they are stored last and at once. Some programs watch the
+// owner bit, and others only the WQE counter beside it.
 void CompletionQueue::Store(const Entry& entry) const {
-  uint8_t* slot = ring_.entries + size_t{produced_ & (ring_.count - 1)} * ring_.entry_bytes;
+  constexpr size_t kLastWord = offsetof(mlx5_cqe64, wqe_counter);
+  const size_t index = is_collapsed_ ? 0 : produced_ & (ring_.count - 1);
+  uint8_t* slot = ring_.entries + index * ring_.entry_bytes;
   if (entry.cqe.op_own & MLX5_INLINE_SCATTER_64) std::memcpy(slot, entry.data, sizeof entry.data);
   uint8_t* cqe = slot + ring_.entry_bytes - sizeof entry.cqe;
-  std::memcpy(cqe, &entry.cqe, offsetof(mlx5_cqe64, op_own));
-  __atomic_store_n(cqe + offsetof(mlx5_cqe64, op_own), entry.cqe.op_own, __ATOMIC_RELEASE);
+  std::memcpy(cqe, &entry.cqe, kLastWord);
+  uint32_t word;
+  std::memcpy(&word, reinterpret_cast<const uint8_t*>(&entry.cqe) + kLastWord, sizeof word);
+  __atomic_store_n(reinterpret_cast<uint32_t*>(cqe + kLastWord), word, __ATOMIC_RELEASE);
 }
 
 void CompletionQueue::OnArmDoorbell() {

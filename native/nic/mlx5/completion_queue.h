@@ -2,6 +2,8 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include <set>
+
 #include "nic/core/queue_pair.h"
 #include "nic/mlx5/doorbell_page.h"
 
@@ -18,9 +20,17 @@ class CompletionQueue : public nic::CompletionQueue {
   // Checks what the library asked for. It counts one entry fewer than the ring has.
   static Ring RingAt(uint64_t address, uint32_t usable_entries, uint32_t entry_bytes);
 
-  // `page` is null for a queue with no completion channel, which cannot be armed.
-  CompletionQueue(Adapter& adapter, Ring ring, uint32_t* record, bool ignores_overrun,
-                  std::shared_ptr<DoorbellPage> page);
+  struct Setup {
+    Ring ring{};
+    uint32_t* record = nullptr;
+    bool ignores_overrun = false;
+    // Every entry goes into the ring's first slot.
+    bool is_collapsed = false;
+    // Null for a queue that cannot be armed.
+    Dependency<DoorbellPage> page;
+  };
+
+  CompletionQueue(Adapter& adapter, Setup setup);
   ~CompletionQueue() override;
 
   bool CompleteSend(const nic::QueuePair& qp, const Work& work) override;
@@ -30,6 +40,10 @@ class CompletionQueue : public nic::CompletionQueue {
   // How much of a message fits inside one entry.
   uint32_t data_room() const { return ring_.entry_bytes / 2; }
   void Resize(Ring ring);
+  // Call it once the queue's events have somewhere to go.
+  void ListenForArming();
+  // For a WAIT: whether the entry with this index has been written. If not, the next one gives `waiter` a turn.
+  bool HasWritten(uint32_t index, const nic::QueuePair& waiter);
   // Some queue on the page was armed, perhaps this one.
   void OnArmDoorbell();
 
@@ -51,7 +65,11 @@ class CompletionQueue : public nic::CompletionQueue {
   Ring ring_;
   uint32_t* const record_;
   const bool ignores_overrun_;
+  const bool is_collapsed_;
   const Dependency<DoorbellPage> page_;
+  bool listens_ = false;
+  // By number, since they may be destroyed while they wait.
+  std::set<uint32_t> waiters_;
   uint32_t produced_ = 0;
   // The consumer's counter when it was last read. It is read again only when the ring seems full.
   uint32_t consumed_ = 0;

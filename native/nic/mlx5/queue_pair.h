@@ -18,6 +18,10 @@ class QueuePair : public nic::QueuePair {
     const uint32_t* record = nullptr;
     Dependency<DoorbellPage> page;
     bool has_signatures = false;
+    // Firmware's cd_master.
+    bool runs_waits = false;
+    // Code that makes its own queues may send a WQE by BlueFlame, then write the record, and then ring again.
+    bool may_ring_early = false;
     // The result of a read or an atomic up to this size may go in its CQE.
     uint32_t send_completion_data_limit = 0;
   };
@@ -41,6 +45,8 @@ class QueuePair : public nic::QueuePair {
   const Rings& rings() const { return rings_; }
 
   std::optional<DciStreams> streams;
+  // Only a firmware command sets it. Zero is no limit but the card's.
+  uint32_t log_max_message_bytes = 0;
 
  private:
   void OnStateChange() override;

@@ -43,7 +43,8 @@ uint32_t SharedReceiveQueue::Fetch(ReceiveWork& work) {
   if (waiting == 0) return 0;
   ++ring_.consumed;
   work.tag = head_;
-  head_ = ring_.Read(head_, sizeof(mlx5_wqe_srq_next_seg), work) & (ring_.count - 1);
+  const uint16_t link = ring_.Read(head_, order_ == Order::kBasicCyclic ? 0 : sizeof(mlx5_wqe_srq_next_seg), work);
+  head_ = (order_ == Order::kLinkedList ? link : head_ + 1) & (ring_.count - 1);
   return waiting;
 }
 

@@ -21,16 +21,25 @@ struct ReceiveRing {
   uint16_t consumed = 0;
 };
 
-// Its entries form a linked list, so completions may name them in any order.
 class SharedReceiveQueue : public nic::SharedReceiveQueue {
  public:
-  SharedReceiveQueue(Adapter& owner, Setup requested, ReceiveRing ring)
-      : nic::SharedReceiveQueue(owner, std::move(requested)), ring_(ring) {}
+  enum class Order {
+    // Each entry's header names the next, so completions may name them in any order.
+    kLinkedList,
+    // In ring order, with a header that is not read.
+    kCyclic,
+    // In ring order, with no header.
+    kBasicCyclic,
+  };
+
+  SharedReceiveQueue(Adapter& owner, Setup requested, ReceiveRing ring, Order order)
+      : nic::SharedReceiveQueue(owner, std::move(requested)), ring_(ring), order_(order) {}
 
  private:
   uint32_t Fetch(ReceiveWork& work) override;
 
   ReceiveRing ring_;
+  const Order order_;
   uint32_t head_ = 0;
 };
 

@@ -37,9 +37,12 @@ export const queueRules: readonly Rule[] = [
   runRule({
     name: 'not-modelled',
     severity: 'warning',
-    summary: 'The software NIC failed a WQE only because it does not model it',
+    summary: 'The software NIC failed a WQE or a firmware command only because it does not model it',
     source: 'a limit of the software NIC, not of a card',
     evidence: 'unknown',
-    reports: { 'not-modelled': () => 'the software NIC failed a WQE that it does not model; a card may run it' },
+    reports: {
+      'not-modelled': () => 'the software NIC failed a WQE that it does not model; a card may run it',
+      'devx-not-modelled': ({ what }) => `${what} is not modelled by the software NIC; a card may accept it`,
+    },
   }),
 ];
