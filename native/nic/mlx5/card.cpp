@@ -71,6 +71,11 @@ Card::Card(Engine& owner, std::string card_name, uint32_t card_slot, bool ethern
 
 bool Card::PollDoorbells() {
   bool rung = false;
+  if (umems.size() != 0 && !engine.observers.empty()) {
+    // A program that makes its own queues can ring through a page that has none, and the checker must hear of it.
+    for (const auto& [number, page] : pages) rung |= page->Poll();
+    return rung;
+  }
   for (DoorbellPage* page : polled_pages_) rung |= page->Poll();
   return rung;
 }

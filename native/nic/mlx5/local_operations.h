@@ -10,6 +10,13 @@ Status RunUmr(const nic::QueuePair& qp, Work& work);
 
 Status RunMemcpy(const nic::QueuePair& qp, Work& work);
 
+// Reads memory and drops it. GPU libraries use the read to push earlier results into GPU memory.
+Status RunDump(const nic::QueuePair& qp, Work& work);
+
+// Whether a WAIT still lacks the completion that it names, which then gives the queue pair a turn. A WAIT that names
+// no CQ gets a failed status.
+bool MustWait(const nic::QueuePair& qp, Work& work);
+
 // SEND and TSO on a raw packet queue pair.
 Status RunEthernetSend(const nic::QueuePair& qp, Work& work);
 

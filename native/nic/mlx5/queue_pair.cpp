@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nic/core/report.h"
 #include "nic/mlx5/local_operations.h"
 
 namespace wqekit::nic::mlx5 {
@@ -49,6 +50,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
   if (state() == IBV_QPS_RESET) return false;
   if (counter == announced_) return true;
   announced_ = counter;
+  rung_early_.reset();
   if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
     engine.ReportFault(*this, Fault::kSendRingOverrun, counter);
   }
@@ -59,6 +61,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
 void QueuePair::OnStateChange() {
   if (state() == IBV_QPS_RESET) {
     announced_ = fetched_ = rings_.receive.consumed = 0;
+    rung_early_.reset();
     if (streams) streams->RecoverAll();
     if (!rings_.page) return;
     // A doorbell still on the page is from before the reset.
@@ -113,8 +116,15 @@ bool QueuePair::FetchSend(Work& work, bool header_only) {
     work.status = IBV_WC_LOC_QP_OP_ERR;
     return true;
   }
-  const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey}, work);
+  const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey, rings_.runs_waits}, work);
   work.status = parsed.status;
+  if (work.opcode == kOpcodeWait && work.status == IBV_WC_SUCCESS && MustWait(*this, work)) {
+    // It stays in the ring, and so does everything behind it.
+    fetched_ = static_cast<uint16_t>(work.tag);
+    return false;
+  }
+  const bool is_too_long = log_max_message_bytes != 0 && work.segments.bytes() > uint64_t{1} << log_max_message_bytes;
+  if (is_too_long && work.status == IBV_WC_SUCCESS) work.status = IBV_WC_LOC_LEN_ERR;
   if (streams) work.stream = control.stream;
   if (!parsed.modelled) engine.ReportFault(*this, Fault::kNotModelled);
   return true;
@@ -136,6 +146,8 @@ Status QueuePair::RunLocal(Work& work) {
       return RunUmr(*this, work);
     case MLX5_OPCODE_MMO:
       return RunMemcpy(*this, work);
+    case kOpcodeDump:
+      return RunDump(*this, work);
     case MLX5_OPCODE_SEND:
     case MLX5_OPCODE_TSO:
       return RunEthernetSend(*this, work);
@@ -155,14 +167,29 @@ bool QueuePair::Survives(const Work& work) {
 // A record is always written a moment before its doorbell, so it must be seen alone twice.
 void QueuePair::Audit() {
   uint16_t counter;
-  if (state() != IBV_QPS_RTS || !ReadSendRecord(counter) || counter == announced_) {
+  if (state() != IBV_QPS_RTS || !ReadSendRecord(counter) || (counter == announced_ && !rung_early_)) {
     unannounced_.reset();
     reported_unannounced_ = false;
     return;
   }
-  if (std::exchange(unannounced_, counter) == counter && !std::exchange(reported_unannounced_, true)) {
-    engine.ReportFault(*this, Fault::kRecordWithoutDoorbell, counter);
+  if (std::exchange(unannounced_, counter) != counter || std::exchange(reported_unannounced_, true)) return;
+  if (rung_elsewhere_) return;
+  if (!rung_early_) return engine.ReportFault(*this, Fault::kRecordWithoutDoorbell, counter);
+  if (counter == announced_) return engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, *rung_early_);
+  Report("doorbell-before-record").On(*this).Number("counter", counter).Send();
+}
+
+bool QueuePair::AuditPage(const DoorbellPage& page) {
+  if (!rings_.page || rings_.page.get() == &page) return true;
+  // libmlx5 always has the right page, so on its queues this is the doorbell of a WQE with a wrong number.
+  if (rings_.is_devx && !std::exchange(rung_elsewhere_, true)) {
+    Report("doorbell-on-other-page")
+        .On(*this)
+        .Number("page", page.number())
+        .Number("ownPage", rings_.page->number())
+        .Send();
   }
+  return false;
 }
 
 void QueuePair::AuditDoorbell(const Control& control) {
@@ -172,7 +199,12 @@ void QueuePair::AuditDoorbell(const Control& control) {
   const uint16_t ahead = control.index - counter;
   if (counter != announced_ || ahead >= rings_.send_block_count) return;
   const auto meant = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
-  engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, meant);
+  // DOCA GPUNetIO sends a WQE by BlueFlame, then writes the record, and then rings again.
+  if (rings_.is_devx) {
+    rung_early_ = meant;
+  } else {
+    engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, meant);
+  }
 }
 
 bool QueuePair::PresetCounters(uint32_t send, uint32_t receive) {

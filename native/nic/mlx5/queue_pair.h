@@ -20,8 +20,8 @@ class QueuePair : public nic::QueuePair {
     bool has_signatures = false;
     // Firmware's cd_master.
     bool runs_waits = false;
-    // Code that makes its own queues may send a WQE by BlueFlame, then write the record, and then ring again.
-    bool may_ring_early = false;
+    // Made by a firmware command, so that no library posts to it or polls for it.
+    bool is_devx = false;
     // The result of a read or an atomic up to this size may go in its CQE.
     uint32_t send_completion_data_limit = 0;
   };
@@ -39,6 +39,8 @@ class QueuePair : public nic::QueuePair {
 
   // Some queue pair on the page was rung, and this one's record holds `counter`. False if the record is ignored.
   bool OnDoorbell(uint16_t counter);
+  // A doorbell on `page` named this queue pair. False if a card would ignore it there.
+  bool AuditPage(const DoorbellPage& page);
   // A doorbell named this queue pair, and this WQE.
   void AuditDoorbell(const Control& control);
 
@@ -61,6 +63,9 @@ class QueuePair : public nic::QueuePair {
   // A record that had no doorbell at the last audit.
   std::optional<uint16_t> unannounced_;
   bool reported_unannounced_ = false;
+  // What the record had yet to say at a doorbell, until a later doorbell finds that it has moved.
+  std::optional<uint16_t> rung_early_;
+  bool rung_elsewhere_ = false;
 };
 
 }  // namespace wqekit::nic::mlx5

@@ -16,11 +16,10 @@ constexpr uint32_t kOwnQkey = 0x80000000;
 
 // Assigned opcodes that mlx5dv.h does not name, and those that it names but this card does not run.
 bool IsAssigned(uint8_t opcode) {
-  constexpr uint8_t kWait = 0x0f, kReceiveEnable = 0x16, kSendEnable = 0x17, kBindWindow = 0x18, kGetPsv = 0x21;
-  constexpr uint8_t kCheckPsv = 0x22, kDump = 0x23, kRemoteGetPsv = 0x26, kRemoteCheckPsv = 0x27;
+  constexpr uint8_t kReceiveEnable = 0x16, kSendEnable = 0x17, kBindWindow = 0x18, kGetPsv = 0x21;
+  constexpr uint8_t kCheckPsv = 0x22, kRemoteGetPsv = 0x26, kRemoteCheckPsv = 0x27;
   constexpr uint8_t kEnhancedMultiPacket = 0x29, kFlowTableAccess = 0x2c, kAccessAso = 0x2d, kLocalMmo = 0x32;
   switch (opcode) {
-    case kWait:
     case kReceiveEnable:
     case kSendEnable:
     case kBindWindow:
@@ -30,7 +29,6 @@ bool IsAssigned(uint8_t opcode) {
     case MLX5_OPCODE_SET_PSV:
     case kGetPsv:
     case kCheckPsv:
-    case kDump:
     case kRemoteGetPsv:
     case kRemoteCheckPsv:
     case MLX5_OPCODE_TAG_MATCHING:
@@ -193,6 +191,11 @@ Parsed ParseLocal(const QueueFacts& queue, const Control& control) {
     case MLX5_OPCODE_MMO:
       if (queue.service != Service::kRc && queue.service != Service::kDcInitiator) return kMalformed;
       return control.opmod == kMemcpyOpmod ? Parsed{} : kNotModelled;
+    case kOpcodeDump:
+      return queue.service == Service::kRc || queue.service == Service::kDcInitiator ? Parsed{} : kNotModelled;
+    case kOpcodeWait:
+      // The other opmods wait on memory and on time.
+      return queue.runs_waits && control.opmod == 0 ? Parsed{} : kNotModelled;
     default:
       return IsAssigned(control.opcode) ? kNotModelled : kMalformed;
   }

@@ -11,6 +11,10 @@
 
 namespace wqekit::nic::mlx5 {
 
+// Opcodes that mlx5dv.h does not name.
+constexpr uint8_t kOpcodeWait = 0x0f;
+constexpr uint8_t kOpcodeDump = 0x23;
+
 struct Control {
   uint8_t opmod;
   uint16_t index;
@@ -93,6 +97,7 @@ struct QueueFacts {
   Network network;
   uint32_t qpn;
   uint32_t qkey;
+  bool runs_waits;
 };
 
 struct Parsed {

@@ -59,7 +59,7 @@ export function changesPath(staged: StagedWqe): boolean {
 /** What cards run and the validator has rules for, but the software NIC refuses. */
 export function isBeyondSoftwareNic(staged: StagedWqe): boolean {
   const opcode = staged.get(Fields.opcode);
-  if (opcode === Opcode.DUMP || opcode === Opcode.ENHANCED_MPSW) return true;
+  if (opcode === Opcode.ENHANCED_MPSW) return true;
   if (opcode === Opcode.TSO || opcode === Opcode.MMO) {
     if (staged.get(Fields.opmod) !== (opcode === Opcode.MMO ? 1 : 0)) return true;
   }

@@ -42,6 +42,7 @@ Created CreateKey(Call& call) {
   key->allows_remote_invalidate = call.Get(mkc::en_rinval);
   key->access = GetRights(call, mkc::rr, mkc::rw, mkc::a) | call.Get(mkc::lw) * IBV_ACCESS_LOCAL_WRITE |
                 call.Get(mkc::lr) * kAccessLocalRead;
+  if (call.Get(mkc::relaxed_ordering_write)) key->access |= IBV_ACCESS_RELAXED_ORDERING;
   key->start = call.GetWide(mkc::start_addr);
   key->length = call.GetWide(mkc::len);
   key->layout = std::move(layout);

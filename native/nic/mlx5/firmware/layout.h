@@ -250,6 +250,7 @@ namespace mkc {
 constexpr uint32_t kStart = 0x80;
 FIELD(free, 0x01, 1);
 FIELD(access_mode_4_2, 0x03, 3);
+FIELD(relaxed_ordering_write, 0x0d, 1);
 FIELD(a, 0x11, 1);
 FIELD(rw, 0x12, 1);
 FIELD(rr, 0x13, 1);

@@ -70,7 +70,7 @@ QueuePair::Rings GetRings(const Call& call, const QueuePair::Setup& setup, Umems
   rings.has_signatures = call.Get(qpc::wq_signature);
   rings.send_completion_data_limit = GetScatterLimit(call, qpc::cs_req, kRequesterScatter, setup.send_cq);
   rings.runs_waits = call.Get(qpc::cd_master);
-  rings.may_ring_early = true;
+  rings.is_devx = true;
   return rings;
 }
 

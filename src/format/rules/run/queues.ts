@@ -10,6 +10,8 @@ export const queueRules: readonly Rule[] = [
     reports: {
       'record-without-doorbell': ({ counter }) =>
         `the doorbell record holds ${counter}, but nothing was written to the queue's doorbell page: write the control segment's first 8 bytes there`,
+      'doorbell-before-record': ({ counter }) =>
+        `the doorbell was rung before the doorbell record held ${counter}, and never after: write the record first`,
     },
   }),
   runRule({
