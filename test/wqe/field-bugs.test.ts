@@ -57,7 +57,10 @@ describe('bugs from the field', () => {
       'large-dc-wqe',
     ]);
     const largest = wqe.send({ qpn, route: dci, inline: payload(940) });
-    expect(named(validate(largest.with({ 'inline.byte_count': 988 })))).toEqual(['inline-past-ds: av-not-counted']);
+    expect(named(validate(largest.with({ 'inline.byte_count': 988 })))).toEqual([
+      'inline-past-ds: av-not-counted',
+      'large-dc-wqe',
+    ]);
   });
 
   test('copyrpc b44f283: a data segment of length 0', () => {
