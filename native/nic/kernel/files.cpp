@@ -7,15 +7,9 @@
 #include <cstdio>
 #include <vector>
 
-#include "nic/kernel/command.h"
+#include "nic/kernel/marked_pipe.h"
 
 namespace wqekit::nic {
-namespace {
-
-// No ordinary pipe is executable.
-constexpr mode_t kEventFileMode = S_IRWXU;
-
-}  // namespace
 
 bool StatDescriptor(int descriptor, struct stat& status) {
   return descriptor >= 0 && fstatat(descriptor, "", &status, AT_EMPTY_PATH) == 0;
@@ -40,11 +34,7 @@ SharedFile::SharedFile(int program_descriptor, int flags) {
 bool SharedFile::IsAbandoned() const { return flock(own_.get(), LOCK_EX | LOCK_NB) == 0; }
 
 std::shared_ptr<EventFile> EventFiles::Open(EventFile::Kind kind, Descriptor& program_end) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) Fail(errno);
-  program_end = Descriptor(ends[0]);
-  const Descriptor write_end(ends[1]);
-  if (fchmod(program_end.get(), kEventFileMode) != 0) Fail(errno);
+  program_end = OpenMarkedPipe();
   const auto events = std::make_shared<EventFile>(kind, program_end.get());
   return files_[events->file.id()] = events;
 }
@@ -68,7 +58,7 @@ void EventFiles::ReleaseAllAbandoned() {
 // Being a reader too lets us take events back, and means that a write never raises SIGPIPE.
 EventFile::EventFile(Kind file_kind, int program_end) : kind(file_kind), file(program_end, O_RDWR | O_NONBLOCK) {}
 
-bool EventFile::IsMarked(const struct stat& status) { return status.st_mode == (S_IFIFO | kEventFileMode); }
+bool EventFile::IsMarked(const struct stat& status) { return status.st_mode == kMarkedPipeMode; }
 
 size_t EventFile::event_bytes() const {
   return kind == Kind::kAsync ? sizeof(ib_uverbs_async_event_desc) : sizeof(ib_uverbs_comp_event_desc);

@@ -2,11 +2,13 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <linux/netlink.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdint>
 #include <cstring>
@@ -30,7 +32,7 @@ constexpr uint32_t kDataSlot = R_AARCH64_GLOB_DAT;
 int OpenWithMode(int folder, const char* path, int flags, va_list rest) {
   const mode_t mode = intercept::TakesMode(flags) ? va_arg(rest, mode_t) : 0;
   int result;
-  return intercept::Open(folder, path, result) ? result : openat(folder, path, flags, mode);
+  return intercept::Open(folder, path, flags, result) ? result : openat(folder, path, flags, mode);
 }
 
 int Open(const char* path, int flags, ...) {
@@ -49,7 +51,9 @@ int OpenAt(int folder, const char* path, int flags, ...) {
   return result;
 }
 
-int Stat(const char* path, struct stat* status) { return intercept::Stat(path, status) ? 0 : stat(path, status); }
+int Stat(const char* path, struct stat* status) {
+  return intercept::Stat(AT_FDCWD, path, 0, status) ? 0 : stat(path, status);
+}
 
 // What libraries built against glibc before 2.33 call.
 int VersionedStat(int, const char* path, struct stat* status) { return Stat(path, status); }
@@ -66,12 +70,15 @@ dirent* ReadFolder(DIR* folder) {
 }
 
 int CloseFolder(DIR* folder) {
-  intercept::ForgetFolder(folder);
+  intercept::ForgetFolder(dirfd(folder));
   return closedir(folder);
 }
 
+// With no RDMA netlink socket, libibverbs looks in sysfs, where it finds our cards and real ones alike.
 int Socket(int domain, int type, int protocol) {
-  return intercept::RefusesSocket(domain, protocol) ? -1 : socket(domain, type, protocol);
+  if (domain != AF_NETLINK || protocol != NETLINK_RDMA) return socket(domain, type, protocol);
+  errno = EPROTONOSUPPORT;
+  return -1;
 }
 
 int Close(int descriptor) { return intercept::Close(descriptor, close); }

@@ -5,23 +5,16 @@
 #include <cstring>
 
 #include "nic/kernel/commands/commands.h"
+#include "nic/kernel/ports.h"
 
 namespace wqekit::nic {
 namespace {
-
-// InfiniBand's codes for a 4x link of 25 Gbit/s lanes that is up.
-constexpr uint8_t kWidth4x = 2;
-constexpr uint8_t kSpeedEdr = 32;
-constexpr uint8_t kLinkUp = 5;
 
 const Port& PortOf(const Context& context, uint64_t number) {
   const Port* port = number <= UINT8_MAX ? context.card.FindPort(static_cast<uint32_t>(number)) : nullptr;
   if (port == nullptr) Fail(EINVAL);
   return *port;
 }
-
-// As on a ConnectX, the table has empty entries after those in use.
-uint32_t GidTableLengthOf(const Port& port) { return port.address.network == Network::kEfa ? 1 : 8; }
 
 ib_uverbs_gid_entry GidEntryOf(const Port& port, uint32_t index) {
   ib_uverbs_gid_entry entry{};
@@ -70,29 +63,16 @@ void QueryDevice(Context& context, Command& command) {
 
 void QueryPort(Context& context, Command& command) {
   const Port& port = PortOf(context, command.Number(UVERBS_ATTR_QUERY_PORT_PORT_NUM));
-  const bool is_ethernet = port.address.network == Network::kEthernet;
   ib_uverbs_query_port_resp_ex reply{};
-  ib_uverbs_query_port_resp& description = reply.legacy_resp;
-  description.max_msg_sz = kMaxMessageBytes;
-  description.gid_tbl_len = GidTableLengthOf(port);
-  description.pkey_tbl_len = 1;
-  description.lid = port.address.lid;
-  description.state = IBV_PORT_ACTIVE;
-  description.max_mtu = description.active_mtu = IBV_MTU_4096;
-  description.max_vl_num = 1;
-  description.active_width = kWidth4x;
-  description.active_speed = kSpeedEdr;
-  description.phys_state = kLinkUp;
-  description.link_layer = is_ethernet ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
-  description.flags = is_ethernet ? IB_UVERBS_QPF_GRH_REQUIRED : 0;
-  context.card.DescribePort(description);
+  reply.legacy_resp = DescriptionOf(context.card, port);
   command.Write(UVERBS_ATTR_QUERY_PORT_RESP, reply);
 }
 
 void QueryGidEntry(Context& context, Command& command) {
   const Port& port = PortOf(context, command.Number(UVERBS_ATTR_QUERY_GID_ENTRY_PORT));
   const uint64_t index = command.Number(UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX);
-  Require(index < GidTableLengthOf(port) && command.NumberOr(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, 0) == 0);
+  Require(index < DescriptionOf(context.card, port).gid_tbl_len &&
+          command.NumberOr(UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS, 0) == 0);
   Require(index < GidCountOf(port), ENODATA);
   command.Write(UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, GidEntryOf(port, static_cast<uint32_t>(index)));
 }
