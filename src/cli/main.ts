@@ -17,6 +17,7 @@ const commands = new Map<string, Loader>([
   ['traffic', () => import('./commands/traffic.js')],
   ['page', () => import('./commands/page.js')],
   ['fuzz', () => import('./commands/fuzz.js')],
+  ['vectors', () => import('./commands/vectors.js')],
   ['run', () => import('./commands/run.js')],
   ['devices', () => import('./commands/devices.js')],
   ['setup', () => import('./commands/setup.js')],

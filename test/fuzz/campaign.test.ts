@@ -66,6 +66,20 @@ test.each(['SIGINT', 'SIGKILL'] as const)('after %s the folder resumes', async (
   expect((await fuzz({ out, cases: target })).report).toMatchObject({ cases: target, disagreements: 0 });
 });
 
+test('killing the worker, again and again, blames no case and changes no count', async () => {
+  const isWorker = (pid: string) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('worker-main');
+  let progress = 0;
+  let kills = 0;
+  const onProgress = () => {
+    // The second kill comes while the cases of the first are being run again one at a time.
+    if (![2, 10].includes(++progress)) return;
+    const children = readFileSync(`/proc/${process.pid}/task/${process.pid}/children`, 'utf8').match(/\d+/g) ?? [];
+    for (const pid of children.filter(isWorker)) kills += Number(process.kill(Number(pid), 'SIGKILL'));
+  };
+  expect((await fuzz({ seed, cases, onProgress })).report).toEqual(whole);
+  expect(kills).toBe(2);
+});
+
 test('a version 1 folder resumes', async () => {
   const out = scratchFolder();
   cpSync(join(fixtures, 'campaign-v1'), out, { recursive: true });

@@ -1,11 +1,14 @@
 import { availableParallelism } from 'node:os';
 import { setFlagsFromString } from 'node:v8';
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
+import { InputError } from '../../base/errors.js';
 import { CampaignFolder } from '../../fuzz/campaign/folder.js';
-import { MAX_CASES, MAX_JOBS, MAX_SECONDS, targetOf } from '../../fuzz/campaign/options.js';
+import { MAX_CASES, MAX_JOBS, targetOf } from '../../fuzz/campaign/options.js';
 import { parseShard } from '../../fuzz/campaign/shard.js';
 import { type FuzzTransport, fuzzTransports } from '../../fuzz/cases/case.js';
+import { ENCODER_FINDING_HEADER, type EncoderFinding, parseEncoderFinding } from '../../fuzz/encoder/finding.js';
 import { headlineOf } from '../../fuzz/findings/explain.js';
+import { objectIn } from '../../fuzz/findings/schemas.js';
 import {
   type DeviceOptions,
   explainFinding,
@@ -20,7 +23,9 @@ import {
   replay,
   shardFromEnvironment,
 } from '../../fuzz/index.js';
-import { printFuzzSummary } from '../fuzz-summary.js';
+import { registerEncoderCommands, replayEncoder, showEncoderFinding } from '../fuzz/encoder.js';
+import { DEFAULT_FOLDER, duration, interruptible, nameList } from '../fuzz/options.js';
+import { printFuzzSummary } from '../fuzz/summary.js';
 import { inputName, readText } from '../input.js';
 import { ensureNative } from '../native.js';
 import { colors, integerOption, printJson, printLine, printNote } from '../output.js';
@@ -37,10 +42,7 @@ interface CampaignOptions extends Omit<FuzzOptions, 'shard' | 'seconds' | 'trans
   readonly transport?: FuzzTransport[];
 }
 
-/** For findings when no folder is named. It is made only if there is one. */
-const DEFAULT_FOLDER = 'wqekit-fuzz';
 const MAX_FINDING_LENGTH = 1 << 20;
-const UNIT_SECONDS: Record<string, number> = { '': 1, s: 1, m: 60, h: 3600 };
 const REPLAY_WORDS = {
   reproduced: 'It happened again.',
   changed: 'It went wrong in another way.',
@@ -55,27 +57,17 @@ The same seed gives the same cases, whatever --jobs and --shard are.
 
 Examples:
   $ wqekit fuzz --cases 1000000 --jobs auto
+  $ wqekit fuzz encoder -- ./my-encoder          (tests your code, not wqekit)
   $ wqekit fuzz --time 10m --out campaign        (run it again to resume)
   $ mpirun -n 8 wqekit fuzz --cases 80000000 --out campaign
   $ wqekit fuzz merge campaign
   $ wqekit fuzz replay campaign/findings/status-0123456789.json
   $ wqekit fuzz --device mlx5_0 --real-card --out my-card`;
 
-function duration(text: string): number {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)([smh]?)$/i.exec(text) ?? [];
-  const seconds = Number(amount) * (UNIT_SECONDS[unit.toLowerCase()] as number);
-  if (seconds > 0 && seconds <= MAX_SECONDS) return seconds;
-  throw new InvalidArgumentError(`It must be a time such as 90, 90s, 10m or 2h, up to ${MAX_SECONDS} seconds.`);
-}
-
-function transportList(text: string, earlier: FuzzTransport[] = []): FuzzTransport[] {
-  const named = text
-    .toLowerCase()
-    .split(',')
-    .map((name) => fuzzTransports.find((transport) => transport === name));
-  if (named.includes(undefined)) throw new InvalidArgumentError(`The transports are ${fuzzTransports.join(', ')}.`);
-  return [...earlier, ...(named as FuzzTransport[])];
-}
+const REPLAY_HELP = `
+Examples:
+  $ wqekit fuzz replay campaign/findings/status-0123456789.json
+  $ wqekit fuzz replay wqekit-fuzz/findings/encoder-wrong-0123456789.json -- ./my-encoder`;
 
 const jobCount = (text: string): number =>
   text === 'auto' ? availableParallelism() : integerOption(1, MAX_JOBS)(text);
@@ -92,8 +84,7 @@ async function runCampaign({ shard, time, transport, ...options }: CampaignOptio
   await ensureNative();
   // This process only keeps count, yet over a long campaign V8 would grow its young generation by some 30 MiB.
   setFlagsFromString('--semi-space-growth-factor=1');
-  const interruption = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interruption.abort());
+  const signal = interruptible();
   const progress = progressBar('fuzzing');
   const started = Date.now();
   const { report, folder, resumedAt } = await fuzz({
@@ -101,7 +92,7 @@ async function runCampaign({ shard, time, transport, ...options }: CampaignOptio
     shard: part,
     seconds: time,
     transports: transport,
-    signal: interruption.signal,
+    signal,
     onProgress({ cases, total, rulesHit, findings }) {
       const detail = `${rulesHit} rules, ${findings} findings`;
       if (Number.isFinite(total)) progress.update(cases, total, detail);
@@ -120,17 +111,25 @@ async function runCampaign({ shard, time, transport, ...options }: CampaignOptio
     },
   }).finally(progress.clear);
   if (resumedAt > 0) printNote(`${resumedAt} of these cases were run before, as ${folder} records`);
-  if (interruption.signal.aborted)
-    printNote(folder ? 'interrupted; the same command goes on from here' : 'interrupted');
+  if (signal.aborted) printNote(folder ? 'interrupted; the same command goes on from here' : 'interrupted');
   finish(report, options);
 }
 
-async function readFinding(file: string | undefined): Promise<FuzzFinding> {
-  return parseFinding(await readText(file, MAX_FINDING_LENGTH), inputName(file));
+async function readFinding(file: string | undefined): Promise<FuzzFinding | EncoderFinding> {
+  const name = inputName(file);
+  const value = objectIn(await readText(file, MAX_FINDING_LENGTH), name);
+  const isEncoders = (value as { format?: unknown } | null)?.format === ENCODER_FINDING_HEADER.format;
+  return isEncoders ? parseEncoderFinding(value, name) : parseFinding(value, name);
 }
 
-async function replayFinding(file: string | undefined, options: DeviceOptions & OutputOptions): Promise<void> {
+async function replayFinding(
+  file: string | undefined,
+  encoder: string[],
+  options: DeviceOptions & OutputOptions,
+): Promise<void> {
   const finding = await readFinding(file);
+  if (finding.format === ENCODER_FINDING_HEADER.format) return replayEncoder(finding, encoder, options);
+  if (encoder.length > 0) throw new InputError(`${inputName(file)} is about a device, so it takes no command`);
   targetOf(options);
   await ensureNative();
   const { outcome, surprise } = await replay(finding, options);
@@ -143,7 +142,8 @@ async function replayFinding(file: string | undefined, options: DeviceOptions & 
 
 async function showFinding(file: string | undefined, { as }: { as: 'text' | 'c' | 'vitest' }): Promise<void> {
   const finding = await readFinding(file);
-  if (as === 'text') printLine(explainFinding(finding, { color: colors.isColorSupported }));
+  if (finding.format === ENCODER_FINDING_HEADER.format) showEncoderFinding(finding, as);
+  else if (as === 'text') printLine(explainFinding(finding, { color: colors.isColorSupported }));
   else printLine(as === 'c' ? findingToC(finding) : findingToTest(finding));
 }
 
@@ -166,7 +166,11 @@ export function register(program: Command): void {
     .option('--cases <number>', 'how many, over all shards and runs (default: 100000)', integerOption(0, MAX_CASES))
     .option('--time <time>', 'stop after this long, such as 90s, 10m or 2h', duration)
     .option('--max-findings <number>', 'stop at this many findings', integerOption(1, MAX_CASES))
-    .option('--transport <names>', `only these, from ${fuzzTransports.join(',')}`, transportList)
+    .option(
+      '--transport <names>',
+      `only these, from ${fuzzTransports.join(',')}`,
+      nameList('transports', fuzzTransports),
+    )
     .option('--out <folder>', 'keep the campaign here, or resume the one that is here')
     .option('--corpus <folder>', 'also mutate the inputs that an earlier campaign kept')
     .option('--jobs <number>', 'processes to use, or "auto" for one on each core (default: 1)', jobCount)
@@ -175,9 +179,11 @@ export function register(program: Command): void {
     .addHelpText('after', HELP)
     .action(runCampaign);
   withDeviceOptions(command);
+  registerEncoderCommands(command);
   withDeviceOptions(command.command('replay').description('run a finding again; exits 1 if it still goes wrong'))
     .argument('[file]', 'the finding')
-    .addHelpText('after', '\nExample:\n  $ wqekit fuzz replay campaign/findings/status-0123456789.json')
+    .argument('[encoder...]', 'after --, the program, for a finding of `fuzz encoder`')
+    .addHelpText('after', REPLAY_HELP)
     .action(replayFinding);
   command
     .command('show')

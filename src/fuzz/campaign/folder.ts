@@ -66,15 +66,16 @@ export class CampaignFolder {
     saveJson(join(this.path, 'report.json'), reportOf(state, findings));
   }
 
+  /** Those of `fuzz encoder` may lie beside them, and are left out. */
   readFindings(): FuzzFinding[] {
     const paths = this.#list('findings')
-      .filter((name) => name.endsWith('.json'))
+      .filter((name) => name.endsWith('.json') && !name.startsWith('encoder-'))
       .map((name) => join(this.path, 'findings', name));
     return paths.map((path) => parseFinding(readTextFile(path), path));
   }
 
   /** Gives the file's path. */
-  saveFinding(finding: FuzzFinding): string {
+  saveFinding(finding: Pick<FuzzFinding, 'id'>): string {
     const path = join(this.path, 'findings', `${finding.id}.json`);
     saveJson(path, finding);
     return path;

@@ -3,7 +3,7 @@ import type { CaseJson } from '../findings/case-json.js';
 import type { Assignment } from './rounds.js';
 import type { FailedCase, Slice } from './session.js';
 import { emptyTally } from './tally.js';
-import { type Worker, WorkerFailure } from './worker.js';
+import { type Worker, WorkerFailure, wasKilledFromOutside } from './worker.js';
 
 export interface JobHost {
   readonly wantsKept: boolean;
@@ -17,6 +17,11 @@ const SLICE_CASES = 4096;
 function sliceOfFailure(caseNumber: number, failedCase: FailedCase): Slice {
   const tally = { ...emptyTally(), cases: 1, executed: 1, disagreements: 1, crashes: 1 };
   return { next: caseNumber + 1, tally, failedCases: [failedCase], kept: [] };
+}
+
+/** A busy or suspended machine looks like a hang, and the out-of-memory killer like a crash. */
+function mayBeFromOutside({ disagreement: { kind, observed } }: WorkerFailure): boolean {
+  return kind === 'hang' || wasKilledFromOutside(observed);
 }
 
 /**
@@ -33,6 +38,7 @@ export async function runAssignment(
   let origin = start;
   let next = start;
   let counted = from;
+  let failedOnceAt: number | undefined;
   let suspect: { readonly from: number; readonly to: number; failure: WorkerFailure | undefined } | undefined;
 
   const report = async (slice: Slice): Promise<void> => {
@@ -56,15 +62,18 @@ export async function runAssignment(
     const generation = worker.generation;
 
     if (!(result instanceof WorkerFailure)) {
-      // A hang that does not come back was a busy or suspended machine. A crash was a crash all the same.
+      // A crash that does not come back was a crash all the same, though no one case can be blamed for it.
       const unexplained = isCareful && result.next === suspect?.to ? suspect.failure : undefined;
-      if (unexplained?.disagreement.kind === 'crash') {
+      if (unexplained && !mayBeFromOutside(unexplained)) {
         Object.assign(result.tally, { agreed: 0, notModelled: 0, gaps: {}, executed: 1, disagreements: 1, crashes: 1 });
         result.failedCases.push(failedCaseOf(unexplained, undefined));
       }
       await report(result);
       // Shrinking may have killed the worker, and its kept inputs with it.
       if (worker.generation !== generation && next < to) next = origin;
+    } else if (isCareful && mayBeFromOutside(result) && failedOnceAt !== next) {
+      failedOnceAt = next;
+      next = origin;
     } else if (isCareful && suspect) {
       suspect.failure = undefined;
       await report(sliceOfFailure(next, failedCaseOf(result, json instanceof WorkerFailure ? undefined : json)));

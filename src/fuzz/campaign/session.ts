@@ -107,11 +107,14 @@ export class Session {
     return caseToJson(this.#draw(from).fuzzCase);
   }
 
-  /** Runs one given case. `skipped` means that it may not be posted to a real card. */
-  probe(json: CaseJson): Disagreement | 'agreed' | 'notModelled' | 'skipped' {
+  /** Runs one given case, which must do what `intended` would. `skipped` means that it may not be posted to a real card. */
+  probe(json: CaseJson, intended = json): Disagreement | 'agreed' | 'notModelled' | 'skipped' {
     const fuzzCase = caseFromJson(json);
     if (this.#confinement?.allows(fuzzCase) === false) return 'skipped';
-    const { disagreement, prediction } = this.#executor.run(fuzzCase);
+    const { disagreement, prediction } = this.#executor.run(
+      fuzzCase,
+      this.#executor.predictor.predict(caseFromJson(intended)),
+    );
     return disagreement ?? (prediction.gap ? 'notModelled' : 'agreed');
   }
 

@@ -8,7 +8,7 @@ let session: Session;
 function answer(call: Call): unknown {
   if (call.method === 'run') return session.run(call.argument);
   if (call.method === 'peek') return session.peek(call.argument);
-  if (call.method === 'probe') return session.probe(call.argument);
+  if (call.method === 'probe') return session.probe(...call.argument);
   session = new Session(call.argument);
   return session.profile;
 }

@@ -11,7 +11,7 @@ export type Call =
   | { readonly method: 'open'; readonly argument: SessionOptions }
   | { readonly method: 'run'; readonly argument: SliceRequest }
   | { readonly method: 'peek'; readonly argument: SliceRequest }
-  | { readonly method: 'probe'; readonly argument: CaseJson };
+  | { readonly method: 'probe'; readonly argument: Parameters<Session['probe']> };
 
 export type Reply = { readonly value: unknown } | { readonly error: string; readonly isInputError: boolean };
 
@@ -37,6 +37,17 @@ function failure(kind: 'crash' | 'hang', observed: string, detail: string, isInp
   );
 }
 
+/** Whether a process ended by a signal that no fault raises, such as the out-of-memory killer's or a scheduler's. */
+export function wasKilledFromOutside(cause: string): boolean {
+  return /^SIG(KILL|TERM|INT|HUP|QUIT|USR[12]|XCPU)$/.test(cause);
+}
+
+/** A kill counts only if it happens again, as when a case really does use up the memory. */
+async function despiteKills<Value>(attempt: () => Promise<Value | WorkerFailure>): Promise<Value | WorkerFailure> {
+  const result = await attempt();
+  return result instanceof WorkerFailure && wasKilledFromOutside(result.disagreement.observed) ? attempt() : result;
+}
+
 /** A session in a child process. */
 export class Worker {
   /** Goes up whenever the process is lost. */
@@ -54,17 +65,7 @@ export class Worker {
   async open(): Promise<Profile> {
     if (this.#isClosed) throw new Stopped();
     if (this.#child && this.#profile) return this.#profile;
-    this.#output = '';
-    // A young generation of fixed size keeps memory flat, where V8 would let it creep up.
-    this.#child = fork(WORKER_MAIN, {
-      execArgv: ['--min-semi-space-size=16', '--max-semi-space-size=16'],
-      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
-    });
-    this.#child.on('error', () => {});
-    this.#child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      this.#output = (this.#output + text).slice(-KEPT_OUTPUT);
-    });
-    const opened = await this.#call<Profile>({ method: 'open', argument: this.options }, OPENING_TIMEOUT_MS);
+    const opened = await despiteKills(() => this.#start());
     if (!(opened instanceof WorkerFailure)) {
       this.#profile = opened;
       return opened;
@@ -88,15 +89,31 @@ export class Worker {
     return this.#call({ method: 'peek', argument });
   }
 
-  async probe(argument: CaseJson): Promise<ReturnType<Session['probe']>> {
-    await this.open();
-    const result = await this.#call<ReturnType<Session['probe']>>({ method: 'probe', argument });
+  async probe(json: CaseJson, intended = json): Promise<ReturnType<Session['probe']>> {
+    const result = await despiteKills(async () => {
+      await this.open();
+      return this.#call<ReturnType<Session['probe']>>({ method: 'probe', argument: [json, intended] });
+    });
     return result instanceof WorkerFailure ? result.disagreement : result;
   }
 
   close(): void {
     this.#isClosed = true;
     this.#kill();
+  }
+
+  #start(): Promise<Profile | WorkerFailure> {
+    this.#output = '';
+    // A young generation of fixed size keeps memory flat, where V8 would let it creep up.
+    this.#child = fork(WORKER_MAIN, {
+      execArgv: ['--min-semi-space-size=16', '--max-semi-space-size=16'],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    this.#child.on('error', () => {});
+    this.#child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      this.#output = (this.#output + text).slice(-KEPT_OUTPUT);
+    });
+    return this.#call<Profile>({ method: 'open', argument: this.options }, OPENING_TIMEOUT_MS);
   }
 
   #kill(): void {

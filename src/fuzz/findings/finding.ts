@@ -48,7 +48,7 @@ const findingSchema = v.object({
   case: v.optional(caseSchema),
 });
 
-export function idOf(kind: Disagreement['kind'], signature: string): string {
+export function idOf(kind: string, signature: string): string {
   return `${kind}-${createHash('sha256').update(signature).digest('hex').slice(0, ID_DIGITS)}`;
 }
 

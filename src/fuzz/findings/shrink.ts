@@ -5,6 +5,7 @@ import { type FuzzCase, type Step, withStep } from '../cases/case.js';
 import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
 import { StagedWqe } from '../cases/staged-wqe.js';
 import { Keys, positionOfKey, testbedKeys } from '../cases/testbed.js';
+import { halvings, minimize } from '../minimize.js';
 
 /** Shrinking sets fields to zero, except these: they say what the WQE is, where it goes and which memory it names. */
 const IDENTITY: readonly string[] = [
@@ -41,7 +42,7 @@ function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
     staged.replace(start, end, NOTHING);
     staged.set(Fields.ds, 0, staged.get(Fields.ds) - counted / OCTOWORD_BYTES);
   };
-  for (let run = staged.count - 1; run >= 1; run >>= 1) {
+  for (const run of halvings(staged.count - 1)) {
     for (let last = staged.count; last - run >= 1; last -= run) {
       const [start, end] = [staged.offsetAt(last - run), staged.offsetAt(last)];
       if (start % OCTOWORD_BYTES === 0 && end % OCTOWORD_BYTES === 0) offer(() => cut(start, end));
@@ -100,15 +101,10 @@ function* simplerCases(fuzzCase: FuzzCase): Generator<FuzzCase> {
   }
 }
 
-/** Takes the first simpler case that `stillFails`, over and over, until none does or it has done so `limit` times. */
-export async function shrink(
+export function shrink(
   fuzzCase: FuzzCase,
   stillFails: (candidate: FuzzCase) => Promise<boolean>,
   limit: number,
 ): Promise<FuzzCase> {
-  if (limit === 0) return fuzzCase;
-  for (const candidate of simplerCases(fuzzCase)) {
-    if (await stillFails(candidate)) return shrink(candidate, stillFails, limit - 1);
-  }
-  return fuzzCase;
+  return minimize(simplerCases, fuzzCase, stillFails, limit);
 }

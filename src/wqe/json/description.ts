@@ -156,10 +156,16 @@ const schemas: { readonly [Op in keyof Builders]: Schema<Parameters<Builders[Op]
   ),
 };
 
-/** Builds what a description asks for. Throws a TypeError or RangeError that names the field. */
-export function buildDescription(description: Readonly<Record<string, unknown>>): Wqe | Uint8Array {
+type Description = Readonly<Record<string, unknown>>;
+
+/** The builder that a description names, and its options. Throws a TypeError or RangeError that names the field. */
+export function parseDescription(description: Description): { op: keyof Builders; options: Changes } {
   const op = canonical(Object.keys(schemas) as (keyof Builders)[], description.op, 'op');
-  const options = parse(narrowed<Changes>(schemas[op]), description, 'the description');
+  return { op, options: parse(narrowed<Changes>(schemas[op]), description, 'the description') };
+}
+
+export function buildDescription(description: Description): Wqe | Uint8Array {
+  const { op, options } = parseDescription(description);
   const built = (wqe[op] as (options: unknown) => Wqe | Uint8Array)(options);
   return built instanceof Uint8Array || options.with === undefined ? built : built.with(options.with);
 }

@@ -1,5 +1,5 @@
-import type { FuzzReport } from '../fuzz/index.js';
-import { colors, printLine } from './output.js';
+import type { FuzzReport } from '../../fuzz/index.js';
+import { colors, printLine } from '../output.js';
 
 const number = (value: number): string => value.toLocaleString('en-US');
 const COUNT_COLUMN = 12;
