@@ -3,6 +3,7 @@
 #include "nic/fabric/start.h"
 #include "nic/mlx5/card.h"
 #include "nic/nic.h"
+#include "nic/schedule/start.h"
 #include "nic/tap/tap.h"
 
 namespace wqekit::nic {
@@ -25,6 +26,7 @@ std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot)
 }
 
 void StartExtensions(Nic& nic) {
+  schedule::Choose(nic, nic.Setting("schedule"));
   tap::Start(nic);
   fabric::Start(nic);
 }

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "nic/schedule/start.h"
+
 namespace wqekit::nic {
 namespace {
 
@@ -64,6 +66,9 @@ void Nic::Apply(const std::string& name, const std::string& value) {
     Require(value == "thread" || value == "stepped");
     thread.SetStepped(value == "stepped");
     engine.clock.SetStopped(value == "stepped");
+    if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
+  } else if (name == "schedule") {
+    schedule::Choose(*this, value);
     if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
   } else if (name == "link") {
     Require(value == "infiniband" || value == "ethernet");

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "nic/nic.h"
+#include "nic/schedule/start.h"
 
 using namespace wqekit::nic;
 
@@ -33,8 +34,15 @@ int wqekit_nic_is_stepped(void) {
 
 uint64_t wqekit_nic_step(unsigned flags) {
   const DeviceLock lock;
-  return Nic::Get().engine.Step(
-      {(flags & WQEKIT_NIC_STEP_DISCARD) != 0, (flags & WQEKIT_NIC_STEP_EXHAUST_RETRIES) != 0});
+  return Nic::Get().engine.Step({(flags & WQEKIT_NIC_STEP_DISCARD) != 0, (flags & WQEKIT_NIC_STEP_EXHAUST_RETRIES) != 0,
+                                 (flags & WQEKIT_NIC_STEP_ONCE) != 0});
+}
+
+size_t wqekit_nic_read_journal(char* buffer, size_t room) {
+  const DeviceLock lock;
+  const std::string_view text = schedule::JournalText(Nic::Get());
+  text.copy(buffer, room);
+  return text.size();
 }
 
 void wqekit_nic_capture_frames(int enabled) {

@@ -10,7 +10,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Sets what WQEKIT_NIC_<NAME> sets in the environment: "cards", "link", "mode", "node" or "pcap". */
+/* Sets what WQEKIT_NIC_<NAME> sets in the environment: "cards", "link", "mode", "node", "pcap" or "schedule".
+ * Setting "schedule" to "hostile" takes up "seed" and "liberties", so set those first. */
 int wqekit_nic_configure(const char* name, const char* value);
 
 /* Adds a card such as "mlx5_soft1", unless it is there already. */
@@ -22,11 +23,16 @@ enum {
   /* Completes send WQEs as successes without running them. */
   WQEKIT_NIC_STEP_DISCARD = 1 << 0,
   /* Runs finite retry counts out. Otherwise each step is one retry. */
-  WQEKIT_NIC_STEP_EXHAUST_RETRIES = 1 << 1
+  WQEKIT_NIC_STEP_EXHAUST_RETRIES = 1 << 1,
+  /* Under the hostile schedule, ends at most one hold, so that the caller can look at memory between two stages. */
+  WQEKIT_NIC_STEP_ONCE = 1 << 2
 };
 
 /* Runs the device until nothing can move, with no regard to the clock. Returns how many send WQEs finished. */
 uint64_t wqekit_nic_step(unsigned flags);
+
+/* Copies as much as fits of the hostile schedule's journal of the liberties that it took last. Returns its size. */
+size_t wqekit_nic_read_journal(char* buffer, size_t room);
 
 /* Starts or stops keeping the frames that raw packet queue pairs send, and drops those kept so far. */
 void wqekit_nic_capture_frames(int enabled);

@@ -45,6 +45,7 @@ export type {
   RequestRoute,
   SendOptions,
 } from './request/types.js';
+export type { Liberty, LibertyTaken, Schedule, ScheduleOptions } from './schedule.js';
 export type { SharedReceiveQueue, XrcDomain } from './shared-receive-queue.js';
 export { softwareNic } from './software-nic.js';
 export type { WaitOptions } from './wait.js';

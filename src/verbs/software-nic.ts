@@ -3,6 +3,7 @@ import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
 import { EnvironmentError } from '../base/errors.js';
 import { nativeFile } from '../setup/artifacts.js';
+import { type LibertyTaken, parseJournal, type Schedule, type ScheduleOptions, scheduleSettings } from './schedule.js';
 
 /** On `thread` the device runs by itself. On `stepped` nothing happens between calls to `step`. */
 export type NicMode = 'thread' | 'stepped';
@@ -12,6 +13,8 @@ export interface StepOptions {
   readonly discard?: boolean;
   /** Runs finite retry counts out in this step. Otherwise each step is one retry. */
   readonly exhaustRetries?: boolean;
+  /** Under the hostile schedule, ends at most one hold, so that you can look at memory between two stages. */
+  readonly once?: boolean;
 }
 
 /** Methods that can fail return an errno. */
@@ -21,6 +24,7 @@ interface NicControl {
   configure(name: string, value: string): number;
   isStepped(): number;
   step(flags: number): number;
+  readJournal(): string;
   captureFrames(enabled: number): void;
   takeFrame(): Uint8Array | undefined;
   presetQueuePair(card: string, qpn: number, send: number, receive: number): number;
@@ -30,6 +34,7 @@ interface NicControl {
 // As in native/nic/wqekit_nic.h.
 const STEP_DISCARD = 1;
 const STEP_EXHAUST_RETRIES = 2;
+const STEP_ONCE = 4;
 const CARD_NAME = /^(mlx5|efa)_soft\d+$/;
 const MAX_COUNTER = 0xffff_ffff;
 
@@ -88,7 +93,23 @@ class SoftwareNic {
 
   /** Runs the device until nothing can move, with no regard to the clock. Returns how many send WQEs finished. */
   step(options?: StepOptions): number {
-    return control().step((options?.discard ? STEP_DISCARD : 0) | (options?.exhaustRetries ? STEP_EXHAUST_RETRIES : 0));
+    const { discard, exhaustRetries, once } = options ?? {};
+    return control().step(
+      (discard ? STEP_DISCARD : 0) | (exhaustRetries ? STEP_EXHAUST_RETRIES : 0) | (once ? STEP_ONCE : 0),
+    );
+  }
+
+  /**
+   * Under `hostile`, the device behaves as badly as a correct card may, in ways that `seed` decides. Each call starts
+   * the schedule afresh, so on a stepped device the same calls after it give the same run.
+   */
+  setSchedule(schedule: Schedule, options?: ScheduleOptions): void {
+    for (const [name, value] of Object.entries(scheduleSettings(schedule, options))) this.configure(name, value);
+  }
+
+  /** The last three times that the hostile device took each liberty, oldest first. */
+  libertiesTaken(): LibertyTaken[] {
+    return parseJournal(control().readJournal()).map(({ liberty, description }) => ({ liberty, description }));
   }
 
   /**

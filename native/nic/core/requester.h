@@ -60,6 +60,7 @@ class Requester {
   // requester/passing.cpp: work that takes effect out of order, which only a Plan brings about.
   bool MustWaitForPostponed(const Work& work) const;
   void Postpone(Work& work);
+  void AnnouncePassing(const Work& work) const;
   void KeepInOrder(Work& work);
   bool RunRemainder();
   bool IsNextToLand(const Work& work) const;

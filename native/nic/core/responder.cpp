@@ -308,6 +308,7 @@ void Responder::Complete(const Receive& receive, ReceiveCompletion& completion) 
   CompletionQueue& cq = qp_.service() == Service::kXrcTarget ? *completion.srq->setup.cq : *qp_.setup.receive_cq;
   qp_.engine.observers.Tell(&Observer::OnReceiveDue, qp_);
   qp_.requester.RetireReleased();
+  qp_.engine.scheduler.Tell(&Policy::OnReceiveDue, qp_);
   if (!cq.CompleteReceive(qp_, completion)) qp_.Fail(IBV_EVENT_QP_FATAL);
 }
 

@@ -6,8 +6,10 @@
 
 namespace wqekit::nic {
 
-void Scheduler::Remove(const Policy& policy) {
-  policies_.erase(std::remove(policies_.begin(), policies_.end(), &policy), policies_.end());
+void Scheduler::SetSchedule(std::unique_ptr<Policy> schedule) {
+  policies_.erase(std::remove(policies_.begin(), policies_.end(), schedule_.get()), policies_.end());
+  schedule_ = std::move(schedule);
+  if (schedule_) Add(*schedule_);
   Reconsider();
 }
 
@@ -50,6 +52,7 @@ bool Scheduler::SkipToNextRelease() {
 }
 
 void Scheduler::Forget(QueuePair& qp) {
+  Tell(&Policy::OnForget, qp);
   if (std::exchange(qp.requester.held_until, kNever) == kNever) return;
   held_.erase(std::find(held_.begin(), held_.end(), &qp));
   if (held_.empty()) next_release_ = kNever;

@@ -1,6 +1,7 @@
 // Decides when each stage of a send WQE runs. With no policy, every stage runs at once.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "nic/core/work.h"
@@ -38,10 +39,14 @@ class Policy {
   virtual void OnDoorbell(const QueuePair&) {}
   // May fill in `work.plan`, just after the fetch.
   virtual void MakePlan(const QueuePair&, Work&) {}
-  // `later` starts although `earlier`, on the same queue pair, has yet to take effect.
+  // `later` takes effect although `earlier`, on the same queue pair, has yet to take effect.
   virtual void OnPassing(const QueuePair&, const Work& /*earlier*/, const Work& /*later*/) {}
-  // A stage that has begun is no longer held by any policy.
+  // No policy holds this stage any longer, and it begins. Not called for kFetch or kComplete.
   virtual void OnStage(Stage, const QueuePair&, const Work&) {}
+  // As Observer::OnReceiveDue.
+  virtual void OnReceiveDue(const QueuePair&) {}
+  // The queue pair has been reset or destroyed.
+  virtual void OnForget(const QueuePair&) {}
 };
 
 class Scheduler {
@@ -49,7 +54,9 @@ class Scheduler {
   explicit Scheduler(Engine& engine) : engine_(engine) {}
 
   void Add(Policy& policy) { policies_.push_back(&policy); }
-  void Remove(const Policy& policy);
+  // Replaces the one policy that the user chooses. Null is the in-order schedule.
+  void SetSchedule(std::unique_ptr<Policy> schedule);
+  const Policy* schedule() const { return schedule_.get(); }
 
   template <typename Event, typename... Arguments>
   void Tell(Event event, Arguments&&... arguments) const {
@@ -75,6 +82,7 @@ class Scheduler {
 
   Engine& engine_;
   std::vector<Policy*> policies_;
+  std::unique_ptr<Policy> schedule_;
   std::vector<QueuePair*> held_;
   Nanoseconds next_release_ = kNever;
 };

@@ -91,6 +91,7 @@ struct Plan {
   bool gives_way = false;
   uint32_t bytes = 0;
   // For the policy's own use.
+  uint64_t serial = 0;
   Nanoseconds gather_at = 0;
   Nanoseconds remainder_at = 0;
   Nanoseconds complete_at = 0;

@@ -7,6 +7,7 @@
 #include "nic/efa/completion_queue.h"
 #include "nic/efa/queue_pair.h"
 #include "nic/nic.h"
+#include "nic/schedule/start.h"
 
 namespace wqekit::nic::efa {
 namespace {
@@ -37,18 +38,6 @@ bool IsPowerOfTwo(uint32_t value) { return value != 0 && (value & (value - 1)) =
 template <typename Descriptor>
 bool IsRingSize(uint32_t bytes, uint32_t max_depth) {
   return bytes == 0 || (IsPowerOfTwo(bytes) && bytes >= sizeof(Descriptor) && bytes / sizeof(Descriptor) <= max_depth);
-}
-
-// A seed that cannot be read refuses the queue pair, or a test would pass without the shuffle that it asked for.
-std::optional<uint64_t> ReorderSeed() {
-  constexpr size_t kMaxDigits = 19;
-  const std::string setting = Nic::Get().Setting("reorder");
-  if (setting.empty()) return std::nullopt;
-  if (setting.size() <= kMaxDigits && setting.find_first_not_of("0123456789") == std::string::npos) {
-    return std::strtoull(setting.c_str(), nullptr, 10);
-  }
-  std::fputs("wqekit: WQEKIT_NIC_REORDER must be a seed of 1 to 19 decimal digits\n", stderr);
-  Fail(EINVAL);
 }
 
 // The card has one interconnect, number 0. It reports it for each use that the region's rights allow.
@@ -165,7 +154,7 @@ std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& comman
   Require(capacity.max_send_sge <= kMaxSendBuffers && capacity.max_recv_sge <= kMaxReceiveBuffers);
   Require(IsRingSize<SendDescriptor>(driver.send_ring_bytes, kMaxSendDepth));
   Require(IsRingSize<ReceiveDescriptor>(driver.receive_ring_bytes, kMaxReceiveDepth));
-  const std::optional<uint64_t> seed = is_srd ? ReorderSeed() : std::nullopt;
+  const std::optional<uint64_t> seed = is_srd ? schedule::ShuffleSeed(Nic::Get()) : std::nullopt;
   const auto qp = std::make_shared<QueuePair>(*this, context, std::move(setup), driver, seed);
   command.DriverReply(qp->Describe());
   return qp;

@@ -4,8 +4,9 @@
 
 #include "nic/core/queue_pair.h"
 #include "nic/efa/abi.h"
-#include "nic/efa/reorder_buffer.h"
+#include "nic/efa/descriptors.h"
 #include "nic/kernel/context.h"
+#include "nic/schedule/shuffle.h"
 
 namespace wqekit::nic::efa {
 
@@ -68,7 +69,7 @@ class QueuePair : public nic::QueuePair {
   WorkRing<SendDescriptor> send_ring_;
   WorkRing<ReceiveDescriptor> receive_ring_;
   uint16_t last_announced_ = 0;
-  std::optional<ReorderBuffer> reorder_;
+  std::optional<schedule::Shuffle<SendDescriptor>> reorder_;
   // When the sender will count as having paused, or kNever if it already does.
   Nanoseconds pause_deadline_ = kNever;
 };

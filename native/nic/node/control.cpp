@@ -1,4 +1,5 @@
 // The C control interface for Node. src/verbs/software-nic.ts checks the arguments and words the errors.
+#include <string>
 #include <vector>
 
 #include "napi/exports.h"
@@ -24,6 +25,12 @@ Value Configure(const Call& call) {
 Value IsStepped(const Call& call) { return call.number(wqekit_nic_is_stepped()); }
 
 Value Step(const Call& call) { return call.number(static_cast<double>(wqekit_nic_step(call[0].u32()))); }
+
+Value ReadJournal(const Call& call) {
+  std::string text(wqekit_nic_read_journal(nullptr, 0), '\n');
+  wqekit_nic_read_journal(text.data(), text.size());
+  return call.text(text.c_str());
+}
 
 Value CaptureFrames(const Call& call) {
   wqekit_nic_capture_frames(call[0].u32() != 0);
@@ -53,6 +60,7 @@ const wqekit::napi::Exports<> exported{
     {"configure", Configure},
     {"isStepped", IsStepped},
     {"step", Step},
+    {"readJournal", ReadJournal},
     {"captureFrames", CaptureFrames},
     {"takeFrame", TakeFrame},
     {"presetQueuePair", PresetQueuePair},

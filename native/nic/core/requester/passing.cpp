@@ -63,14 +63,20 @@ void Requester::Postpone(Work& work) {
     }
   }
   if (asked_if_relaxed_) work.request.flags |= Request::kOnlyIfRelaxed;
-  // A write that asks about its key is told of only once the answer has come.
-  for (const Work* earlier : postponed_) {
-    if (earlier->plan.remainder == Remainder::kRereading || !MayPass(*earlier, work)) continue;
-    qp_.engine.scheduler.Tell(&Policy::OnPassing, qp_, *earlier, work);
+  if (!work.has_remainder()) {
+    if (!asked_if_relaxed_) AnnouncePassing(work);
+    return;
   }
-  if (!work.has_remainder()) return;
   work.bytes_sent = work.bytes_acknowledged = plan.bytes;
   postponed_.push_back(&work);
+}
+
+void Requester::AnnouncePassing(const Work& work) const {
+  for (const Work* earlier : postponed_) {
+    if (earlier == &work) break;
+    if (earlier->plan.remainder != Remainder::kRereading)
+      qp_.engine.scheduler.Tell(&Policy::OnPassing, qp_, *earlier, work);
+  }
 }
 
 // Takes the answer to Request::kOnlyIfRelaxed.
@@ -94,6 +100,7 @@ bool Requester::RunRemainder() {
     if (work->remainder_bytes_done == 0) {
       if (qp_.engine.scheduler.Holds(stage, qp_, work)) continue;
       qp_.engine.scheduler.Tell(&Policy::OnStage, stage, qp_, *work);
+      if (stage == Stage::kScatter) AnnouncePassing(*work);
     }
     if (sends) {
       SendRemainder(*work);

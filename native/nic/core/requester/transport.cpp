@@ -149,6 +149,7 @@ void Requester::TakeResponse(const Response& response, Payload payload) {
     work->status = StoreResult(*work, offset, FragmentAt(*work, offset), response, payload);
   }
   Acknowledge(*work);
+  if ((work->request.flags & Request::kOnlyIfRelaxed) && work->finished()) AnnouncePassing(*work);
 }
 
 void Requester::Acknowledge(Work& work) {

@@ -5,26 +5,26 @@
 #include <map>
 
 #include "nic/core/random.h"
-#include "nic/efa/descriptors.h"
 
-namespace wqekit::nic::efa {
+namespace wqekit::nic::schedule {
 
-class ReorderBuffer {
+template <typename Descriptor>
+class Shuffle {
  public:
   // A request is overtaken by fewer than this many others.
   static constexpr uint64_t kWindow = 8;
 
-  explicit ReorderBuffer(uint64_t seed) : seed_(seed), delays_(seed) {}
+  explicit Shuffle(uint64_t seed) : seed_(seed), delays_(seed) {}
 
   size_t size() const { return held_.size(); }
 
-  void Add(const SendDescriptor& descriptor) {
+  void Add(const Descriptor& descriptor) {
     held_.emplace(added_ + delays_.Below(kWindow), descriptor);
     ++added_;
   }
 
   // With `sender_has_paused`, does not wait for what may come.
-  bool Take(SendDescriptor& descriptor, bool sender_has_paused) {
+  bool Take(Descriptor& descriptor, bool sender_has_paused) {
     if (held_.empty() || (!sender_has_paused && held_.begin()->first > added_)) return false;
     descriptor = held_.begin()->second;
     held_.erase(held_.begin());
@@ -42,7 +42,7 @@ class ReorderBuffer {
   Random delays_;
   uint64_t added_ = 0;
   // By when they are due. Of two that are due together, the older goes first.
-  std::multimap<uint64_t, SendDescriptor> held_;
+  std::multimap<uint64_t, Descriptor> held_;
 };
 
-}  // namespace wqekit::nic::efa
+}  // namespace wqekit::nic::schedule
