@@ -2,15 +2,15 @@ import { type Command, Option } from 'commander';
 import { InputError } from '../../base/errors.js';
 import { fabricNamed, nicEnvironment, uniqueName } from '../../run/environment.js';
 import { type Fault, faultsSetting, parseFaults } from '../../run/faults.js';
-import { dieOf, launch } from '../../run/launch.js';
+import { dieOf, type Ending, launch } from '../../run/launch.js';
 import type { Watch } from '../../run/watch.js';
 import { nativeFile } from '../../setup/artifacts.js';
+import { addScheduleFlags, checkScheduleFlags, runScheduled, SCHEDULE_HELP, type ScheduleFlags } from '../explore.js';
 import { ensureNative } from '../native.js';
 import { integerOption, printNote, wantsColor } from '../output.js';
 
 const EXIT_FINDING = 1;
 const EXIT_INCOMPLETE = 3;
-const DEFAULT_SEED = 1;
 const MAX_SEED = 2 ** 32 - 1;
 
 const HELP = `
@@ -23,22 +23,23 @@ A fault is an action and the WQEs that it picks, counted from 1 in each process:
   delay:every=N,ms=T      hold every Nth WQE back for T milliseconds
   cut:chance=P[,ms=T]     at each WQE, with chance P, lose the link (for T ms)
 Any action takes at=, every= and chance=.
+${SCHEDULE_HELP}
 
 Examples:
   $ wqekit run -- ibv_devinfo
   $ wqekit run --check -- ./my-rdma-test --size 4096
+  $ wqekit run --explore 8 -- ./my-rdma-test
   $ wqekit run --trace run.jsonl -- sh -c './server & ./client; wait'
   $ wqekit run --fault fail:at=100,status=retry_exc_err -- ./my-rdma-test
   $ wqekit run --fabric lab -- ./server     # and in another terminal:
   $ wqekit run --fabric lab -- ./client`;
 
-interface RunOptions {
+interface RunOptions extends ScheduleFlags {
   readonly device?: 'mlx5' | 'efa';
   readonly check?: boolean;
   readonly trace?: string;
   readonly fabric?: string;
   readonly fault?: readonly string[];
-  readonly seed?: number;
   readonly reorder?: number;
 }
 
@@ -58,25 +59,43 @@ async function run(command: string[], options: RunOptions): Promise<void> {
   if (options.fabric === '') throw new InputError('--fabric needs a name');
   if (options.reorder !== undefined && options.device !== 'efa') throw new InputError('--reorder needs --device efa');
   if (options.trace === '-') throw new InputError("--trace needs a file: standard output is the command's");
+  checkScheduleFlags(options);
   await ensureNative();
   // A reader that has gone must not end the run while the command still goes on.
   process.stderr.on('error', () => {});
+  const { status, signal } = await runScheduled(command, options, (seed, settings) =>
+    runOnce(command, options, faults, seed, settings),
+  );
+  process.exitCode = status;
+  if (signal) await dieOf(signal);
+}
+
+async function runOnce(
+  command: string[],
+  options: RunOptions,
+  faults: readonly Fault[],
+  seed: number,
+  settings: Readonly<Record<string, string>>,
+): Promise<Ending> {
   const watch = await watchIfAsked(options, faults);
   const env = nicEnvironment(nativeFile('preload'), {
     cards: options.device && `${options.device}_soft0`,
     fabric: options.fabric === undefined ? process.env.WQEKIT_NIC_FABRIC || uniqueName() : fabricNamed(options.fabric),
-    faults: faults.length === 0 ? undefined : faultsSetting(faults, options.seed ?? DEFAULT_SEED),
+    faults: faults.length === 0 ? undefined : faultsSetting(faults, seed),
     reorder: options.reorder?.toString(),
+    ...settings,
     ...watch?.settings,
   });
   const { status, signal } = await launch(command, env);
   const verdict = watch?.finish();
-  process.exitCode = status || (verdict?.foundError ? EXIT_FINDING : verdict?.isIncomplete ? EXIT_INCOMPLETE : 0);
-  if (signal) await dieOf(signal);
+  return {
+    status: status || (verdict?.foundError ? EXIT_FINDING : verdict?.isIncomplete ? EXIT_INCOMPLETE : 0),
+    signal,
+  };
 }
 
 export function register(program: Command): void {
-  program
+  const command = program
     .command('run')
     .description('run a program with the software NIC in place of a card')
     .argument('<command...>', 'the program and its arguments')
@@ -85,9 +104,6 @@ export function register(program: Command): void {
     .option('--trace <file>', 'record WQEs and CQEs, for `wqekit decode` and `wqekit check`')
     .option('--fabric <name>', 'reach your other runs that give this name')
     .option('--fault <fault>', 'inject a fault; may be repeated', (text, all: string[] = []) => [...all, text])
-    .option('--seed <n>', `decides the faults' chances (default: ${DEFAULT_SEED})`, integerOption(0, MAX_SEED))
-    .option('--reorder <seed>', "deliver EFA's SRD messages out of order", integerOption(0, MAX_SEED))
-    .passThroughOptions()
-    .addHelpText('after', HELP)
-    .action(run);
+    .option('--reorder <seed>', "deliver EFA's SRD messages out of order", integerOption(0, MAX_SEED));
+  addScheduleFlags(command).passThroughOptions().addHelpText('after', HELP).action(run);
 }
