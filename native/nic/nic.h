@@ -47,13 +47,12 @@ class Nic {
   EventFiles event_files_;
 };
 
-// Runs `body` under the device lock and returns 0 or an errno, since no exception may reach a caller in C.
+// Runs `body` and returns 0 or an errno, since no exception may reach a caller in C.
 template <typename Body>
-int ErrorUnderLock(Body body) {
+int ErrorOf(Body body) {
   const int callers_errno = errno;
   int error = 0;
   try {
-    const DeviceLock lock;
     body();
   } catch (const CommandError& failure) {
     error = failure.code;
@@ -62,6 +61,14 @@ int ErrorUnderLock(Body body) {
   }
   errno = callers_errno;
   return error;
+}
+
+template <typename Body>
+int ErrorUnderLock(Body body) {
+  return ErrorOf([&] {
+    const DeviceLock lock;
+    body();
+  });
 }
 
 // These two are in extensions.cpp.

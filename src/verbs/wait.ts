@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { integer, MAX_I32 } from '../base/values.js';
 import { TimeoutError } from './errors.js';
 
@@ -11,6 +12,8 @@ export const DEFAULT_TIMEOUT_MS = 5000;
 
 // Most completions come within microseconds. After this long, looking once a millisecond costs little delay.
 const EAGER_POLLING_MS = 1;
+// A loop whose items are always ready would otherwise never let timers and I/O run.
+const ITEMS_PER_TURN = 256;
 
 export interface WaitSource<T> {
   /** The next item if there is one. It may throw, which fails the oldest waiter. */
@@ -33,6 +36,8 @@ export class WaitQueue<T> {
   readonly #waiters = new Set<Waiter<T>>();
   #isPollScheduled = false;
   #eagerUntil = 0;
+  #readyItems = 0;
+  #turn: Promise<void> = Promise.resolve();
 
   constructor(source: WaitSource<T>) {
     this.#source = source;
@@ -45,7 +50,12 @@ export class WaitQueue<T> {
   async next({ timeout = DEFAULT_TIMEOUT_MS, signal }: WaitOptions = {}): Promise<T> {
     integer('timeout', timeout, 0, MAX_I32);
     signal?.throwIfAborted();
-    return (this.hasWaiters ? undefined : this.#source.take()) ?? this.#enqueue(timeout, signal);
+    const item = this.hasWaiters ? undefined : this.#source.take();
+    if (item === undefined) return this.#enqueue(timeout, signal);
+    if (++this.#readyItems % ITEMS_PER_TURN === 0) this.#turn = nextTurn();
+    // Later callers wait for the same turn, so that none overtakes.
+    await this.#turn;
+    return item;
   }
 
   wake(): void {

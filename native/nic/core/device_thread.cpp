@@ -6,9 +6,10 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 
 namespace wqekit::nic {
@@ -17,47 +18,58 @@ namespace {
 // The thread spins for this long after its last work, then sleeps for a growing share of the time it has been idle.
 constexpr Nanoseconds kSpinTime = 30 * kMicrosecond;
 constexpr Nanoseconds kIdleShare = 4;
+constexpr Nanoseconds kShortestSleep = 4 * kMicrosecond;
 constexpr Nanoseconds kLongSleep = 200 * kMicrosecond;
 constexpr Nanoseconds kLongestSleep = 10 * kMillisecond;
-constexpr Nanoseconds kTimerSlack = 5 * kMicrosecond;
+constexpr Nanoseconds kTimerSlack = kMicrosecond;
+constexpr uint32_t kMostSkippedSpins = 256;
+// For how long a post shows how the program posts.
+constexpr Nanoseconds kPostMemory = 100 * kMillisecond;
 
-// Plain data, since the thread outlives static destructors.
-pthread_mutex_t device_mutex = PTHREAD_MUTEX_INITIALIZER;
-std::atomic<int> waiters{0};
-__attribute__((tls_model("initial-exec"))) thread_local bool holds_lock = false;
+// A post or a poll returns within this time and one pass. The thread does what is left.
+constexpr Nanoseconds kLongestPost = 100 * kMicrosecond;
+constexpr Nanoseconds kLongestPoll = 5 * kMicrosecond;
+// Polls that follow each other this closely are a spin.
+constexpr Nanoseconds kSpinGap = 2 * kMicrosecond;
+// A peer that has a core answers well within this time.
+constexpr Nanoseconds kPatience = 20 * kMicrosecond;
+
+// From Linux 6.12, a thread that asks for a short slice takes the core from a spinning one as soon as it wakes. This
+// needs no privilege, and older kernels ignore it.
+void AskForShortSlice() {
+  constexpr Nanoseconds kShortestSlice = 100 * kMicrosecond;
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+  } attributes{sizeof attributes, SCHED_OTHER, 0, getpriority(PRIO_PROCESS, 0), 0, kShortestSlice, 0, 0};
+  if (sched_getscheduler(0) == SCHED_OTHER) syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+Descriptor NewAlarm() { return Descriptor::Hidden(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)); }
 
 }  // namespace
 
-bool DeviceLock::held_by_this_thread() { return holds_lock; }
+void YieldCore() { syscall(SYS_sched_yield); }
 
-void DeviceLock::Acquire() {
-  if (pthread_mutex_trylock(&device_mutex) != 0) {
-    ++waiters;
-    pthread_mutex_lock(&device_mutex);
-    --waiters;
-  }
-  holds_lock = true;
-}
+bool DeviceThread::SpinGovernor::MaySpin() { return to_skip_ == 0 || --to_skip_ == 0; }
 
-void DeviceLock::Release() {
-  holds_lock = false;
-  pthread_mutex_unlock(&device_mutex);
-}
-
-void DeviceLock::ReleaseInChild() {
-  waiters = 0;
-  Release();
+void DeviceThread::SpinGovernor::Record(bool found_work) {
+  penalty_ = found_work ? penalty_ / 2 : std::min(2 * penalty_ + 1, kMostSkippedSpins);
+  to_skip_ = found_work ? 0 : penalty_;
 }
 
 int DeviceThread::Wake() {
   if (stepped_) return 0;
-  last_active_ = Now();
-  if (alarm_.valid()) {
-    if (std::exchange(sleeping_long_, false)) eventfd_write(alarm_.get(), 1);
+  expected_since_ = Now();
+  if (started_) {
+    if (wakes_at_ > expected_since_ + kLongSleep) Rouse();
     return 0;
   }
 
-  alarm_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  alarm_ = NewAlarm();
   if (!alarm_.valid()) return errno;
   // The program's signals are not for this thread, but the guard needs the faults.
   sigset_t blocked;
@@ -70,52 +82,127 @@ int DeviceThread::Wake() {
   const auto main = [](void* self) -> void* { static_cast<DeviceThread*>(self)->Loop(); };
   const int error = pthread_create(&thread, nullptr, main, this);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-  if (error == 0) return pthread_detach(thread);
-  alarm_ = Descriptor();
-  return error;
+  started_ = error == 0;
+  return started_ ? pthread_detach(thread) : error;
+}
+
+void DeviceThread::Rouse() {
+  if (std::exchange(wakes_at_, 0) != 0) eventfd_write(alarm_.get(), 1);
+}
+
+bool DeviceThread::RunPass(Nanoseconds now) {
+  const uint64_t doorbells = engine_.doorbells_found();
+  if (!engine_.RunPass()) return false;
+  moved_at_ = now;
+  if (engine_.doorbells_found() != doorbells && !AnnouncedPost::is_under_way()) unannounced_post_at_ = now;
+  return true;
+}
+
+void DeviceThread::RunAfterPost() {
+  if (stepped_) return;
+  const Nanoseconds start = announced_post_at_ = Now();
+  RunPass(start);
+  Nanoseconds now = start;
+  while (engine_.has_ready_work() && !DeviceLock::is_wanted() && (now = Now()) - start < kLongestPost) RunPass(now);
+  HandBack(now);
+}
+
+DeviceThread::Polled DeviceThread::RunForPoll() {
+  if (stepped_) return Polled::kIdle;
+  Link* const link = engine_.link();
+  const Nanoseconds start = Now();
+  const bool spins = link != nullptr && start - idle_poll_at_ < kSpinGap;
+  // While we watch the link ourselves, a peer needs no system call to reach us.
+  const bool lingers = link != nullptr && start - moved_at_ < kPatience;
+  if (link != nullptr) link->SetAttention(lingers ? Attention::kWatching : Attention::kAbsent);
+  Nanoseconds now = start;
+  bool moved = RunPass(now);
+  while (!moved && spins && lingers && !DeviceLock::is_wanted() && now - start < kLongestPoll) {
+    moved = RunPass(now = Now());
+  }
+  HandBack(now);
+  if (moved) return Polled::kMoved;
+  idle_poll_at_ = now;
+  if (!spins || now - std::max(moved_at_, starved_at_) < kPatience) return Polled::kIdle;
+  starved_at_ = now;
+  return Polled::kStarved;
+}
+
+// The program may never call again, so the thread must be sure to wake for whatever comes next.
+void DeviceThread::HandBack(Nanoseconds now) {
+  if (wakes_at_ == 0) return;
+  Link* const link = engine_.link();
+  bool has_message = link != nullptr && !link->PrepareToSleep();
+  if (has_message && RunPass(now)) has_message = !link->PrepareToSleep();
+  const bool must_look_sooner = unannounced_post_at_ == now && wakes_at_ > now + kLongSleep;
+  if (must_look_sooner) expected_since_ = now;
+  if (has_message || must_look_sooner || engine_.has_ready_work() || engine_.next_deadline() < wakes_at_) Rouse();
 }
 
 void DeviceThread::Loop() {
   prctl(PR_SET_NAME, "wqekit-nic");
   prctl(PR_SET_TIMERSLACK, kTimerSlack);
+  AskForShortSlice();
   for (;;) {
     const Rest rest = Work();
-    if (rest.duration != 0) Sleep(rest);
-    if (rest.yields) sched_yield();
-    // The mutex is not fair, and this thread would always win it back.
-    while (waiters.load(std::memory_order_relaxed) != 0) sched_yield();
+    link_has_news_ = rest.duration != 0 && Sleep(rest);
+    if (rest.yields) YieldCore();
+    while (DeviceLock::is_wanted()) YieldCore();
   }
 }
 
 DeviceThread::Rest DeviceThread::Work() {
   const DeviceLock lock;
-  sleeping_long_ = true;
+  wakes_at_ = kNever;
   if (stepped_) return {kNever};
-  const bool active = engine_.RunPass();
-  if (!active && !engine_.needs_polling()) return {kNever};
+  Link* const link = engine_.link();
+  if (link != nullptr) link->SetAttention(link_has_news_ ? Attention::kWoken : Attention::kWatching);
+  const Nanoseconds start = Now();
+  const bool moved = RunPass(start);
+  if (!moved && !engine_.needs_polling()) return {kNever};
 
   const Nanoseconds now = Now();
-  if (active) last_active_ = now;
-  const Nanoseconds idle = now - last_active_;
+  const bool posts_unannounced = now - unannounced_post_at_ < kPostMemory;
+  // A program that posts unannounced and shares this core cannot ring while we spin, whatever else may arrive.
+  const bool found_work = posts_unannounced ? unannounced_post_at_ == start : moved;
+  if (spins_until_ != 0 && (found_work || now >= spins_until_)) {
+    governor_.Record(found_work);
+    spins_until_ = 0;
+  }
+  if (moved && (posts_unannounced || now - announced_post_at_ >= kPostMemory)) {
+    expected_since_ = now;
+    if (spins_until_ == 0 && governor_.MaySpin()) spins_until_ = now + kSpinTime;
+  }
+
   const Nanoseconds until_timer = std::max(engine_.next_deadline(), now) - now;
-  const Nanoseconds duration = idle < kSpinTime ? 0 : std::min({idle / kIdleShare, kLongestSleep, until_timer});
-  sleeping_long_ = duration >= kLongSleep;
-  Link* link = engine_.link();
-  if (link == nullptr) return {duration};
-  // The peer's device may be waiting for this core. Yielding at other times would hand a whole time slice to a
-  // program that polls.
-  const bool yields = link->WasSaturated() && duration == 0;
-  return {duration, duration != 0 ? link->PrepareToSleep() : -1, yields};
+  const Nanoseconds pause = std::clamp((now - expected_since_) / kIdleShare, kShortestSleep, kLongestSleep);
+  Rest rest{spins_until_ != 0 || engine_.has_ready_work() ? 0 : std::min(pause, until_timer)};
+  if (link != nullptr) {
+    if (rest.duration != 0) link->SetAttention(Attention::kAbsent);
+    if (rest.duration != 0 && !link->PrepareToSleep()) rest.duration = 0;
+    rest.link_descriptor = link->descriptor();
+    // The peer's device may be waiting for this core. Yielding at other times would hand a whole time slice to a
+    // program that polls.
+    rest.yields = link->WasSaturated() && rest.duration == 0;
+  }
+  wakes_at_ = rest.duration == 0 ? 0 : now + rest.duration;
+  return rest;
 }
 
-void DeviceThread::Sleep(const Rest& rest) const {
+// Says whether the link woke it.
+bool DeviceThread::Sleep(const Rest& rest) {
   pollfd descriptors[] = {{alarm_.get(), POLLIN, 0}, {rest.link_descriptor, POLLIN, 0}};
-  const timespec timeout{static_cast<time_t>(rest.duration / kSecond), static_cast<long>(rest.duration % kSecond)};
-  ppoll(descriptors, 2, rest.duration == kNever ? nullptr : &timeout, nullptr);
+  // Never for ever, since the program may close the alarm.
+  const Nanoseconds duration = std::min(rest.duration, kSecond);
+  const timespec timeout{static_cast<time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
+  ppoll(descriptors, 2, &timeout, nullptr);
   eventfd_t count;
   if (descriptors[0].revents & POLLIN) eventfd_read(alarm_.get(), &count);
-  // A program that closes every descriptor must not leave this thread spinning.
-  if (descriptors[0].revents & POLLNVAL) usleep(kLongestSleep / kMicrosecond);
+  if (descriptors[0].fd < 0) {
+    const DeviceLock lock;
+    alarm_ = NewAlarm();
+  }
+  return descriptors[1].revents & POLLIN;
 }
 
 }  // namespace wqekit::nic

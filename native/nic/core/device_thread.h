@@ -1,28 +1,32 @@
-// The lock that guards all of the device's state, and the thread that plays the silicon.
+// Who plays the silicon. A thread of the program does so while it posts or polls, which costs no context switch. The
+// device's own thread does the rest: it serves peers and timers, and looks for doorbells that nobody announced.
 #pragma once
 
+#include <atomic>
+
 #include "nic/core/descriptor.h"
+#include "nic/core/device_lock.h"
 #include "nic/core/engine.h"
 
 namespace wqekit::nic {
 
-class DeviceLock {
+// Spans a call that rings a doorbell and then runs the device itself. It needs no lock.
+class AnnouncedPost {
  public:
-  DeviceLock() { Acquire(); }
-  DeviceLock(const DeviceLock&) = delete;
-  DeviceLock& operator=(const DeviceLock&) = delete;
-  ~DeviceLock() { Release(); }
+  AnnouncedPost() { ++count_; }
+  AnnouncedPost(const AnnouncedPost&) = delete;
+  AnnouncedPost& operator=(const AnnouncedPost&) = delete;
+  ~AnnouncedPost() { --count_; }
 
-  // True inside the device, whose own system calls the hooks must leave alone.
-  static bool held_by_this_thread();
+  static bool is_under_way() { return count_.load() != 0; }
 
-  // For fork handlers, which cannot use a scope.
-  static void Acquire();
-  static void Release();
-  static void ReleaseInChild();
+ private:
+  static inline std::atomic<int> count_{0};
 };
 
-// Posting makes no system call, so the thread polls: flat out while there is work, and ever more rarely after it.
+// Gives up the core, past any hook.
+void YieldCore();
+
 // Every method needs the device lock. The thread never ends, so the object must never be destroyed.
 class DeviceThread {
  public:
@@ -34,7 +38,29 @@ class DeviceThread {
   // Starts the thread or cuts its sleep short, unless the device is stepped. Returns 0 or an errno.
   int Wake();
 
+  // These run the device on the calling thread, unless it is stepped.
+  void RunAfterPost();
+  enum class Polled {
+    kMoved,
+    kIdle,
+    // The caller has been spinning in vain. What it waits for may need its core.
+    kStarved,
+  };
+  Polled RunForPoll();
+
  private:
+  // Spinning pays only while the thread has a core to itself. Each spin that finds nothing doubles the number of
+  // chances that are then let pass.
+  class SpinGovernor {
+   public:
+    bool MaySpin();
+    void Record(bool found_work);
+
+   private:
+    uint32_t penalty_ = 0;
+    uint32_t to_skip_ = 0;
+  };
+
   struct Rest {
     Nanoseconds duration = 0;
     int link_descriptor = -1;
@@ -43,13 +69,30 @@ class DeviceThread {
 
   [[noreturn]] void Loop();
   Rest Work();
-  void Sleep(const Rest& rest) const;
+  bool Sleep(const Rest& rest);
+  bool RunPass(Nanoseconds now);
+  void HandBack(Nanoseconds now);
+  void Rouse();
 
   Engine& engine_;
   Descriptor alarm_;
-  Nanoseconds last_active_ = 0;
+  bool started_ = false;
   bool stepped_ = false;
-  bool sleeping_long_ = false;
+
+  // The thread's own state. It looks for doorbells ever more rarely as `expected_since_` recedes.
+  Nanoseconds expected_since_ = 0;
+  Nanoseconds spins_until_ = 0;
+  // Zero while it is awake, or has been told to wake.
+  Nanoseconds wakes_at_ = 0;
+  bool link_has_news_ = false;
+  SpinGovernor governor_;
+
+  // When each of these last happened.
+  Nanoseconds moved_at_ = 0;
+  Nanoseconds announced_post_at_ = 0;
+  Nanoseconds unannounced_post_at_ = 0;
+  Nanoseconds idle_poll_at_ = 0;
+  Nanoseconds starved_at_ = 0;
 };
 
 }  // namespace wqekit::nic

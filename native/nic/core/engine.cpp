@@ -58,7 +58,10 @@ uint64_t Engine::Step(StepOptions options) {
 
 bool Engine::Poll() {
   bool active = link_ && link_->Poll();
-  for (Adapter* adapter : adapters_) active |= adapter->PollDoorbells();
+  bool rung = false;
+  for (Adapter* adapter : adapters_) rung |= adapter->PollDoorbells();
+  doorbells_found_ += rung;
+  active |= rung;
   // By index, since a completion that is lost can put another queue pair on the list.
   for (size_t index = 0; index < watched_.size(); ++index) active |= watched_[index]->responder.Flush();
   return active;

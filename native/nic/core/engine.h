@@ -8,6 +8,7 @@
 #include "nic/core/observer.h"
 #include "nic/core/random.h"
 #include "nic/core/scheduler.h"
+#include "nic/core/sites.h"
 #include "nic/core/work.h"
 #include "nic/ethernet/wire.h"
 
@@ -37,6 +38,10 @@ class Engine {
   uint64_t Step(StepOptions options);
   // When the first timer or hold ends, by the machine's clock.
   Nanoseconds next_deadline() const;
+  // Whether another pass would find a queue pair ready to run.
+  bool has_ready_work() const { return !ready_.empty(); }
+  // How many passes have found a doorbell.
+  uint64_t doorbells_found() const { return doorbells_found_; }
   // Whether there is anything that could ask for work without a system call.
   bool needs_polling() const;
   // Has every queue pair look for mistakes that only show when nothing happens.
@@ -74,6 +79,7 @@ class Engine {
   Clock clock;
   Random random;
   Observers observers;
+  Sites sites{observers};
   Scheduler scheduler{*this};
   Wire wire;
   // Reused for every message, so that the data path allocates nothing.
@@ -102,6 +108,7 @@ class Engine {
   std::vector<Timer> timers_;
   std::vector<std::unique_ptr<Work>> spare_work_;
   uint64_t finished_ = 0;
+  uint64_t doorbells_found_ = 0;
   uint64_t sequence_bases_ = 0;
   Nanoseconds next_audit_ = 0;
   bool stepping_ = false;

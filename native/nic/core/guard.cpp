@@ -1,13 +1,14 @@
 #include "nic/core/guard.h"
 
 #include <setjmp.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+
+#include "nic/core/signals.h"
 
 // Present only under ThreadSanitizer, which cannot see the doorbells and owner bits that order a card's accesses.
 extern "C" {
@@ -27,33 +28,12 @@ struct Frame {
 // The default TLS model may allocate on first use, which a signal handler must not.
 __attribute__((tls_model("initial-exec"))) thread_local Frame* active_frame = nullptr;
 
-struct sigaction previous_segv;
-struct sigaction previous_bus;
-
-void PassOn(int signal, siginfo_t* info, void* context) {
-  const struct sigaction& previous = signal == SIGSEGV ? previous_segv : previous_bus;
-  if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {
-    const bool sent_by_program = info->si_code <= 0;
-    if (sent_by_program && previous.sa_handler == SIG_IGN) return;
-    // A real fault comes again on return, with its own address in the core file.
-    ::signal(signal, SIG_DFL);
-    if (sent_by_program) raise(signal);
-    return;
-  }
-  if (previous.sa_flags & SA_RESETHAND) ::signal(signal, SIG_DFL);
-  if (previous.sa_flags & SA_SIGINFO) {
-    previous.sa_sigaction(signal, info, context);
-  } else {
-    previous.sa_handler(signal);
-  }
-}
-
-void OnFault(int signal, siginfo_t* info, void* context) {
+bool OnFault(siginfo_t& info, ucontext_t& context) {
   Frame* frame = active_frame;
-  if (frame == nullptr || info->si_code <= 0) return PassOn(signal, info, context);
-  frame->fault_address = info->si_addr;
+  if (frame == nullptr) return false;
+  frame->fault_address = info.si_addr;
   // A handler installed after ours may have passed the signal on with it blocked, and the next fault would be fatal.
-  if (context != nullptr) pthread_sigmask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
+  pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
   siglongjmp(frame->resume, 1);
 }
 
@@ -105,15 +85,8 @@ bool TouchEachPage(Payload payload, Touch touch) {
 }  // namespace
 
 void InstallGuard() {
-  static bool installed = false;
-  if (installed) return;
-  installed = true;
-  struct sigaction action {};
-  action.sa_sigaction = OnFault;
-  // SA_NODEFER leaves the signal mask alone, so that no system call is needed to save and restore it.
-  action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
-  sigaction(SIGSEGV, &action, &previous_segv);
-  sigaction(SIGBUS, &action, &previous_bus);
+  AddSignalHandler(SIGSEGV, OnFault);
+  AddSignalHandler(SIGBUS, OnFault);
 }
 
 bool RunGuarded(void (*body)(void*), void* argument, const void** fault_address) {

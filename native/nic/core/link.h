@@ -15,6 +15,16 @@ enum class SendResult {
   kSourceFault,
 };
 
+// How closely this process looks at the link, which tells a peer whether it must wake us.
+enum class Attention {
+  // Nobody is expected to look before the device thread does.
+  kAbsent,
+  // Somebody is looking, and after PrepareToSleep will probably be back within a microsecond or two.
+  kWatching,
+  // As kWatching, after `descriptor` turned readable.
+  kWoken,
+};
+
 // Carries messages to other processes, in order and without loss, and hands those that arrive to Engine::Deliver.
 // No timer runs while a request is with a peer, so a slow peer is harmless. When one dies, call Engine::ReportLost.
 // Every method is called under the device lock.
@@ -39,8 +49,10 @@ class Link {
   // Whether, since the last call, data has come or gone faster than the other end could keep up.
   virtual bool WasSaturated() = 0;
 
-  // The device thread is about to sleep. Returns a descriptor that turns readable when it should wake, or -1.
-  virtual int PrepareToSleep() = 0;
+  virtual void SetAttention(Attention attention) = 0;
+  // From now on, a message turns `descriptor` readable. False if one has come already.
+  virtual bool PrepareToSleep() = 0;
+  virtual int descriptor() const = 0;
 };
 
 }  // namespace wqekit::nic

@@ -11,6 +11,8 @@ namespace wqekit::nic {
 class Adapter;
 class CompletionQueue;
 class QueuePair;
+class SharedReceiveQueue;
+struct Site;
 
 // The first kUpdated of an object announces it.
 enum class Change { kUpdated, kDestroyed };
@@ -60,6 +62,16 @@ class Observer {
 
   // False cuts the link: the request, on its way in or out, is lost.
   virtual bool Reaches(const Request&) { return true; }
+
+  // The program is about to poll through libibverbs, and then has been given `count` completions, which it has yet
+  // to look at. A program that reads its ring itself causes neither call.
+  virtual void OnPoll(CompletionQueue&) {}
+  virtual void OnPolled(CompletionQueue&, uint32_t /*count*/) {}
+  // The program has posted receives through libibverbs, to a queue pair's own ring or to a shared one.
+  virtual void OnReceivesPosted(QueuePair*, SharedReceiveQueue*) {}
+
+  // A stack has been given a number.
+  virtual void OnSite(const Site&) {}
 
   // The end of a pass over the queues, which is a good time to flush buffers.
   virtual void OnPass(Nanoseconds /*now*/) {}

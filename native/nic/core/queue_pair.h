@@ -89,6 +89,10 @@ class QueuePair : public Resource {
   // A received message up to this size may go in the completion.
   uint32_t receive_completion_data_limit = 0;
   EventTarget events;
+  // Whether libibverbs has been seen to post to it, while there was an observer.
+  bool posts_through_library = false;
+  // The stack that is ringing its doorbell, or that last did through libibverbs. See Sites.
+  uint32_t post_site = 0;
   bool scheduled = false;
   Requester requester;
   Responder responder;

@@ -96,6 +96,7 @@ class EventTarget {
   EventTarget(std::shared_ptr<EventSink> sink, uint64_t cookie) : sink_(std::move(sink)), cookie_(cookie) {}
 
   bool connected() const { return sink_ != nullptr; }
+  uint64_t cookie() const { return cookie_; }
 
   void Raise(uint32_t type = 0) {
     if (sink_ && sink_->Post(cookie_, type)) ++posted_;

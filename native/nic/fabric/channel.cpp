@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "nic/core/clock.h"
 #include "nic/fabric/local_socket.h"
 
 namespace wqekit::nic::fabric {
@@ -37,12 +38,21 @@ bool Channel::Map(const Descriptor& memory) {
 // One side moves a position and then reads `sleep`; the other sets `sleep` and then reads the position. With a full
 // barrier in the middle of each, one of them sees the other. An atomic update is such a barrier.
 void Channel::WakePeer(ChannelControl::Sleep reason) {
-  std::atomic<uint32_t>& sleep = control_->ends[1 - role_].sleep;
-  if (sleep.fetch_or(0) >= reason && sleep.exchange(ChannelControl::kAwake) != ChannelControl::kAwake) {
-    SendWakeUp(socket_);
+  constexpr Nanoseconds kGrace = 2 * kMicrosecond;
+  ChannelControl::End& peer = control_->ends[1 - role_];
+  if (peer.sleep.fetch_or(0) < reason) return;
+  if (peer.returns_soon.load(std::memory_order_relaxed)) {
+    for (const Nanoseconds end = Now() + kGrace; Now() < end;) {
+      if (peer.sleep.load() == ChannelControl::kAwake) return;
+    }
   }
+  if (peer.sleep.exchange(ChannelControl::kAwake) != ChannelControl::kAwake) SendWakeUp(socket_);
 }
 
-void Channel::AnnounceSleep(ChannelControl::Sleep reason) { control_->ends[role_].sleep.exchange(reason); }
+void Channel::AnnounceSleep(ChannelControl::Sleep reason, bool returns_soon) {
+  ChannelControl::End& own = control_->ends[role_];
+  if (own.returns_soon.load(std::memory_order_relaxed) != returns_soon) own.returns_soon.store(returns_soon);
+  if (own.sleep.load() != reason) own.sleep.exchange(reason);
+}
 
 }  // namespace wqekit::nic::fabric

@@ -19,6 +19,8 @@ struct ChannelControl {
   struct End {
     RingPositions sent;
     alignas(kCacheLineBytes) std::atomic<uint32_t> sleep;
+    // The sleeper's program is polling, so it will probably look again sooner than a wake-up could arrive.
+    std::atomic<uint32_t> returns_soon;
   };
 
   uint32_t version;
@@ -100,9 +102,12 @@ class Channel {
   // Wakes the peer if it sleeps for at least this reason: one that waits for room also takes messages.
   void WakePeer(ChannelControl::Sleep reason);
   // Look at the rings again after announcing sleep, since the peer may have acted just before.
-  void AnnounceSleep(ChannelControl::Sleep reason);
+  void AnnounceSleep(ChannelControl::Sleep reason, bool returns_soon);
   bool is_nearly_full() { return incoming_.Refresh() && incoming_.available() > kChannelRingBytes / 4 * 3; }
   bool has_unread() { return !incoming_.Refresh() || incoming_.available() != 0; }
+
+  // The fabric's name for it.
+  uint64_t id = 0;
 
  private:
   bool Map(const Descriptor& memory);

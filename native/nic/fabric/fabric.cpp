@@ -1,7 +1,6 @@
 #include "nic/fabric/fabric.h"
 
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -17,6 +16,7 @@ constexpr Nanoseconds kSocketCheckInterval = 200 * kMicrosecond;
 // Less than a newcomer takes to open its card and steer frames to a queue.
 constexpr Nanoseconds kMembersLifetime = 200 * kMicrosecond;
 constexpr int kEventsPerCheck = 64;
+constexpr uint64_t kListenerId = 0;
 
 }  // namespace
 
@@ -36,11 +36,9 @@ bool Fabric::Listen() {
     if (!listener_.valid() && errno != EADDRINUSE) return false;
   }
   if (!listener_.valid()) return false;
-  epoll_ = Descriptor(epoll_create1(EPOLL_CLOEXEC));
-  reminder_ = Descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  epoll_ = Descriptor::Hidden(epoll_create1(EPOLL_CLOEXEC));
   // Edges only: a caller that cannot be accepted, for want of a descriptor, must not keep the device spinning.
-  return epoll_.valid() && reminder_.valid() && Watch(listener_, EPOLLIN | EPOLLET) &&
-         Watch(reminder_, EPOLLIN | EPOLLET);
+  return epoll_.valid() && Watch(listener_, EPOLLIN | EPOLLET, kListenerId);
 }
 
 void Fabric::Abandon() {
@@ -48,21 +46,19 @@ void Fabric::Abandon() {
   channels_.clear();
   listener_ = Descriptor();
   epoll_ = Descriptor();
-  reminder_ = Descriptor();
 }
 
-bool Fabric::Watch(const Descriptor& descriptor, uint32_t events) const {
+bool Fabric::Watch(const Descriptor& descriptor, uint32_t events, uint64_t id) const {
   epoll_event event{};
   event.events = events;
-  event.data.fd = descriptor.get();
+  event.data.u64 = id;
   return epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor.get(), &event) == 0;
 }
 
 Channel* Fabric::Add(std::unique_ptr<Channel> channel) {
-  if (!Watch(channel->socket(), EPOLLIN)) return nullptr;
-  std::unique_ptr<Channel>& slot = channels_[channel->socket().get()];
-  slot = std::move(channel);
-  return slot.get();
+  channel->id = ++last_id_;
+  if (!Watch(channel->socket(), EPOLLIN, channel->id)) return nullptr;
+  return (channels_[last_id_] = std::move(channel)).get();
 }
 
 Channel* Fabric::Call(uint32_t node) {
@@ -114,16 +110,14 @@ void Fabric::Reply(const Response& response, Payload payload) {
 
 bool Fabric::Poll() {
   const Nanoseconds now = engine_.clock.Now();
-  if (slept_ || now >= next_socket_check_ || engine_.stepping()) {
+  if (now >= next_socket_check_ || engine_.stepping()) {
     next_socket_check_ = now + kSocketCheckInterval;
     CheckSockets();
   }
-  const bool just_woke = std::exchange(slept_, false);
   bool active = false;
   for (auto next = channels_.begin(); next != channels_.end();) {
     Channel& channel = *(next++)->second;
     if (!channel.is_open()) continue;
-    if (just_woke) channel.AnnounceSleep(ChannelControl::kAwake);
     saturated_ |= channel.is_nearly_full();
     active |= Read(channel, false);
     if (channel.is_broken()) Close(channel);
@@ -135,9 +129,9 @@ void Fabric::CheckSockets() {
   epoll_event events[kEventsPerCheck];
   const int count = epoll_wait(epoll_.get(), events, kEventsPerCheck, 0);
   for (int index = 0; index < count; ++index) {
-    const int socket = events[index].data.fd;
-    callers_waiting_ |= socket == listener_.get();
-    const auto found = channels_.find(socket);
+    const uint64_t id = events[index].data.u64;
+    callers_waiting_ |= id == kListenerId;
+    const auto found = channels_.find(id);
     if (found == channels_.end()) continue;
     Channel& channel = *found->second;
     if (!channel.is_open()) channel.TakeOffer();
@@ -197,27 +191,33 @@ void Fabric::Close(Channel& channel) {
   if (channel.is_open()) Read(channel, true);
   const bool was_called = channel.role() == Channel::kRequester;
   const uint32_t node = channel.peer_node();
-  const int socket = channel.socket().get();
-  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, socket, nullptr);
-  channels_.erase(socket);
+  epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, channel.socket().get(), nullptr);
+  channels_.erase(uint64_t{channel.id});
   if (!was_called) return;
   called_.erase(node);
   engine_.ReportLost(node);
 }
 
-int Fabric::PrepareToSleep() {
-  slept_ = true;
+void Fabric::SetAttention(Attention attention) {
+  returns_soon_ = attention != Attention::kAbsent;
+  if (attention == Attention::kWoken) next_socket_check_ = 0;
+  if (!returns_soon_) return;
+  for (const auto& [id, channel] : channels_) {
+    if (channel->is_open()) channel->AnnounceSleep(ChannelControl::kAwake, true);
+  }
+}
+
+bool Fabric::PrepareToSleep() {
   bool can_go_on = false;
-  for (const auto& [socket, channel] : channels_) {
+  for (const auto& [id, channel] : channels_) {
     if (!channel->is_open()) continue;
     const auto is_stalled = [&peer = *channel] {
       return peer.role() == Channel::kResponder && !peer.HasRoom<Response>(kChannelPayloadBytes);
     };
-    channel->AnnounceSleep(is_stalled() ? ChannelControl::kUntilRoom : ChannelControl::kUntilMessage);
+    channel->AnnounceSleep(is_stalled() ? ChannelControl::kUntilRoom : ChannelControl::kUntilMessage, returns_soon_);
     can_go_on |= channel->has_unread() && !is_stalled();
   }
-  if (can_go_on) eventfd_write(reminder_.get(), 1);
-  return epoll_.get();
+  return !can_go_on;
 }
 
 }  // namespace wqekit::nic::fabric

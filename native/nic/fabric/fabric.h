@@ -28,13 +28,15 @@ class Fabric final : public Link {
   void Broadcast(const Request& request, Payload frame) override;
   bool Poll() override;
   bool WasSaturated() override { return std::exchange(saturated_, false); }
-  int PrepareToSleep() override;
+  void SetAttention(Attention attention) override;
+  bool PrepareToSleep() override;
+  int descriptor() const override { return epoll_.get(); }
 
  private:
   Fabric(Engine& engine, std::string name) : engine_(engine), name_(std::move(name)) {}
 
   bool Listen();
-  bool Watch(const Descriptor& descriptor, uint32_t events) const;
+  bool Watch(const Descriptor& descriptor, uint32_t events, uint64_t id) const;
   Channel* Add(std::unique_ptr<Channel> channel);
   Channel* Call(uint32_t node);
   SendResult SendTo(uint32_t node, const Request& request, Payload payload);
@@ -51,10 +53,9 @@ class Fabric final : public Link {
   uint32_t node_ = 0;
   Descriptor listener_;
   Descriptor epoll_;
-  // Makes `epoll_` readable when a message came just before sleep.
-  Descriptor reminder_;
-  // By socket, and those that we called by node.
-  std::map<int, std::unique_ptr<Channel>> channels_;
+  // By id, and those that we called by node.
+  std::map<uint64_t, std::unique_ptr<Channel>> channels_;
+  uint64_t last_id_ = 0;
   std::map<uint32_t, Channel*> called_;
   // The channel whose request is being delivered.
   Channel* serving_ = nullptr;
@@ -64,7 +65,7 @@ class Fabric final : public Link {
   Nanoseconds next_socket_check_ = 0;
   bool callers_waiting_ = false;
   bool saturated_ = false;
-  bool slept_ = false;
+  bool returns_soon_ = false;
 };
 
 }  // namespace wqekit::nic::fabric

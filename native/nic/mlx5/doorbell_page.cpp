@@ -28,13 +28,17 @@ uint32_t* RecordAt(uint64_t address) {
 }
 
 DoorbellPage::DoorbellPage(Card& card, Context& context)
-    : card_(card), entry_(card.pages, this), mapping_(context.MapPages(static_cast<size_t>(getpagesize()))) {
+    : card_(card),
+      entry_(card.pages, this),
+      mapping_(context.MapPages(static_cast<size_t>(getpagesize()))),
+      trap_(card, mapping_->data()) {
   for (const size_t offset : kSendSlots) *SlotAt(offset) = kSilence;
   *SlotAt(MLX5_CQ_DOORBELL) = kSilence;
 }
 
 void DoorbellPage::Attach(QueuePair& qp, const uint32_t* send_record) {
   senders_.push_back({send_record, kNothingSeen, &qp});
+  trap_.Enlist();
   UpdatePolling();
 }
 
@@ -79,7 +83,10 @@ bool DoorbellPage::Poll() {
     rung = true;
     if (!card_.engine.observers.empty()) ShowToObserver(doorbell);
   }
-  if (rung) WakeSenders();
+  if (rung) {
+    trap_.OnRung();
+    WakeSenders();
+  }
   if (TakeSlot(MLX5_CQ_DOORBELL) == kSilence) return rung;
   for (CompletionQueue* cq : armable_) cq->OnArmDoorbell();
   return true;

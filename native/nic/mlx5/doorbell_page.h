@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "nic/hooks/trap.h"
 #include "nic/kernel/context.h"
 
 namespace wqekit::nic::mlx5 {
@@ -58,6 +59,7 @@ class DoorbellPage : public Resource {
   Card& card_;
   const NumberTable<DoorbellPage>::Entry entry_;
   std::unique_ptr<Mapping> mapping_;
+  hooks::TrappablePage trap_;
   std::vector<Sender> senders_;
   std::vector<CompletionQueue*> armable_;
   bool polled_ = false;

@@ -1,4 +1,5 @@
 // Queue pairs.
+#include "nic/hooks/verbs.h"
 #include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
@@ -138,6 +139,7 @@ void ModifyQp(Context& context, Command& command) {
   ApplyChange(*qp, {state, mask, AttributesOf(request)});
   command.CoreReply(ib_uverbs_ex_modify_qp_resp{0, sizeof(ib_uverbs_ex_modify_qp_resp)});
   context.card.ReplyToModify(*qp, command);
+  hooks::OnModified(*qp);
 }
 
 void QueryQp(Context& context, Command& command) {

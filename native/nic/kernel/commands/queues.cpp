@@ -1,6 +1,7 @@
 // Completion queues, shared receive queues and XRC domains.
 #include <fcntl.h>
 
+#include "nic/hooks/verbs.h"
 #include "nic/kernel/commands/commands.h"
 
 namespace wqekit::nic {
@@ -41,6 +42,7 @@ void CreateCq(Context& context, Command& command) {
   cq->events = AsyncTarget(context, command, UVERBS_ATTR_CREATE_CQ_EVENT_FD, cookie);
   command.WriteHandle(UVERBS_ATTR_CREATE_CQ_HANDLE, context.Add(cq));
   command.Write(UVERBS_ATTR_CREATE_CQ_RESP_CQE, request.entries);
+  hooks::OnCreated(*cq);
 }
 
 void ResizeCq(Context& context, Command& command) {
@@ -74,6 +76,7 @@ void CreateSrq(Context& context, Command& command) {
   command.Write(UVERBS_ATTR_CREATE_SRQ_RESP_MAX_WR, srq->setup.max_wr);
   command.Write(UVERBS_ATTR_CREATE_SRQ_RESP_MAX_SGE, srq->setup.max_sge);
   command.Write(UVERBS_ATTR_CREATE_SRQ_RESP_SRQ_NUM, srq->number);
+  hooks::OnCreated(*srq);
 }
 
 void ModifySrq(Context& context, Command& command) {

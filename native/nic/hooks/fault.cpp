@@ -1,0 +1,140 @@
+#include "nic/hooks/fault.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+
+#include "nic/core/signals.h"
+#include "nic/hooks/store.h"
+#include "nic/nic.h"
+
+namespace wqekit::nic::hooks {
+
+void SetWritable(uintptr_t view, bool writable) {
+  mprotect(HostPointer(view), static_cast<size_t>(getpagesize()), writable ? PROT_READ | PROT_WRITE : PROT_READ);
+}
+
+#ifndef __x86_64__
+
+void HandleDoorbellFaults() {}
+
+#else
+
+// Calls `function(argument)` with `top` as its stack. Its frame pointer lets an unwinder through.
+extern "C" void WqekitCallOnStack(void* argument, void (*function)(void*), uintptr_t top);
+asm(R"(
+  .pushsection .text
+  .type WqekitCallOnStack, @function
+WqekitCallOnStack:
+  .cfi_startproc
+  push %rbp
+  .cfi_def_cfa_offset 16
+  .cfi_offset %rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  mov %rdx, %rsp
+  call *%rsi
+  leave
+  .cfi_def_cfa %rsp, 8
+  ret
+  .cfi_endproc
+  .popsection
+)");
+
+namespace {
+
+constexpr uintptr_t kPageBytes = 4096;
+constexpr greg_t kSingleStepFlag = 0x100;
+
+// Of a store that this thread is stepping over with the page open.
+__attribute__((tls_model("initial-exec"))) thread_local uintptr_t stepped_address = 0;
+
+// A program's alternate signal stack may be too small for the device, so go back to the stack that was interrupted.
+template <typename Body>
+void OnInterruptedStack(const ucontext_t& context, Body body) {
+  constexpr uintptr_t kRedZoneBytes = 128;
+  constexpr uintptr_t kAlignment = 16;
+  const auto is_on_alternate = [&](uintptr_t address) {
+    return address - reinterpret_cast<uintptr_t>(context.uc_stack.ss_sp) < context.uc_stack.ss_size;
+  };
+  const auto interrupted = static_cast<uintptr_t>(context.uc_mcontext.gregs[REG_RSP]);
+  if (!is_on_alternate(reinterpret_cast<uintptr_t>(&context)) || is_on_alternate(interrupted)) return body();
+  const auto run = [](void* argument) {
+    // Another signal would start at the top of the alternate stack, over this one's frame. Returning restores it.
+    const stack_t none{nullptr, SS_DISABLE, 0};
+    syscall(SYS_sigaltstack, &none, nullptr);
+    (*static_cast<Body*>(argument))();
+  };
+  WqekitCallOnStack(&body, run, (interrupted - kRedZoneBytes) / kAlignment * kAlignment);
+}
+
+Registers RegistersOf(const mcontext_t& machine) {
+  constexpr int kOrder[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+                            REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  Registers registers;
+  for (size_t number = 0; number < std::size(kOrder); ++number) {
+    registers.general[number] = static_cast<uint64_t>(machine.gregs[kOrder[number]]);
+    std::memcpy(&registers.vector[number], &machine.fpregs->_xmm[number], sizeof(uint64_t));
+  }
+  return registers;
+}
+
+bool OnStepped(siginfo_t&, ucontext_t& context) {
+  const uintptr_t address = std::exchange(stepped_address, 0);
+  if (address == 0) return false;
+  greg_t* const registers = context.uc_mcontext.gregs;
+  registers[REG_EFL] &= ~kSingleStepFlag;
+  OnInterruptedStack(context, [&] {
+    ErrorUnderLock([&] {
+      const size_t offset = address % kPageBytes;
+      TrappablePage* const page = FindTrappedPage(address - offset);
+      if (page == nullptr) return;
+      SetWritable(address - offset, !IsTrapSet());
+      OnTrappedDoorbell(*page, offset, static_cast<uintptr_t>(registers[REG_RIP]));
+    });
+  });
+  return true;
+}
+
+void FinishStore(TrappablePage& page, uintptr_t address, mcontext_t& machine) {
+  const size_t offset = address % kPageBytes;
+  const auto instruction = static_cast<uintptr_t>(machine.gregs[REG_RIP]);
+  const std::optional<Store> store = DecodeStore(HostPointer(instruction), RegistersOf(machine));
+  if (!store || offset + store->value_bytes > kPageBytes) {
+    // Five times slower, and while the page is open another thread's doorbell is only found by polling.
+    AddSignalHandler(SIGTRAP, OnStepped);
+    SetWritable(address - offset, true);
+    stepped_address = address;
+    machine.gregs[REG_EFL] |= kSingleStepFlag;
+    return;
+  }
+  std::memcpy(page.alias + offset, &store->value, store->value_bytes);
+  // Some programs write a doorbell as two halves.
+  if ((offset + store->value_bytes) % sizeof(uint64_t) == 0) OnTrappedDoorbell(page, offset, instruction);
+  machine.gregs[REG_RIP] += static_cast<greg_t>(store->length);
+}
+
+bool OnFault(siginfo_t& info, ucontext_t& context) {
+  if (info.si_code != SEGV_ACCERR || DeviceLock::held_by_this_thread()) return false;
+  const auto address = reinterpret_cast<uintptr_t>(info.si_addr);
+  TrappablePage* page = nullptr;
+  // Still on this stack: the fault may be the program's own, and be an overflow of the other.
+  ErrorUnderLock([&] { page = FindTrappedPage(address - address % kPageBytes); });
+  if (page == nullptr) return false;
+  OnInterruptedStack(context, [&] {
+    ErrorUnderLock([&] {
+      page = FindTrappedPage(address - address % kPageBytes);
+      if (page != nullptr) FinishStore(*page, address, context.uc_mcontext);
+    });
+  });
+  return true;
+}
+
+}  // namespace
+
+void HandleDoorbellFaults() { AddSignalHandler(SIGSEGV, OnFault); }
+
+#endif
+
+}  // namespace wqekit::nic::hooks
