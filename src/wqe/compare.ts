@@ -95,7 +95,11 @@ export function differenceInMeaning(actual: Decoded, expected: Decoded): Differe
 
 /** The first field that differs at all, padding included. */
 export function differenceInBytes(actual: Decoded, expected: Decoded): Difference | undefined {
-  return firstDifference(listFields(actual), listFields(expected));
+  if (actual.hex === expected.hex) return undefined;
+  const [size, rightSize] = [actual, expected].map((entry) => entry.hex.length / 2);
+  const inSize = { field: 'size', message: `it is ${size} bytes, and should be ${rightSize}` };
+  if (actual.hex.startsWith(expected.hex)) return inSize;
+  return firstDifference(listFields(actual), listFields(expected)) ?? inSize;
 }
 
 /** Both, field by field, with `!!` where they differ. Reserved fields that are zero in both are left out. */
