@@ -24,6 +24,7 @@ export { fastPathHits } from './fast/plain';
 export { revalidatePrepared } from './fast/prepared';
 export { findKeySlot } from './keys';
 export { encodeBatch } from './queue/batch';
+export { fillSeries } from './queue/columns';
 export {
   describeCompletion,
   dropCompletions,

@@ -43,7 +43,6 @@ function buildWasm() {
 function buildDist() {
   rmSync('dist', { recursive: true, force: true });
   runNodeOrExit('node_modules/typescript/bin/tsc');
-  runNodeOrExit('scripts/inline-enums.mjs');
   runNodeOrExit('scripts/bundle-commands.mjs');
   for (const file of ['launcher.cjs', 'main.js']) chmodSync(join('dist/cli', file), 0o755);
   runNodeOrExit('scripts/build-page.mjs');

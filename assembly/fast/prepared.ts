@@ -23,12 +23,16 @@ import { NEXT_INDEX, storeSegment } from './vectors';
 
 export const ENTRY_BYTES = u32(offsetof<PreparedEntry>());
 
+export function wqeOf(entry: PreparedEntry): usize {
+  return changetype<usize>(entry) + entry.wqeDistance;
+}
+
 /** The payload bytes besides the first pointer's, from the segments of the last inspection. */
 function otherBytes(entry: PreparedEntry): u64 {
   let bytes: u64 = 0;
   for (let position: u32 = 0, count = segmentCount(); position < count; position++) {
     const segment = segmentAt(position);
-    const at = entry.wqe + segment.offset;
+    const at = wqeOf(entry) + segment.offset;
     if (segment.type === Segment.Inline) bytes += layout.inlineByteCount(at);
     else if (segment.type === Segment.Data && u32(segment.offset) !== entry.dataAt) bytes += pointerLength(at);
   }
@@ -37,7 +41,7 @@ function otherBytes(entry: PreparedEntry): u64 {
 
 /** Whether the three vector forms give back every bit of the WQE. */
 function fitsVectorForms(entry: PreparedEntry): bool {
-  const wqe = entry.wqe;
+  const wqe = wqeOf(entry);
   const dataAt = CTRL_SIZE + (entry.raddrAt === 0 ? 0 : layout.RADDR_SIZE);
   const rest =
     layout.ctrlOpmod(wqe) | layout.ctrlReservedAt56(wqe) | layout.ctrlSignature(wqe) | layout.ctrlStreamId(wqe);
@@ -56,7 +60,7 @@ export function revalidatePrepared(entry: PreparedEntry, context: QueueContext):
   if (entry.dataAt === 0 || !isPlain(context)) return;
   // An Ethernet frame also has a least length.
   if (context.transport === Transport.Eth || context.transport === Transport.Ipoib) return;
-  if (inspectWqe(entry.wqe, entry.wqeLength, context) > ONLY_WARNINGS) return;
+  if (inspectWqe(wqeOf(entry), entry.wqeLength, context) > ONLY_WARNINGS) return;
   const others = otherBytes(entry);
 
   // The rights that the WQE needs were checked just now.
@@ -66,7 +70,7 @@ export function revalidatePrepared(entry: PreparedEntry, context: QueueContext):
     const room = remoteRoom(context, 0, entry.rkey, entry.remoteAddress, ~entry.remoteAddress);
     entry.remoteRoom = room - u32(min<u64>(others, room));
   }
-  entry.maxLength = layout.dataByteCount(entry.wqe + entry.dataAt);
+  entry.maxLength = layout.dataByteCount(wqeOf(entry) + entry.dataAt);
   if (fitsVectorForms(entry)) entry.maxPlainLength = entry.maxLength;
 }
 

@@ -13,14 +13,12 @@ import {
   RowKind,
   SeriesRow,
 } from '../queue/records.generated';
-import { kindOf, spanOf, tagAt } from '../queue/rows';
+import { kindOf, SERIES_MARK, spanOf, tagAt } from '../queue/rows';
 import { blockAt, idAt } from '../queue/state';
 import { FastPath } from '../records.generated';
 import { job } from './job';
 import { countHits } from './plain';
 import { controlForm, NEXT_INDEX, storeSegment } from './vectors';
-
-const MARK = u32(i32.MIN_VALUE);
 
 /** Of a row's length, length, offset and offset, what is added to the span's form. */
 const BUFFER_LANES = memory.data<i32>([0, i32.MAX_VALUE, -1, 0], 16);
@@ -29,7 +27,7 @@ const EXPANDED = memory.data(3 * ROW_BYTES, 16);
 
 // @inline
 export function isSeriesRow(tag: u32): bool {
-  return (tag & MARK) !== 0;
+  return (tag & SERIES_MARK) !== 0;
 }
 
 /** The row as a request of its own, for the other encoders. `model` is the request that heads its series. */
@@ -41,7 +39,7 @@ export function expand(model: usize, row: usize): usize {
   request.id = values.id;
   request.remoteOffset = values.remoteOffset;
   buffer.tag = tagAt(model + ROW_BYTES);
-  buffer.length = values.markedLength ^ MARK;
+  buffer.length = values.markedLength ^ SERIES_MARK;
   buffer.offset = values.offset;
   changetype<RequestRow>(EXPANDED + 2 * ROW_BYTES).tag = RowKind.End;
   return EXPANDED;
@@ -79,7 +77,7 @@ export function encodeSeries(model: usize, first: usize, limit: u32, position: u
   do {
     const values = changetype<SeriesRow>(row);
     // A row without the mark, which ends the series, shows as too long.
-    const length = values.markedLength ^ MARK;
+    const length = values.markedLength ^ SERIES_MARK;
     if (length > longest) break;
     if (values.offset + length > localRoom) break;
     if (values.remoteOffset + length > remoteRoom) break;

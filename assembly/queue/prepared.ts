@@ -1,7 +1,7 @@
 // Reads prepared WQEs, and posts them with what has been changed in each since.
 
 import { inspectWqe } from '../check/index';
-import { ENTRY_BYTES, encodePlain, keepsVerdict } from '../fast/prepared';
+import { ENTRY_BYTES, encodePlain, keepsVerdict, wqeOf } from '../fast/prepared';
 import { joinQpnAndDs } from '../fast/vectors';
 import * as layout from '../layout.generated';
 import { OCTOWORD_BYTES, Opcode, OpcodeTrait, Segment } from '../layout.generated';
@@ -22,7 +22,7 @@ import { commit, place, refuse, runLength, SCRATCH, stopOf } from './state';
 
 /** Validates the entry's WQE and reads from it what can be changed. Returns the validator's verdict. */
 export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
-  const wqe = entry.wqe;
+  const wqe = wqeOf(entry);
   const verdict = inspectWqe(wqe, entry.wqeLength, context);
   if (verdict > ONLY_WARNINGS) return verdict;
   const opcode = layout.ctrlOpcode(wqe);
@@ -52,7 +52,7 @@ export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {
 
 function assemble(entry: PreparedEntry, size: u32, index: u32): PostStatus {
   for (let offset: u32 = 0; offset < size; offset += OCTOWORD_BYTES)
-    v128.store(SCRATCH + offset, v128.load(entry.wqe + offset));
+    v128.store(SCRATCH + offset, v128.load(wqeOf(entry) + offset));
   layout.setCtrlIndex(SCRATCH, index);
   layout.setCtrlImm(SCRATCH, entry.imm);
   if (entry.address + entry.offset < entry.address) return PostStatus.OutsideLocalSpan;
@@ -84,7 +84,7 @@ export function encodePrepared(
       last = position - 1;
       continue;
     }
-    const ds = layout.ctrlDs(entry.wqe);
+    const ds = layout.ctrlDs(wqeOf(entry));
     const size = ds * OCTOWORD_BYTES;
     let status = assemble(entry, size, position);
     if (status === PostStatus.Posted && !keepsVerdict(entry)) status = admit(size, queue, context, options);

@@ -1,7 +1,10 @@
-// Reading a batch's rows. src/batch/batch.ts writes them, and has checked that offsets and lengths fit in 31 bits.
+// Reading a batch's rows. src/sandbox/batch/rows.ts writes them, and has checked that offsets and lengths fit in 31 bits.
 import { INLINE_SIZE, OCTOWORD_BYTES, Opcode } from '../layout.generated';
 import { padToOctoword } from '../sizes';
 import { BufferRow, RequestRow, RowKind, SpanEntry, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT } from './records.generated';
+
+/** The bit that a series' row has in its length, and no tag has. */
+export const SERIES_MARK = u32(i32.MIN_VALUE);
 
 // @inline
 export function tagAt(row: usize): u32 {

@@ -7,6 +7,7 @@ import * as workload from '../support/workload.mjs';
 const { BATCH, BATCHES_PER_ROUND, INLINE_LENGTH, LENGTH, ROUND, ROUNDS_PER_SAMPLE } = workload;
 const { completeUnexecuted, connectPair, openSteppedDevice, postingSide } = workload;
 const ATOMIC_BYTES = 8;
+const SCATTERS = 16;
 
 /** Starts the device and the peers that `sides` asks for, and closes them afterwards. */
 function withPeers(sides) {
@@ -33,6 +34,58 @@ function seriesOfWrites({ client }) {
     const writes = batch.clear().writes(target, source);
     for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) writes.add(offset, offset, LENGTH, i);
     client.qp.post(batch.signaled());
+  });
+}
+
+function scatteredWrites({ client }) {
+  const source = new Span(client.mr);
+  const target = new Span(client.remote);
+  const batch = new Batch();
+  const column = (first, step) =>
+    Uint32Array.from({ length: BATCH }, (_, i) => ((first + i) * step * LENGTH) % workload.BUFFER_BYTES);
+  const scatters = Array.from({ length: SCATTERS }, (_, at) => [column(at * BATCH, 7919), column(at * BATCH, 4099)]);
+  return postingSide('wqekit', client.cq, (start) => {
+    const scatter = scatters[(start / (BATCH * LENGTH)) % SCATTERS];
+    const writes = batch.clear().writes(target, source);
+    writes.addMany({ remoteOffsets: scatter[0], offsets: scatter[1], length: LENGTH, firstId: 0 });
+    client.qp.post(batch.signaled());
+  });
+}
+
+function stridedWrites({ client }) {
+  const source = new Span(client.mr);
+  const target = new Span(client.remote);
+  const batch = new Batch();
+  return postingSide('wqekit', client.cq, (start) => {
+    const writes = batch.clear().writes(target, source);
+    writes.addMany({ count: BATCH, remoteOffset: start, offset: start, length: LENGTH, firstId: 0 });
+    client.qp.post(batch.signaled());
+  });
+}
+
+function eightWritesAtATime({ client }) {
+  const source = new Span(client.mr);
+  const target = new Span(client.remote);
+  const batch = new Batch();
+  return postingSide('wqekit', client.cq, (start) => {
+    for (let i = 0, offset = start; i < BATCH; ) {
+      const writes = batch.clear().writes(target, source);
+      const end = i + 8;
+      for (; i < end; i++, offset += LENGTH) writes.add(offset, offset, LENGTH, i);
+      client.qp.post(i === BATCH ? batch.signaled() : batch);
+    }
+  });
+}
+
+function oneWriteAtATime({ client }) {
+  const source = new Span(client.mr);
+  const target = new Span(client.remote);
+  const batch = new Batch();
+  return postingSide('wqekit', client.cq, (start) => {
+    for (let i = 0, offset = start; i < BATCH; i++, offset += LENGTH) {
+      batch.clear().write(target, offset, i).data(source, offset, LENGTH);
+      client.qp.post(i === BATCH - 1 ? batch.signaled() : batch);
+    }
   });
 }
 
@@ -144,6 +197,21 @@ export const cases = [
       others: [c.side('C ibv_post_send', 'post-send'), chainedWrites(connectPair(device, direct))],
     })),
   },
+  ...[
+    ['direct-scattered', '64 scattered writes from arrays, with addMany', 0.55, scatteredWrites, 'scattered'],
+    ['direct-strided', '64 writes at a stride, with addMany', 0.55, stridedWrites, 'wr'],
+    ['direct-eight', '8 one-SGE writes per doorbell', 1.25, eightWritesAtATime, 'wr-8'],
+    ['direct-one', '1 one-SGE write per doorbell', 3, oneWriteAtATime, 'wr-1'],
+  ].map(([name, work, atMost, side, request]) => ({
+    name,
+    work: `${work}, direct`,
+    unit,
+    target: { atMost },
+    setup: withPeers(({ device, c }) => ({
+      ours: side(connectPair(device, direct)),
+      peer: c.side('C ibv_wr_*', request),
+    })),
+  })),
   {
     name: 'direct-prepared',
     work: '64 prepared writes per doorbell, direct',

@@ -19,6 +19,7 @@ constexpr uint32_t kRound = kBatch * kBatchesPerRound;
 constexpr uint32_t kLength = 64;
 constexpr uint32_t kInlineLength = 32;
 constexpr uint32_t kBufferBytes = 1 << 20;
+constexpr uint32_t kScatters = 16;
 constexpr uint32_t kLast = kBatch - 1;
 
 struct Write {
@@ -37,6 +38,48 @@ void postWithWr(const Loopback& loop, uint32_t offset, unsigned everyFlag) {
     qp->wr_flags = flagsAt(i) | everyFlag;
     ibv_wr_rdma_write(qp, loop.target->rkey, addressOf(loop.target) + offset);
     ibv_wr_set_sge(qp, loop.source->lkey, addressOf(loop.source) + offset, kLength);
+  }
+  must(ibv_wr_complete(qp) == 0, "ibv_wr_complete");
+}
+
+template <uint32_t kPerDoorbell>
+void postFewAtATime(const Loopback& loop, uint32_t offset) {
+  ibv_qp_ex* qp = loop.extended;
+  for (uint32_t i = 0; i < kBatch;) {
+    ibv_wr_start(qp);
+    for (const uint32_t end = i + kPerDoorbell; i < end; i++, offset += kLength) {
+      qp->wr_id = i;
+      qp->wr_flags = flagsAt(i);
+      ibv_wr_rdma_write(qp, loop.target->rkey, addressOf(loop.target) + offset);
+      ibv_wr_set_sge(qp, loop.source->lkey, addressOf(loop.source) + offset, kLength);
+    }
+    must(ibv_wr_complete(qp) == 0, "ibv_wr_complete");
+  }
+}
+
+// The offsets of one batch, as a sender of scattered pages holds them.
+struct Scatter {
+  uint32_t remoteOffsets[kBatch];
+  uint32_t offsets[kBatch];
+};
+
+std::vector<Scatter> makeScatters() {
+  std::vector<Scatter> scatters(kScatters);
+  for (uint32_t page = 0; page < kScatters * kBatch; page++) {
+    scatters[page / kBatch].remoteOffsets[page % kBatch] = page * 7919 * kLength % kBufferBytes;
+    scatters[page / kBatch].offsets[page % kBatch] = page * 4099 * kLength % kBufferBytes;
+  }
+  return scatters;
+}
+
+void postScattered(const Loopback& loop, const Scatter& scatter) {
+  ibv_qp_ex* qp = loop.extended;
+  ibv_wr_start(qp);
+  for (uint32_t i = 0; i < kBatch; i++) {
+    qp->wr_id = i;
+    qp->wr_flags = flagsAt(i);
+    ibv_wr_rdma_write(qp, loop.target->rkey, addressOf(loop.target) + scatter.remoteOffsets[i]);
+    ibv_wr_set_sge(qp, loop.source->lkey, addressOf(loop.source) + scatter.offsets[i], kLength);
   }
   must(ibv_wr_complete(qp) == 0, "ibv_wr_complete");
 }
@@ -243,7 +286,14 @@ int main() {
   UncheckedRing ring(unchecked);
   ManyQueuePairs few(context, 10);
   ManyQueuePairs many(context, 1000);
+  const std::vector<Scatter> scatters = makeScatters();
+  const auto scattered = [&](uint32_t offset) {
+    postScattered(loop, scatters[offset / (kBatch * kLength) % kScatters]);
+  };
   return peer::serve({
+      {"scattered", [&] { return timePosting(loop, scattered); }},
+      {"wr-8", [&] { return timePosting(loop, [&](uint32_t offset) { postFewAtATime<8>(loop, offset); }); }},
+      {"wr-1", [&] { return timePosting(loop, [&](uint32_t offset) { postFewAtATime<1>(loop, offset); }); }},
       {"10 queue pairs", [&] { return few.time(); }},
       {"1000 queue pairs", [&] { return many.time(); }},
       {"wr", [&] { return timePosting(loop, [&](uint32_t offset) { postWithWr(loop, offset, 0); }); }},

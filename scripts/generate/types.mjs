@@ -11,6 +11,13 @@ export function appendTypes(format) {
   return `export interface AppendExports {\n${methods.join('')}}\n`;
 }
 
+/** The word at which each member of a batch's rows lies, as a type that a literal can be checked against. */
+export function rowTypes(format) {
+  const rows = Object.entries(format.queueRecords).filter(([name]) => name.endsWith('Row'));
+  const members = ({ offsets }) => Object.entries(offsets).map(([member, offset]) => `${member}: ${offset / 4}`);
+  return rows.map(([name, row]) => `export interface ${name} { ${members(row).join('; ')} }\n`).join('');
+}
+
 function viewProperties(layout) {
   const property = (field) =>
     field.width > 32

@@ -1,31 +1,54 @@
 import type { U64 } from '../base/values.js';
+import { integer, MAX_I32, MAX_U24, safeInteger } from '../base/values.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { Opcode } from '../format/opcodes.js';
-import { WORD_BYTES } from '../sandbox/records/layout.js';
-import { MAX_WQE_BLOCKS, ROW_BYTES } from '../sandbox/records/queue.js';
-import { sandbox } from '../sandbox/sandbox.js';
+import { type Postable, RecordQueue } from '../sandbox/batch/record-queue.js';
+import { Rows } from '../sandbox/batch/rows.js';
+import type { TableSpan } from '../sandbox/batch/spans.js';
+import { QueueContext } from '../sandbox/queue-context.js';
+import { MAX_WQE_BLOCKS, PostStatus } from '../sandbox/records/queue.js';
+import { bytesOf } from '../wqe/validate.js';
 import { CtrlFlag } from '../wqe/views.js';
 import { Wqe } from '../wqe/wqe.js';
-import { encodeToWqes, type Postable } from './records.js';
-import { Rows } from './rows.js';
+import { misuseError } from './refusals.js';
 import { Series } from './series.js';
-import type { Span } from './span.js';
+import { Span } from './span.js';
 
 // V8 folds a module's own constants, where it would load an import.
 const { SEND, SEND_IMM, SEND_INVAL, RDMA_WRITE, RDMA_WRITE_IMM, RDMA_READ, ATOMIC_CS, ATOMIC_FA } = Opcode;
 const { CQ_UPDATE, SOLICITED, FENCE } = CtrlFlag;
 const MAX_RAW_BYTES = MAX_WQE_BLOCKS * BLOCK_BYTES;
 
+let anyConnectedQueue: QueueContext | undefined;
+
+function requireSpan(span: unknown): Span {
+  if (span instanceof Span) return span;
+  throw new TypeError('a batch takes spans: make one with `new Span(mr)`, and reuse it');
+}
+
 /**
  * Requests that are encoded, validated and posted together, by `qp.post(batch)`. A method starts a request, and the
  * calls after it add to that request: `batch.write(target, 0, id).data(source, 0, 64).signaled()`.
  * Nothing is allocated for a request. Posting leaves the batch as it was, so `clear()` it to use it again.
  */
-export class Batch extends Rows implements Postable {
+export class Batch extends Rows implements Postable, Disposable {
   #series: Series | undefined;
 
   get isEmpty(): boolean {
     return this.end === 0;
+  }
+
+  clear(): this {
+    return this.clearRows();
+  }
+
+  /** Empties it and gives its memory back at once. A batch that is only dropped does no harm either. */
+  close(): void {
+    this.releaseRows();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 
   /** `id` comes back in the completion. It is any whole number below 2^53. */
@@ -59,6 +82,16 @@ export class Batch extends Rows implements Postable {
   /** Like `writes()`. */
   reads(remote: Span, local: Span): Series {
     return this.#seriesOf(RDMA_READ, remote, local);
+  }
+
+  /** Adds a buffer to the request. An empty one is left out, since the card reads a length of 0 as 2 GiB. */
+  data(local: Span, offset: number, length: number): this {
+    return this.addPointer(local, offset, length);
+  }
+
+  /** Adds bytes that travel inside the WQE. They are copied now. */
+  inline(bytes: Uint8Array): this {
+    return this.addInline(bytes);
   }
 
   /** Asks for a completion. Only a completion gives room back: its request's, and that of all before it. */
@@ -97,39 +130,48 @@ export class Batch extends Rows implements Postable {
 
   /** The WQEs as they would be posted to the RC or UC queue pair `qpn`, from index 0. They are not validated. */
   encode(qpn: number): Wqe[] {
-    return encodeToWqes(this, qpn);
+    anyConnectedQueue ??= new QueueContext({ transport: 'rc' });
+    const queue = RecordQueue.shared();
+    const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyConnectedQueue.address, 0);
+    if (status !== PostStatus.posted) throw misuseError(status);
+    return queue.wqes(queue.frame()).map((bytes) => Wqe.from(bytes));
   }
 
   /** @internal With `blocks` other than 0, the WQE takes that many, whatever its ds says. */
   addBlocks(wqe: Wqe | Uint8Array, id: number, blocks: number): this {
-    const isBuilt = wqe instanceof Wqe;
-    if (!isBuilt && !(wqe instanceof Uint8Array)) throw new TypeError('a raw WQE must be a Wqe or a Uint8Array');
+    if (!(wqe instanceof Wqe || wqe instanceof Uint8Array))
+      throw new TypeError('a raw WQE must be a Wqe or a Uint8Array');
     // No ds reaches the bytes beyond.
     const length = Math.min(wqe.byteLength, MAX_RAW_BYTES);
+    const isWhole = wqe instanceof Wqe && wqe.byteLength === length;
+    const bytes = isWhole ? undefined : bytesOf(wqe).subarray(0, length);
     const at = this.startRaw(length, blocks, id);
-    if (isBuilt && wqe.byteLength === length) wqe.copyTo(this.block.words, at);
-    else this.block.bytes.set((isBuilt ? wqe.bytes : wqe).subarray(0, length), at);
+    if (bytes) this.memory.bytes.set(bytes, at);
+    else (wqe as Wqe).copyTo(this.memory.words, at);
     return this;
   }
 
   /** @internal */
-  get mostBlocks(): number {
-    return (this.end * WORD_BYTES) / ROW_BYTES + MAX_WQE_BLOCKS;
-  }
-
-  /** @internal */
-  encodeInto(queue: number, context: number, options: number): number {
-    const { spans } = this;
-    const rows = this.block.address;
-    const end = rows + this.end * WORD_BYTES;
-    return sandbox().exports.encodeBatch(rows, end, spans.address, spans.stampFor(context), queue, context, options);
+  protected within31Bits(given: TableSpan, offset: number): [TableSpan, number] {
+    const span = requireSpan(given);
+    if (safeInteger('the offset', offset) <= MAX_I32) return [span, offset];
+    const length = span.length - integer('the offset', offset, 0, span.length);
+    return [new Span({ address: span.address + BigInt(offset), length, lkey: span.lkey, rkey: span.rkey }), 0];
   }
 
   /** A loop that asks for the same series each time gets the same object, and so allocates nothing. */
   #seriesOf(opcode: number, remote: Span, local: Span): Series {
     const last = this.#series;
-    if (last?.opcode === opcode && last.remote === remote && last.local === local) return this.openSeries(last);
-    this.#series = new Series(this, opcode, remote, local);
-    return this.openSeries(this.#series);
+    const series =
+      last?.opcode === opcode && last.remote === remote && last.local === local
+        ? last
+        : this.#newSeries(opcode, remote, local);
+    this.openSeries(series);
+    return series;
+  }
+
+  #newSeries(opcode: number, remote: Span, local: Span): Series {
+    this.#series = new Series(this, opcode, requireSpan(remote), requireSpan(local));
+    return this.#series;
   }
 }

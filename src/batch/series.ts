@@ -1,4 +1,5 @@
-import type { Batch } from './batch.js';
+import type { Rows } from '../sandbox/batch/rows.js';
+import { columnsOf, type ManyRequests } from './many.js';
 import type { Span } from './span.js';
 
 const FIRST_NUMBER = -2;
@@ -9,12 +10,12 @@ let made = 0;
 
 /** Adds to a batch requests that share an opcode and two spans. Get one from `batch.writes()` or `batch.reads()`. */
 export class Series {
-  /** @internal Tells it from the batch's other series, and from any position. */
+  /** @internal The batch notes by this which series is open. It is negative, so that it cannot be taken for a position. */
   readonly number: number = FIRST_NUMBER - (made++ % NUMBERS);
 
   /** @internal */
   constructor(
-    /** @internal */ readonly batch: Batch,
+    /** @internal */ readonly batch: Rows,
     /** @internal */ readonly opcode: number,
     /** @internal */ readonly remote: Span,
     /** @internal */ readonly local: Span,
@@ -23,5 +24,10 @@ export class Series {
   /** Adds one whole request. The batch's `signaled()`, `fence()` and `imm()` then apply to it. */
   add(remoteOffset: number, offset: number, length: number, id = 0): void {
     this.batch.addToSeries(this, remoteOffset, offset, length, id);
+  }
+
+  /** Adds a request for each element of the arrays, or `count` of them at strides. If one is refused, none is added. */
+  addMany(requests: ManyRequests): void {
+    this.batch.addManyToSeries(this, columnsOf(requests));
   }
 }

@@ -2,6 +2,7 @@
 
 export type { U64 } from '../base/values.js';
 export { Batch } from '../batch/batch.js';
+export type { ManyRequests } from '../batch/many.js';
 export type { PreparedBatch } from '../batch/prepared.js';
 export type { Series } from '../batch/series.js';
 export { Span, type SpanSource } from '../batch/span.js';

@@ -1,9 +1,11 @@
 // A send ring with no device behind it, between guard bytes.
+
 import { onTestFinished } from 'vitest';
-import { QueueWord } from '../../src/batch/records.js';
+import { wordIndexes } from '../../src/sandbox/records/layout.js';
 import { PostOption, queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 
+const QueueWord = wordIndexes(queueRecords.QueueState);
 export const QPN = 0x1a4;
 export const BLOCK = 64;
 const GUARD_BYTES = 1024;

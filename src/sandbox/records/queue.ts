@@ -82,7 +82,8 @@ export const queueRecords = {
     dataAt: 'u32',
     raddrAt: 'u32',
     traits: 'u32',
-    wqe: 'usize',
+    /** From this entry to its WQE, so that the two can move together. */
+    wqeDistance: 'u32',
     wqeLength: 'u32',
   }),
 

@@ -1,6 +1,6 @@
 import { integer } from '../../base/values.js';
 import { Batch } from '../../batch/batch.js';
-import { MAX_RING_BLOCKS, type Postable } from '../../batch/records.js';
+import { MAX_RING_BLOCKS, type Postable } from '../../sandbox/batch/record-queue.js';
 import { MAX_WQE_BLOCKS, PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { RingMemory } from '../../sandbox/rings/memory.js';
 import { refusedRequest, WorkRings } from '../../sandbox/rings/work-rings.js';

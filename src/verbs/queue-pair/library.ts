@@ -1,7 +1,7 @@
 import { integer, MAX_I32 } from '../../base/values.js';
-import { type Postable, RecordQueue } from '../../batch/records.js';
 import { recordKinds } from '../../sandbox/addon/records.js';
 import { RecordWriter, type RequestRecord } from '../../sandbox/addon/writer.js';
+import { type Postable, RecordQueue } from '../../sandbox/batch/record-queue.js';
 import { PostStatus } from '../../sandbox/records/queue.js';
 import { addon } from '../native/addon.js';
 import { buildWqe, type CheckedRaw, type CheckedRequest } from '../request/check.js';

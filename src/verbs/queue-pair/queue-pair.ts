@@ -1,8 +1,9 @@
 import { listOf } from '../../base/values.js';
 import { Batch } from '../../batch/batch.js';
 import { PreparedBatch } from '../../batch/prepared.js';
-import { misuseError, type Postable } from '../../batch/records.js';
+import { misuseError } from '../../batch/refusals.js';
 import { operations } from '../../format/operations.js';
+import type { Postable } from '../../sandbox/batch/record-queue.js';
 import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { refusedRequest } from '../../sandbox/rings/work-rings.js';
 import { readFindings } from '../../wqe/findings.js';
