@@ -14,9 +14,10 @@ const binOf = (size: number): number => 31 - Math.clz32(size);
 export class Heap {
   /** Free ranges, never adjacent, by the power of two of their size. */
   readonly #bins: FreeRange[][] = Array.from({ length: 32 }, () => []);
+  // Not Maps: in a large one, a key that is deleted and set again and again takes longer each time.
   /** Each free range under its start and under its end. */
-  readonly #borders = new Map<number, FreeRange>();
-  readonly #takenEnds = new Map<number, number>();
+  readonly #borders: Record<number, FreeRange> = {};
+  readonly #takenEnds: Record<number, number> = {};
 
   constructor(start: number, end: number) {
     this.#list(start, end);
@@ -30,16 +31,16 @@ export class Heap {
     this.#unlist(range);
     this.#list(range.start, start);
     this.#list(start + size, range.end);
-    this.#takenEnds.set(start, start + size);
+    this.#takenEnds[start] = start + size;
     return start;
   }
 
   give(start: number): void {
-    const end = this.#takenEnds.get(start);
+    const end = this.#takenEnds[start];
     if (end === undefined) throw new RangeError(`sandbox address ${start} is not allocated`);
-    this.#takenEnds.delete(start);
-    const before = this.#borders.get(start);
-    const after = this.#borders.get(end);
+    delete this.#takenEnds[start];
+    const before = this.#borders[start];
+    const after = this.#borders[end];
     if (before) this.#unlist(before);
     if (after) this.#unlist(after);
     this.#list(before?.start ?? start, after?.end ?? end);
@@ -60,7 +61,7 @@ export class Heap {
     const bin = this.#bins[binOf(end - start)] as FreeRange[];
     const range = { start, end, position: bin.length };
     bin.push(range);
-    this.#borders.set(start, range).set(end, range);
+    this.#borders[start] = this.#borders[end] = range;
   }
 
   #unlist({ start, end, position }: FreeRange): void {
@@ -68,7 +69,7 @@ export class Heap {
     const last = bin.pop() as FreeRange;
     if (position < bin.length) bin[position] = last;
     last.position = position;
-    this.#borders.delete(start);
-    this.#borders.delete(end);
+    delete this.#borders[start];
+    delete this.#borders[end];
   }
 }
