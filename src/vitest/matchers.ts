@@ -71,10 +71,10 @@ function toEqualWqe(received: AnyWqe, other: AnyWqe, { by = 'bytes' } = {}): Res
   choice('by', by, ['bytes', 'meaning']);
   const expected = decodeWqe(wqeOf(other), { transport: wqeOf(other).transport ?? wqeOf(received).transport });
   const actual = decodeWqe(wqeOf(received), { transport: expected.transport, staleBytes: true });
-  const error = by === 'meaning' && actual.findings.find(({ severity }) => severity === 'error');
+  const error = by === 'meaning' ? actual.findings.find(({ severity }) => severity === 'error') : undefined;
   const difference = (by === 'bytes' ? differenceInBytes : differenceInMeaning)(actual, expected);
   const pass = actual.hex === expected.hex || (by === 'meaning' && !error && !difference);
-  const reason = difference ? [difference.message, difference.slip].filter(Boolean).join('. ') : error && error.message;
+  const reason = difference ? [difference.message, difference.slip].filter(Boolean).join('. ') : error?.message;
   const heading = pass ? 'expected the WQEs to differ' : `the WQEs differ: ${reason}`;
   return { pass, message: () => `${heading}\n\n${renderComparison(actual, expected)}` };
 }
