@@ -9,6 +9,33 @@
 namespace wqekit::addon {
 
 bool CompletionQueue::take(CompletionRecord& completion, uint64_t& workId) {
+  if (drained_.empty()) return takeFromRing(completion, workId);
+  workId = drained_.front().workId;
+  static_cast<CompletionFields&>(completion) = drained_.front().fields;
+  drained_.pop_front();
+  return true;
+}
+
+void CompletionQueue::drain() {
+  CompletionRecord completion;
+  uint64_t workId = 0;
+  for (int failures = 0; !direct && failures <= verbs->cqe;) {
+    try {
+      if (!takeFromRing(completion, workId)) return;
+      drained_.push_back({workId, completion});
+    } catch (const VerbError&) {
+      failures++;  // The library has passed over the entry of a queue that is gone.
+    }
+  }
+}
+
+bool CompletionQueue::forget(uint32_t qpn) {
+  const size_t before = drained_.size();
+  drained_.remove_if([qpn](const Drained& entry) { return entry.fields.qpn == qpn; });
+  return drained_.size() < before;
+}
+
+bool CompletionQueue::takeFromRing(CompletionRecord& completion, uint64_t& workId) {
   static_cast<CompletionFields&>(completion) = {};
   return extended != nullptr ? takeExtended(completion, workId) : takeBasic(completion, workId);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "addon/device.h"
 #include "addon/records.h"
 
@@ -28,7 +30,16 @@ class CompletionQueue : public Resource {
   CompletionQueue() : Resource(kKind) {}
 
   // Reads the oldest completion, all but the id, which `workId` leads to. False when there is none.
-  virtual bool take(CompletionRecord& completion, uint64_t& workId);
+  bool take(CompletionRecord& completion, uint64_t& workId);
+
+  // Moves every completion out of the library's ring, to be taken later. Call it as soon as a queue is reset or
+  // destroyed, and before a destroy too, while its entries can still be read. libmlx5 removes a queue pair's entries,
+  // but misses the last one of a full ring. It removes none of an XRC receive queue's, and libefa none at all. Polled
+  // later, such an entry would move the indices of whichever queue had taken the old one's number.
+  void drain();
+
+  // Drops the drained completions of a queue pair, and says whether there were any.
+  bool forget(uint32_t qpn);
 
   ibv_cq* verbs = nullptr;
   ibv_cq_ex* extended = nullptr;  // null where the provider has only ibv_poll_cq
@@ -37,12 +48,21 @@ class CompletionQueue : public Resource {
  protected:
   int release() override { return ibv_destroy_cq(verbs); }
 
+  virtual bool takeFromRing(CompletionRecord& completion, uint64_t& workId);
+
   // Runs while a successful extended completion is current.
   virtual void readProviderData(CompletionRecord&) {}
 
  private:
+  struct Drained {
+    uint64_t workId;
+    CompletionFields fields;
+  };
+
   bool takeExtended(CompletionRecord& completion, uint64_t& workId);
   bool takeBasic(CompletionRecord& completion, uint64_t& workId);
+
+  std::list<Drained> drained_;
 };
 
 // The attributes that `options` ask for, with `queue` as the user context.

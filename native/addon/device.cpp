@@ -46,6 +46,9 @@ Value listDevices(const Call& call) {
   return names;
 }
 
+// Registered pages are then withheld from children.
+Value isForkSafe(const Call& call) { return call.boolean(ibv_is_fork_initialized() == IBV_FORK_ENABLED); }
+
 Value adoptContext(const Call& call, ibv_context* opened) {
   auto context = std::make_unique<Context>(opened);
   const bool isMlx5 = context->isMlx5;
@@ -190,10 +193,9 @@ Value watchAsyncEvents(const Call& call) {
 }
 
 const Exports exported{
-    {"listDevices", listDevices},       {"openDevice", openDevice},
-    {"importDevice", importDevice},     {"queryDevice", queryDevice},
-    {"queryPort", queryPort},           {"queryGids", queryGids},
-    {"takeAsyncEvent", takeAsyncEvent}, {"watchAsyncEvents", watchAsyncEvents},
+    {"isForkSafe", isForkSafe},     {"listDevices", listDevices},       {"openDevice", openDevice},
+    {"importDevice", importDevice}, {"queryDevice", queryDevice},       {"queryPort", queryPort},
+    {"queryGids", queryGids},       {"takeAsyncEvent", takeAsyncEvent}, {"watchAsyncEvents", watchAsyncEvents},
 };
 
 }  // namespace

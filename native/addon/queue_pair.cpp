@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "addon/address_handle.h"
-#include "addon/completion_queue.h"
 
 namespace wqekit::addon {
 namespace {
@@ -137,6 +136,8 @@ Value modifyQp(const Call& call) {
   checkResult("ibv_modify_qp", ibv_modify_qp(qp.verbs, &attributes, mask));
 
   if (resets) {
+    // Polling a leftover entry has moved the library's indices, which a second reset puts back.
+    if (qp.purgeCompletions(qp.verbs->qp_num)) checkResult("ibv_modify_qp", ibv_modify_qp(qp.verbs, &attributes, mask));
     qp.hasReachedRts = false;
     qp.ledger.reset();
     qp.scatter.clear();
@@ -198,6 +199,23 @@ const Exports exported{
 
 }  // namespace
 
+bool QueuePair::purgeCompletions(uint32_t qpn) {
+  bool found = false;
+  for (CompletionQueue* cq : completionQueues) {
+    cq->drain();
+    found |= cq->forget(qpn);
+  }
+  return found;
+}
+
+int QueuePair::release() {
+  const uint32_t qpn = verbs->qp_num;
+  for (CompletionQueue* cq : completionQueues) cq->drain();
+  const int result = ibv_destroy_qp(verbs);
+  if (result == 0) purgeCompletions(qpn);
+  return result;
+}
+
 ibv_qp_init_attr_ex readQpAttributes(const Call& call, const ProtectionDomain& pd, Value options, QueuePair& qp) {
   const Attachments attached(call, options);
   pd.requireSameDevice(attached.sendCq);
@@ -213,10 +231,12 @@ ibv_qp_init_attr_ex readQpAttributes(const Call& call, const ProtectionDomain& p
   // An XRC target delivers to any receive queue of its domain, guarded or not.
   if (attached.xrcd != nullptr) qp.scatter.enabled = false;
   qp.hasChecksumOffload = qp.addressing == Addressing::kEthernet && hasRawChecksumOffload(pd.context);
-  for (const CompletionQueue* cq : {attached.sendCq, attached.recvCq}) {
-    if (cq != nullptr && cq->direct != qp.direct) {
+  for (CompletionQueue* cq : {attached.sendCq, attached.recvCq}) {
+    if (cq == nullptr) continue;
+    if (cq->direct != qp.direct) {
       throw UsageError{"a direct queue pair needs direct completion queues, and any other needs ordinary ones"};
     }
+    if (qp.completionQueues.empty() || qp.completionQueues[0] != cq) qp.completionQueues.push_back(cq);
   }
 
   ibv_qp_init_attr_ex attributes{};

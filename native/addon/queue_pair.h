@@ -1,5 +1,6 @@
 #pragma once
 
+#include "addon/completion_queue.h"
 #include "addon/receive_queue.h"
 #include "addon/send_ledger.h"
 
@@ -28,6 +29,9 @@ class QueuePair : public Resource {
   }
   void commit(uint32_t count) { ledger.commit(count); }
 
+  // Drops what the library left of this queue pair in its completion queues, and says whether there was anything.
+  bool purgeCompletions(uint32_t qpn);
+
   // For providers with limits of their own. Each throws for what the library would get wrong.
   virtual void checkRequest(RequestRecord&) const {}
   virtual void checkReset() const {}
@@ -40,6 +44,7 @@ class QueuePair : public Resource {
   ibv_qp* verbs = nullptr;
   ibv_qp_ex* extended = nullptr;  // null when requests go through ibv_post_send
   mlx5dv_qp_ex* mlx5 = nullptr;
+  std::vector<CompletionQueue*> completionQueues;
   ibv_qp_cap caps{};
   Addressing addressing = Addressing::kConnected;
   uint32_t enabledKinds = 0;  // a bit for each RecordKind; the provider's function for any other may be null
@@ -52,7 +57,7 @@ class QueuePair : public Resource {
   ScatterGuard scatter;
 
  protected:
-  int release() override { return ibv_destroy_qp(verbs); }
+  int release() override;
 };
 
 // The attributes that `options` ask for, with `qp` as the user context. Also copies the options that `qp` keeps.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "addon/completion_queue.h"
 #include "addon/queue_pair.h"
 
 namespace wqekit::addon {
@@ -10,6 +9,13 @@ namespace wqekit::addon {
 void ScatterGuard::admit(const Context& context, const ibv_sge& buffer) {
   const auto& memory = requireHostMemory(context, buffer, "libmlx5 copies to it when scatterToCqe is on").hostMemory();
   held_.emplace(memory.get(), memory);
+}
+
+int SharedReceiveQueue::release() {
+  if (xrcCq != nullptr) xrcCq->drain();
+  const int result = ibv_destroy_srq(verbs);
+  if (result == 0 && xrcCq != nullptr) xrcCq->drain();
+  return result;
 }
 
 namespace {
@@ -101,8 +107,10 @@ Value createSrq(const Call& call) {
   pd.requireSameDevice(xrcd);
   pd.requireSameDevice(cq);
   if ((xrcd == nullptr) != (cq == nullptr)) throw UsageError{"an XRC receive queue needs both xrcd and cq"};
+  if (cq != nullptr && cq->direct) throw UsageError{"libmlx5 owns a shared receive queue, so its cq cannot be direct"};
 
   auto srq = std::make_unique<SharedReceiveQueue>(pd.context);
+  srq->xrcCq = cq;
   srq->scatter.enabled = options["scatterToCqe"].flag();
   ibv_srq_init_attr attributes{};
   attributes.srq_context = static_cast<Resource*>(srq.get());

@@ -1,6 +1,7 @@
 // Shared receive queues, XRC domains, and what they share with a queue pair's own receive queue.
 #pragma once
 
+#include "addon/completion_queue.h"
 #include "addon/memory.h"
 
 namespace wqekit::addon {
@@ -38,11 +39,12 @@ class SharedReceiveQueue : public Resource {
 
   Context& context;
   ibv_srq* verbs = nullptr;
+  CompletionQueue* xrcCq = nullptr;
   uint32_t maxSge = 0;
   ScatterGuard scatter;
 
  protected:
-  int release() override { return ibv_destroy_srq(verbs); }
+  int release() override;
 };
 
 }  // namespace wqekit::addon

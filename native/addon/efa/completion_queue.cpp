@@ -1,22 +1,12 @@
-#include <algorithm>
-
 #include "addon/efa/queues.h"
 
 namespace wqekit::addon::efa {
-
-bool EfaCompletionQueue::take(CompletionRecord& completion, uint64_t& workId) {
-  if (drained_.empty()) return takeFromRing(completion, workId);
-  workId = drained_.front().workId;
-  static_cast<CompletionFields&>(completion) = drained_.front().fields;
-  drained_.pop_front();
-  return true;
-}
 
 bool EfaCompletionQueue::takeFromRing(CompletionRecord& completion, uint64_t& workId) {
   // libefa's only failure is on the entry of a destroyed queue pair, which it has then passed.
   for (int skipped = 0;; skipped++) {
     try {
-      if (!CompletionQueue::take(completion, workId)) return false;
+      if (!CompletionQueue::takeFromRing(completion, workId)) return false;
       break;
     } catch (const VerbError&) {
       if (skipped == verbs->cqe) throw;
@@ -27,18 +17,6 @@ bool EfaCompletionQueue::takeFromRing(CompletionRecord& completion, uint64_t& wo
   return true;
 }
 
-void EfaCompletionQueue::drain() {
-  CompletionRecord completion;
-  uint64_t workId = 0;
-  while (takeFromRing(completion, workId)) drained_.push_back({workId, completion});
-}
-
-void EfaCompletionQueue::detach(uint32_t qpn) {
-  queuePairs_.erase(qpn);
-  const auto isItsOwn = [qpn](const Drained& entry) { return entry.fields.qpn == qpn; };
-  drained_.erase(std::remove_if(drained_.begin(), drained_.end(), isItsOwn), drained_.end());
-}
-
 // libefa does not look at the kind of entry. A send's has no GID, and a write's keeps its length in the same bytes.
 void EfaCompletionQueue::readProviderData(CompletionRecord& completion) {
   if (sourceGids == nullptr || completion.opcode != IBV_WC_RECV) return;
@@ -46,6 +24,14 @@ void EfaCompletionQueue::readProviderData(CompletionRecord& completion) {
 }
 
 namespace {
+
+// efadv_create_cq leaves out what ibv_create_cq_ex does for any other queue. An event would then name no queue.
+void finishCreation(ibv_cq& cq, const ibv_cq_init_attr_ex& attributes) {
+  cq.cq_context = attributes.cq_context;
+  if (cq.channel == attributes.channel) return;
+  cq.channel = attributes.channel;
+  cq.channel->refcnt++;
+}
 
 Value efaCreateCq(const Call& call) {
   Context& context = call.resource<Context>(0);
@@ -58,6 +44,7 @@ Value efaCreateCq(const Call& call) {
     queue->extended = checkCreated(kCreateCq.name, kCreateCq(context.verbs, &attributes, &efa, sizeof efa));
     queue->verbs = ibv_cq_ex_to_cq(queue->extended);
     queue->sourceGids = kCqFromCqEx(queue->extended);
+    finishCreation(*queue->verbs, attributes);
   } else {
     createVerbsCq(call, context, options, *queue);
   }

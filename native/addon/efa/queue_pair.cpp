@@ -18,11 +18,6 @@ void requireFit(const char* what, uint32_t value, uint32_t limit) {
 
 }  // namespace
 
-void EfaQueuePair::attach(EfaCompletionQueue& sendCq, EfaCompletionQueue& recvCq) {
-  completionQueues_ = {&sendCq, &recvCq};
-  for (EfaCompletionQueue* cq : completionQueues_) cq->attach(*this, verbs->qp_num);
-}
-
 void EfaQueuePair::retire(uint64_t workId) {
   if (workId & work_id::kReceive) {
     outstandingReceives_--;
@@ -71,16 +66,10 @@ int EfaQueuePair::postReceive(ibv_recv_wr& request) {
   return result;
 }
 
-// libefa leaves a destroyed queue pair's completions in the ring, and older releases credit them to the next one that
-// gets its number. It reads a ring only while some queue pair uses it, so both drains are needed.
 int EfaQueuePair::release() {
   const uint32_t qpn = verbs->qp_num;
-  for (EfaCompletionQueue* cq : completionQueues_) cq->drain();
   if (const int result = QueuePair::release()) return result;
-  for (EfaCompletionQueue* cq : completionQueues_) {
-    cq->detach(qpn);
-    cq->drain();
-  }
+  for (CompletionQueue* cq : completionQueues) static_cast<EfaCompletionQueue*>(cq)->detach(qpn);
   return 0;
 }
 
@@ -126,7 +115,7 @@ Value efaCreateQp(const Call& call) {
   attributes.cap.max_recv_wr = std::max(attributes.cap.max_recv_wr, 1u);
   attributes.cap.max_recv_sge = std::max(attributes.cap.max_recv_sge, 1u);
   qp->verbs = createVerbsQp(pd.context.verbs, attributes);
-  qp->attach(sendCq, recvCq);
+  for (EfaCompletionQueue* cq : {&sendCq, &recvCq}) cq->attach(*qp, qp->verbs->qp_num);
   return adoptQp(call, pd, options, attributes, std::move(qp));
 }
 

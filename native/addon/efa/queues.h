@@ -1,8 +1,6 @@
 // EFA's queues. They count what is outstanding, and refuse what libefa would truncate or would not survive.
 #pragma once
 
-#include <deque>
-
 #include "addon/completion_queue.h"
 #include "addon/efa/library.h"
 #include "addon/queue_pair.h"
@@ -13,37 +11,23 @@ class EfaQueuePair;
 
 class EfaCompletionQueue : public CompletionQueue {
  public:
-  bool take(CompletionRecord& completion, uint64_t& workId) override;
-
   void attach(EfaQueuePair& qp, uint32_t qpn) { queuePairs_[qpn] = &qp; }
-  void detach(uint32_t qpn);
-
-  // Moves every completion out of libefa's ring, to be taken later.
-  void drain();
+  void detach(uint32_t qpn) { queuePairs_.erase(qpn); }
 
   efadv_cq* sourceGids = nullptr;  // null unless they were asked for
 
  protected:
+  bool takeFromRing(CompletionRecord& completion, uint64_t& workId) override;
   void readProviderData(CompletionRecord& completion) override;
 
  private:
-  struct Drained {
-    uint64_t workId;
-    CompletionFields fields;
-  };
-
-  bool takeFromRing(CompletionRecord& completion, uint64_t& workId);
-
   std::map<uint32_t, EfaQueuePair*> queuePairs_;
-  std::deque<Drained> drained_;
 };
 
 class EfaQueuePair : public QueuePair {
  public:
   explicit EfaQueuePair(Context& owner) : QueuePair(owner) { completesInOrder = false; }
 
-  // Call once `verbs` is set.
-  void attach(EfaCompletionQueue& sendCq, EfaCompletionQueue& recvCq);
   void retire(uint64_t workId);
 
   void checkRequest(RequestRecord& record) const override;
@@ -54,7 +38,6 @@ class EfaQueuePair : public QueuePair {
   int release() override;
 
  private:
-  std::vector<EfaCompletionQueue*> completionQueues_;
   uint32_t outstandingReceives_ = 0;
 };
 

@@ -53,6 +53,10 @@ const workerJobs = {
     assert.equal((await runTraffic({ iterations: 200, events: true })).mismatches, 0);
   },
   busy: () => keepBusy(),
+  opens() {
+    parentPort.postMessage('about to open');
+    for (;;) openDevice().loopback().client.qp.device.close();
+  },
   leavesOpen: () => startTraffic(makeEverything(openDevice())),
   exits() {
     keepBusy();
@@ -234,6 +238,28 @@ const scenarios = {
     for (let round = 0; round < 3; round++) await (await startWorker('busy')).terminate();
     await ownTraffic;
     await workerJobs.traffic();
+  },
+
+  async 'workers terminated while they open their first device'() {
+    openDevice().close();
+    for (let round = 0; round < 10; round++) {
+      const worker = await startWorker('opens');
+      // Spread over the milliseconds that loading the addon takes.
+      for (const until = performance.now() + round / 3; performance.now() < until; );
+      await worker.terminate();
+    }
+  },
+
+  async 'a completion event on an EFA queue that reports source GIDs'() {
+    const device = openDevice('efa_soft0');
+    const { client, server } = device.loopback({ events: true, sourceGid: true, signalAll: true });
+    server.postRecv();
+    const received = server.cq.next();
+    client.qp.postSend([client.mr.range(0, 8)], { route: client.route });
+    assert.equal((await received).byteLength, 8);
+    assert.equal(await client.cq.next().then(({ status }) => status), 'success');
+    device.close();
+    assert.equal(addon().openCount(), 0);
   },
 
   async 'workers alone load the addon'() {
