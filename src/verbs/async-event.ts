@@ -22,6 +22,7 @@ const EVENT_TYPES = [
   'client_reregister',
   'gid_change',
   'wq_fatal',
+  'device_speed_change',
 ] as const;
 
 export interface AsyncEvent {

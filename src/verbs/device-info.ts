@@ -1,9 +1,10 @@
 // What a device says about itself, and the choice of a local address.
 
 import { constants } from 'node:os';
+import type { QueueTransport } from '../format/operations.js';
 import type { Device } from './device.js';
 import type { NativePort } from './native/calls.js';
-import { VerbsError } from './native/errors.js';
+import { notSupported, VerbsError } from './native/errors.js';
 import type { Path, PathOptions } from './path.js';
 
 // Each in the order of its enum in verbs.h.
@@ -65,12 +66,21 @@ function needsGid({ linkLayer, grhRequired }: PortAttributes): boolean {
   return linkLayer !== 'infiniband' || grhRequired;
 }
 
-/** InfiniBand uses LIDs unless a GID index is given. Other ports use the given GID, or the most useful one. */
-export function localAddress(device: Device, { port = 1, gidIndex }: PathOptions): LocalAddress {
+/** InfiniBand uses LIDs unless a GID index is given. Other ports use the given GID, or the most useful one if any. */
+export function localAddress(
+  device: Device,
+  transport: QueueTransport,
+  { port = 1, gidIndex }: PathOptions,
+): LocalAddress {
   const attributes = device.queryPort(port);
   if (gidIndex === undefined && !needsGid(attributes)) return { port, attributes };
   const source = gidIndex === undefined ? preferredGid(device.queryGids(port)) : device.queryGid(port, gidIndex);
-  if (source) return { port, attributes, source };
+  if (source || (transport === 'eth' && gidIndex === undefined)) return { port, attributes, source };
+  if (attributes.gidCount === 0)
+    throw notSupported(
+      'ibv_query_port',
+      `port ${port} of ${device.name} has RoCE turned off, so it carries only the eth transport`,
+    );
   const used = device.queryGids(port).map(({ index }) => index);
   const reason = `port ${port} of ${device.name} has no GID${gidIndex === undefined ? '' : ` at index ${gidIndex}`}`;
   throw new VerbsError(

@@ -12,12 +12,13 @@ import { ProtectionDomain } from './memory/protection-domain.js';
 import { addon, setReadableListener } from './native/addon.js';
 import type { DeviceAttributes } from './native/attributes.js';
 import type { Handle, OpenedDevice } from './native/calls.js';
-import { explaining } from './native/errors.js';
+import { explaining, explainPinning } from './native/errors.js';
 import { formatGid } from './path.js';
 import { efaProvider } from './providers/efa/provider.js';
 import { mlx5Provider } from './providers/mlx5.js';
 import type { Provider } from './providers/provider.js';
 import { standardProvider } from './providers/standard.js';
+import { readOnce } from './read-once.js';
 import { Resource } from './resource.js';
 import { XrcDomain } from './shared-receive-queue.js';
 import { softwareNic } from './software-nic.js';
@@ -82,6 +83,8 @@ export class Device extends Resource {
     this.#checkedPort(port);
     let capacity = 0;
     for (let each = 1; each <= this.attributes.portCount; each++) capacity += this.queryPort(each).gidCount;
+    // A card whose RoCE is off has no table, and Linux refuses a query with room for nothing.
+    if (capacity === 0) return [];
     return addon()
       .queryGids(this.handle, capacity)
       .filter((entry) => entry.port === port)
@@ -93,7 +96,11 @@ export class Device extends Resource {
   }
 
   createCq(options: CompletionQueueOptions = {}): CompletionQueue {
-    return this.driver.createCq(this, options);
+    const fixed = readOnce(options);
+    return explaining(
+      () => this.driver.createCq(this, fixed),
+      (error) => explainPinning(error, 'its ring'),
+    );
   }
 
   createChannel(): CompletionChannel {
@@ -111,12 +118,12 @@ export class Device extends Resource {
 
   /** One side of a connection: a queue pair with its completion queue and a registered buffer. */
   createEndpoint(options: EndpointOptions = {}): Endpoint {
-    return Endpoint.create(this, options);
+    return Endpoint.create(this, readOnce(options));
   }
 
   /** Two endpoints on this device, connected to each other. */
   loopback(options: LoopbackOptions = {}): Loopback {
-    return Loopback.create(this, options);
+    return Loopback.create(this, readOnce(options));
   }
 
   /** The oldest asynchronous event, if there is one. */

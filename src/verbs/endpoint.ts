@@ -179,7 +179,7 @@ export class Endpoint implements Disposable {
     if (transport === 'xrc') return { transport, srqn: peer.srqn };
     if (transport !== 'ud' && transport !== 'dci' && transport !== 'srd') return undefined;
 
-    const ah = this.pd.createAh(pathTo(peer, localAddress(device, this.#options), this.#options));
+    const ah = this.pd.createAh(pathTo(peer, localAddress(device, transport, this.#options), this.#options));
     this.#owned.push(ah);
     // Only raw WQEs read the vector, and only mlx5 has either.
     const av = device.driver.hasWqes ? ah.vector : { dlid: peer.lid };

@@ -66,7 +66,8 @@ export function validate(wqe: Wqe | Uint8Array, context: ValidationContext = {})
 
 /** Checks WQEs in the order of posting, following the counters, the fences and each UMR's effect on its key. */
 export function validateSequence(wqes: Iterable<Wqe | Uint8Array>, context: ValidationContext = {}): Validation[] {
-  const all = [...wqes];
+  const all: (Wqe | Uint8Array)[] = [];
+  for (const wqe of wqes) all.push(wqe instanceof Wqe ? wqe : bytesOf(wqe));
   const { transport } = context;
   const queue = scratchContext(context);
   return all.map((wqe) => {

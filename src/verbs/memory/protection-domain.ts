@@ -6,16 +6,17 @@ import type { Device } from '../device.js';
 import { type ExportedRegion, explainImport, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
-import { explaining } from '../native/errors.js';
+import { explaining, explainPinning } from '../native/errors.js';
 import type { Path } from '../path.js';
 import type { QueuePairOptions } from '../queue-pair/options.js';
 import type { QueuePair } from '../queue-pair/queue-pair.js';
+import { readOnce } from '../read-once.js';
 import { handleOf, type Resource } from '../resource.js';
 import { SharedReceiveQueue, type SharedReceiveQueueOptions } from '../shared-receive-queue.js';
-import { accessFlags } from './access.js';
+import { accessFlags, checkedAccess } from './access.js';
 import type { DeviceMemory } from './device-memory.js';
 import { IndirectKey, MemoryWindow } from './movable-keys.js';
-import { checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './region.js';
+import { allocateShared, checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './region.js';
 
 export interface DeviceMemoryRegionOptions extends RegionOptions {
   readonly offset?: number;
@@ -42,32 +43,34 @@ export class ProtectionDomain extends SharedResource {
   /** Allocates `length` zeroed bytes and registers them. */
   allocMr(length: number, options?: RegionOptions): MemoryRegion {
     integer('length', length, 1, MAX_U32);
-    return this.registerMr(new Uint8Array(new SharedArrayBuffer(length)), options);
+    return this.registerMr(allocateShared(length), options);
   }
 
   /** Registers bytes of a SharedArrayBuffer, which is kept alive until the region is closed. */
   registerMr(bytes: Uint8Array, { access = this.#defaultAccess() }: RegionOptions = {}): MemoryRegion {
+    const rights = checkedRegionAccess(access);
+    const view = requireSharedBytes(bytes);
     const created = explaining(
-      () => addon().registerMr(this.handle, requireSharedBytes(bytes), checkedRegionAccess(access)),
-      ({ code }) => (code === 'ENOMEM' ? `${bytes.length} bytes cannot be pinned; see \`ulimit -l\`` : undefined),
+      () => addon().registerMr(this.handle, view, accessFlags(rights)),
+      (error) => explainPinning(error, `${view.length} bytes`),
     );
-    return new MemoryRegion(this, { ...created, bytes, access: [...access] });
+    return new MemoryRegion(this, { ...created, bytes: view, access: rights });
   }
 
   /** Registers any part of device memory. Addresses in the region count from 0. */
   registerDm(dm: DeviceMemory, options: DeviceMemoryRegionOptions = {}): MemoryRegion {
-    const dmHandle = handleOf('dm', dm);
+    handleOf('dm', dm);
     const { offset = 0, length = dm.length - offset, access = this.#defaultAccess() } = options;
     requireRange('the device memory', offset, length, dm.length);
     if (length === 0) throw new RangeError('the memory to register is empty');
-    const created = addon().registerDm(this.handle, dmHandle, { offset, length, access: checkedRegionAccess(access) });
-    return new MemoryRegion(this, { ...created, address: 0n, length, access: [...access] });
+    const rights = checkedRegionAccess(access);
+    const created = addon().registerDm(this.handle, dm.handle, { offset, length, access: accessFlags(rights) });
+    return new MemoryRegion(this, { ...created, address: 0n, length, access: rights });
   }
 
   /** Shares a region of the domain that this one was imported from. Closing it leaves the original. */
   importMr({ handle, address, access, bytes }: ExportedRegion): MemoryRegion {
-    const facts = { address: unsigned64('address', address), access, bytes };
-    accessFlags(access);
+    const facts = { address: unsigned64('address', address), access: checkedAccess(access), bytes };
     const imported = explaining(
       () => addon().importMr(this.handle, integer('handle', handle, 0, MAX_U32)),
       (error) => explainImport(error, 'memory region', handle),
@@ -86,15 +89,26 @@ export class ProtectionDomain extends SharedResource {
   }
 
   createAh(path: Path): AddressHandle {
-    return new AddressHandle(this, path);
+    return new AddressHandle(this, readOnce(path));
   }
 
   createSrq(options: SharedReceiveQueueOptions = {}): SharedReceiveQueue {
-    return new SharedReceiveQueue(this, options);
+    const fixed = readOnce(options);
+    return explaining(
+      () => new SharedReceiveQueue(this, fixed),
+      (error) => explainPinning(error, 'its ring'),
+    );
   }
 
   createQp(options: QueuePairOptions): QueuePair {
-    return this.device.driver.createQp(this, options);
+    const fixed = readOnce(options);
+    return explaining(
+      () => this.device.driver.createQp(this, fixed),
+      (error) =>
+        error.code === 'EPERM' && fixed.transport === 'eth'
+          ? 'raw Ethernet needs the CAP_NET_RAW capability'
+          : explainPinning(error, 'its rings'),
+    );
   }
 
   /** @internal Tells the validator of a key. On mlx5 an object's lkey and rkey are the same. */

@@ -2,8 +2,9 @@ import { requireBytes, requireRange } from '../../base/values.js';
 import { type ExportedRegion, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Created, RegionDetails } from '../native/calls.js';
+import { explaining, explainPinning } from '../native/errors.js';
 import { optionalHandleOf } from '../resource.js';
-import { accessFlags, type RegionAccess } from './access.js';
+import { accessFlags, checkedAccess, type RegionAccess } from './access.js';
 import type { ProtectionDomain } from './protection-domain.js';
 
 const isSmall = (value: number): boolean => typeof value === 'number' && (value & 0x7fff_ffff) === value;
@@ -41,14 +42,27 @@ export function requireSharedBytes(bytes: unknown): Uint8Array {
   return view;
 }
 
-export function checkedRegionAccess(access: readonly RegionAccess[]): number {
-  const flags = accessFlags(access);
+/**
+ * Under `RDMAV_FORK_SAFE`, a child gets none of the pages that a region touches, and would crash for lack of the heap
+ * beside it. A growable buffer has whole pages of its own, but costs a mapping, so it is used only then.
+ */
+export function allocateShared(length: number): Uint8Array {
+  const options = addon().isForkSafe() ? { maxByteLength: length } : undefined;
+  return new Uint8Array(Reflect.construct(SharedArrayBuffer, [length, options]) as SharedArrayBuffer, 0, length);
+}
+
+export function checkedRegionAccess(given: readonly RegionAccess[]): RegionAccess[] {
+  const access = checkedAccess(given);
   const needsLocalWrite = access.find((right) => right === 'remoteWrite' || right === 'remoteAtomic');
   if (needsLocalWrite && !access.includes('localWrite')) {
     throw new RangeError(`access ${needsLocalWrite} needs localWrite too`);
   }
-  return flags;
+  return access;
 }
+
+/** Whether Linux pins the pages for writing. */
+const isWritable = (access: readonly RegionAccess[]): boolean =>
+  access.includes('localWrite') || access.includes('bindWindow');
 
 /** Registered memory. One over device memory is zero-based: its address is 0. */
 export class MemoryRegion extends SharedResource implements MemoryRange {
@@ -114,14 +128,18 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
   /** Changes the memory, the rights or the protection domain. The keys may change with them. */
   reregister({ bytes, access, pd }: RegionChanges): void {
     if (!bytes && !access && !pd) throw new RangeError('reregister() needs bytes, access or pd');
-    const details = addon().reregisterMr(this.handle, {
-      bytes: bytes && requireSharedBytes(bytes),
-      access: access && checkedRegionAccess(access),
-      pd: optionalHandleOf('pd', pd),
-    });
+    const rights = access && checkedRegionAccess(access);
+    const given = bytes && requireSharedBytes(bytes);
+    // Pages that were pinned for reading must be pinned again before they can be written.
+    const view = given ?? (rights && isWritable(rights) && !isWritable(this.access) ? this.#facts.bytes : undefined);
+    const changes = { bytes: view, access: rights && accessFlags(rights), pd: optionalHandleOf('pd', pd) };
+    const details = explaining(
+      () => addon().reregisterMr(this.handle, changes),
+      (error) => explainPinning(error, 'the memory'),
+    );
     this.#withdrawKeys();
     this.#pd = pd ?? this.#pd;
-    this.#facts = { ...details, bytes: bytes ?? this.#facts.bytes, access: [...(access ?? this.#facts.access)] };
+    this.#facts = { ...details, bytes: bytes ?? this.#facts.bytes, access: rights ?? this.#facts.access };
     this.#publishKeys();
   }
 

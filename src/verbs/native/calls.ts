@@ -66,6 +66,7 @@ export interface AddonCalls {
   close(resource: Handle): { closed: Handle[]; verb?: string; errno?: number };
   openCount(): number;
 
+  isForkSafe(): boolean;
   listDevices(): string[];
   openDevice(name: string): OpenedDevice | undefined;
   importDevice(descriptor: number): OpenedDevice;

@@ -32,6 +32,14 @@ export function needsDevice(verb: string, feature: string, kind: string, { name 
   return notSupported(verb, `${feature} needs ${kind} device, and ${name} is not one`);
 }
 
+/** Regions and rings are pinned, and count against the limit on locked memory. A limit of 0 gives EPERM. */
+export function explainPinning({ code }: VerbsError, what: string): string | undefined {
+  if (code === 'EPERM') return `${what} cannot be pinned, as this process may lock no memory; see \`ulimit -l\``;
+  return code === 'ENOMEM'
+    ? `${what} cannot be pinned, or the device has no room for more; see \`ulimit -l\``
+    : undefined;
+}
+
 /** Runs `action`. If a verb fails and `explain` knows why, that takes the place of the errno's bare text. */
 export function explaining<T>(action: () => T, explain: (error: VerbsError) => string | undefined): T {
   try {

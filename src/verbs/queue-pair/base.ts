@@ -11,6 +11,7 @@ import type { QueuePairCaps } from '../native/attributes.js';
 import type { CreatedQp } from '../native/calls.js';
 import { explaining } from '../native/errors.js';
 import type { PathOptions } from '../path.js';
+import { readOnce } from '../read-once.js';
 import type { RawWqe } from '../request/types.js';
 import { Resource } from '../resource.js';
 import { type ConnectOptions, planConnection, type QueuePairAddress } from './connection.js';
@@ -54,6 +55,7 @@ export abstract class QueuePairBase extends Resource {
   readonly #sendCq: CompletionQueue | undefined;
   #number: number;
   #facts: ValidationContext;
+  #lastState: QueuePairState = 'reset';
   #hasLocalPeer = false;
   #connection: readonly Change[] | undefined;
 
@@ -72,13 +74,12 @@ export abstract class QueuePairBase extends Resource {
     this.#sendCq = settings.sendCq;
     this.#sendCq?.senders.add(this);
     if (pd.device.driver.hasWqes) this.wqeTransport = WQE_TRANSPORTS.find((name) => name === this.transport);
-    const { maxMemcpyLength } = pd.device.attributes;
     this.#facts = {
       transport: this.wqeTransport,
       qpn: number,
       pd: pd.kernelHandle,
       maxWqeBytes: caps.maxWqeBytes || undefined,
-      device: { maxMemcpyBytes: maxMemcpyLength || undefined },
+      device: { maxMemcpyBytes: pd.device.attributes.maxMemcpyLength },
     };
     this.context = this.hold(context);
     this.describeToValidator({});
@@ -96,24 +97,27 @@ export abstract class QueuePairBase extends Resource {
 
   /** The attributes that this transport has. */
   query(): QueuePairAttributes & { readonly state: QueuePairState } {
+    // Linux answers for a DC target only once it is ready.
+    if (this.transport === 'dct' && this.#lastState !== 'rtr' && !this.closed) return { state: this.#lastState };
     return decodeAttributes(this.transport, addon().queryQp(this.handle, queryMask(this.transport)));
   }
 
   /** `ibv_modify_qp`. If the device refuses, the error says which attributes were missing or wrong. */
   modify(attributes: QueuePairAttributes): void {
-    this.#apply(toChange(attributes));
+    const { path, ...others } = attributes;
+    this.#apply(toChange({ ...others, path: path && readOnce(path) }));
   }
 
   /** What to give the peer's `connect()`. Pass the port and GID index that this side will connect with. */
   address(options: PathOptions = {}): QueuePairAddress {
-    const { attributes, source } = localAddress(this.device, options);
+    const { attributes, source } = localAddress(this.device, this.transport, options);
     const { lid, activeMtu: mtu } = attributes;
     return { qpn: this.number, psn: this.psn, lid, mtu, ...(source && { gid: source.gid }) };
   }
 
   /** Takes it from `reset` to ready. UD, DC and Ethernet need no peer. */
   connect(peer?: QueuePairAddress, options: ConnectOptions = {}): void {
-    const { local, mtu, steps } = planConnection(this, peer, options);
+    const { local, mtu, steps } = planConnection(this, peer && readOnce(peer), readOnce(options));
     const changes = steps.map(toChange);
     for (const change of changes) this.#apply(change);
     this.#connection = changes;
@@ -168,6 +172,8 @@ export abstract class QueuePairBase extends Resource {
       () => addon().modifyQp(this.handle, packed, encoded.mask),
       () => explainRefusedChange(this.device, this.transport, this.state, attributes),
     );
-    if (attributes.state) this.onStateChange(attributes.state);
+    if (!attributes.state) return;
+    this.#lastState = attributes.state;
+    this.onStateChange(attributes.state);
   }
 }

@@ -49,7 +49,7 @@ export function planConnection(
   if (!peer && STEPS[transport].rtr?.required.includes('remoteQpn')) {
     throw new TypeError(`${transport} needs the address of a peer to connect to`);
   }
-  const local = localAddress(device, options);
+  const local = localAddress(device, transport, options);
   const { activeMtu, lid } = local.attributes;
   const mtu = options.mtu ?? (peer && peer.mtu < activeMtu ? peer.mtu : activeMtu);
   const values: QueuePairAttributes = {

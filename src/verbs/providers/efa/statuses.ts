@@ -16,6 +16,7 @@ const CAUSES: Readonly<Record<number, string>> = {
   13: 'the peer has stopped answering',
   14: "the peer's protection domain has no address handle for this sender, which reads and writes need",
   15: 'nothing has ever answered at this GID',
+  18: 'the peer lacks a feature that this request needs',
 };
 
 export function efaCause(vendorError: number): string {
