@@ -1,6 +1,6 @@
 // Derives the sandbox's accessors and TypeScript's field types from the tables in src/format.
 // With --docs it also rewrites the reference pages, which are committed.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { appendSource, layoutSource } from './generate/accessors.mjs';
 import { addonSource } from './generate/addon.mjs';
 import { enumSource, recordSource } from './generate/constants.mjs';
@@ -17,6 +17,13 @@ function update(path, text) {
   if (!existsSync(url) || readFileSync(url, 'utf8') !== text) writeFileSync(url, text);
 }
 
+/** Lists src/dump/formats, so that a new log format is one new file. */
+function logFormatsSource() {
+  const files = readdirSync(new URL('../src/dump/formats', import.meta.url)).sort();
+  const imports = files.map((file, n) => `import { format as f${n} } from './formats/${file.replace(/ts$/, 'js')}';\n`);
+  return `${imports.join('')}\nexport const formats = [${files.map((_, n) => `f${n}`).join(', ')}];\n`;
+}
+
 const format = await loadFormat();
 update('assembly/layout.generated.ts', BANNER + enumSource(format) + layoutSource(format));
 update('assembly/records.generated.ts', BANNER + recordSource(format));
@@ -26,6 +33,7 @@ update('src/sandbox/append.generated.ts', BANNER + appendTypes(format));
 update('src/sandbox/batch/rows.generated.ts', BANNER + rowTypes(format));
 update('src/wqe/fields.generated.ts', BANNER + fieldTypes(format));
 update('native/addon/records.generated.h', BANNER + addonSource(format));
+update('src/dump/formats.generated.ts', BANNER + logFormatsSource());
 if (process.argv.includes('--docs')) {
   for (const [path, text] of Object.entries(referencePages(format))) update(path, text);
 }

@@ -2,7 +2,14 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const TABLES = [
-  ...['format/field', 'format/opcodes', 'format/rules/rule', 'format/rules/index', 'format/segments/index'],
+  ...[
+    'format/field',
+    'format/opcodes',
+    'format/statuses',
+    'format/rules/rule',
+    'format/rules/index',
+    'format/segments/index',
+  ],
   ...['sandbox/records/check', 'sandbox/records/queue', 'sandbox/addon/records', 'format/operations'],
 ];
 

@@ -80,7 +80,7 @@ function segmentPage(format) {
 }
 
 function ruleRow(format, rule) {
-  const syndrome = format.statusSyndromes[rule.completion];
+  const syndrome = format.statusNamed(rule.completion)?.syndrome;
   const completion = syndrome === undefined ? rule.completion : `${rule.completion} (${hex(syndrome)})`;
   const graded = rule.completion === 'unknown' ? completion : `${completion}; ${rule.completionEvidence}`;
   return [

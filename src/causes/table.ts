@@ -1,16 +1,12 @@
-/** Which queue of a queue pair reported a completion. */
-export type Side = 'send' | 'receive';
-
-/**
- * How well a public report supports a cause: `confirmed` by the vendor or by the fix, `tested` by a user's
- * experiment, or only `seen`. Even a confirmed cause is one way to get its codes, not the only way.
- */
-export type Certainty = 'confirmed' | 'tested' | 'seen';
+import { Opcode } from '../format/opcodes.js';
+import type { Certainty, Side } from './explanation.js';
+import { ATOMICS, COMPARE_MTUS, type Limits, SENDS } from './statuses.js';
 
 /** What a public report concluded about one combination of codes. The vendor publishes no table of them. */
-export interface KnownCause {
+export interface KnownCause extends Limits {
   readonly syndrome?: number;
-  readonly vendorSyndrome: number;
+  /** Left out for a report that printed none, which is then offered only for logs that print none. */
+  readonly vendorSyndrome?: number;
   /** Left out where the report did not print it, or where it varies. */
   readonly hardwareSyndromes?: readonly number[];
   readonly side?: Side;
@@ -27,9 +23,25 @@ const UCX = 'https://github.com/openucx/ucx';
 export const knownCauses: readonly KnownCause[] = [
   {
     syndrome: 0x01,
+    vendorSyndrome: 0x8e,
+    certainty: 'tested',
+    text: "the two ends' MTUs differed",
+    check: COMPARE_MTUS,
+    source: 'https://github.com/kvcache-ai/Mooncake/issues/3299',
+  },
+  {
+    syndrome: 0x01,
+    certainty: 'tested',
+    text: "a message was longer than the port's max_msg_sz",
+    source: 'https://github.com/pytorch/gloo/issues/474',
+  },
+  {
+    syndrome: 0x01,
     vendorSyndrome: 0x68,
     hardwareSyndromes: [0x60],
     side: 'send',
+    needsEthernet: true,
+    opcodes: SENDS,
     certainty: 'confirmed',
     text: 'an Ethernet SEND lacked the inline L2 header that ConnectX-4 Lx needs',
     check: "Copy the frame's first 18 bytes into the Ethernet segment, and leave them out of the data segments.",
@@ -40,6 +52,7 @@ export const knownCauses: readonly KnownCause[] = [
     vendorSyndrome: 0x61,
     hardwareSyndromes: [0x01],
     side: 'send',
+    opcodes: [Opcode.RDMA_WRITE, Opcode.RDMA_WRITE_IMM],
     certainty: 'seen',
     text: 'reported for an RDMA write under stress',
     source: `${UCX}/issues/857`,
@@ -49,6 +62,7 @@ export const knownCauses: readonly KnownCause[] = [
     vendorSyndrome: 0x68,
     hardwareSyndromes: [0x86],
     side: 'send',
+    opcodes: [Opcode.UMR],
     certainty: 'confirmed',
     text: "a UMR's translation size was not aligned",
     check: 'Pad the translation list to 64 bytes, and count the padding in its size.',
@@ -68,6 +82,7 @@ export const knownCauses: readonly KnownCause[] = [
     syndrome: 0x02,
     vendorSyndrome: 0x68,
     side: 'send',
+    opcodes: [...SENDS, ...ATOMICS],
     certainty: 'seen',
     text: 'reported for a UD SEND, and for a masked atomic over DC',
     source: `${UCX}/issues/3618`,
@@ -135,6 +150,17 @@ export const knownCauses: readonly KnownCause[] = [
     vendorSyndrome: 0x53,
     hardwareSyndromes: [0x9d],
     side: 'send',
+    certainty: 'confirmed',
+    text: 'a buffer spanned two memory regions, and its lkey covered only the first',
+    check: 'Check that each buffer ends inside the region that its lkey names, and split one that does not.',
+    source: 'https://github.com/spdk/spdk/issues/500',
+  },
+  {
+    syndrome: 0x04,
+    vendorSyndrome: 0x53,
+    hardwareSyndromes: [0x9d],
+    side: 'send',
+    needsEthernet: true,
     certainty: 'seen',
     text: "reported on DPDK's transmit path",
     source: 'https://github.com/Juniper/warp17/issues/81',
@@ -161,6 +187,7 @@ export const knownCauses: readonly KnownCause[] = [
     vendorSyndrome: 0x78,
     hardwareSyndromes: [0x0f],
     side: 'send',
+    opcodes: [Opcode.UMR],
     certainty: 'confirmed',
     text: 'a UMR carried more translation entries than its key has room for',
     check: 'Compare the number of entries with the capacity that the key was created with.',
@@ -171,6 +198,7 @@ export const knownCauses: readonly KnownCause[] = [
     vendorSyndrome: 0x78,
     hardwareSyndromes: [0x08],
     side: 'send',
+    opcodes: [Opcode.UMR],
     certainty: 'confirmed',
     text: 'a UMR named a key that had been freed',
     check: 'Look for a deregistration that races with the UMR.',
@@ -211,6 +239,12 @@ export const knownCauses: readonly KnownCause[] = [
     certainty: 'tested',
     text: 'the retries were used up; in one report the RoCE GID index and traffic class were wrong',
     source: 'https://github.com/NVIDIA/nccl/issues/214',
+  },
+  {
+    syndrome: 0x15,
+    certainty: 'tested',
+    text: 'the program had chosen cards by itself, and turning that discovery off cured it',
+    source: 'https://github.com/kvcache-ai/Mooncake/issues/1450',
   },
   {
     syndrome: 0x16,

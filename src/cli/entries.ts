@@ -1,16 +1,15 @@
 /** What `decode` and `check` share: their options, and turning the input into printed entries. */
+
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../base/errors.js';
 import { type ForcedKind, forcedKinds } from '../dump/found.js';
-import type { DumpEntry, Problem } from '../dump/index.js';
-import { readPieces } from '../dump/reader.js';
+import type { LogEntry, Problem } from '../dump/index.js';
 import type { ValidationContext } from '../format/context.js';
 import { type Transport, transports } from '../format/opcodes.js';
-import { linesOf } from '../input/lines.js';
-import { decodeInput, peek } from '../input/stream.js';
-import { isTraceHeader } from '../run/trace/format.js';
-import type { Finding } from '../wqe/findings.js';
+import { openInput } from '../run/open.js';
+import type { LoneFinding } from '../run/saved-report.js';
+import { renderFinding } from '../wqe/render.js';
 import { inputName, readChunks } from './input.js';
 import { printNote } from './output.js';
 
@@ -33,7 +32,10 @@ function choiceOption(flags: string, description: string, choices: readonly stri
 
 export function addEntryOptions(command: Command): Command {
   return command
-    .argument('[file]', 'a log, a trace, hex, JSON Lines or a binary ring; - or nothing for standard input')
+    .argument(
+      '[file]',
+      'a log, a trace or report of a run, hex, JSON Lines or a binary ring; - or nothing for standard input',
+    )
     .addOption(
       choiceOption('--transport <transport>', "the queue's transport, for WQEs that do not name theirs", transports),
     )
@@ -50,18 +52,22 @@ async function contextOf({ context, transport }: EntryOptions): Promise<Validati
 }
 
 export interface Listeners {
-  /** Findings about a ring as a whole. */
-  onRingFinding(finding: Finding): void;
-  /** A dump that lacks bytes. It has been reported on standard error already. */
+  /** A finding about a ring or a run as a whole. It has been printed on standard error already. */
+  onFinding?(finding: LoneFinding): void;
+  /** A dump, a message or a trace that lacks its end. It has been printed too. */
   onCutOff?(): void;
+  /** The WQEs that a run's report says were checked. */
+  onSummary?(wqes: number): void;
+  /** Makes the input a live one, and is told when it has gone quiet. */
+  onPause?: (() => void) | undefined;
 }
 
 /** The entries in the input. What could not be read is reported on standard error, and malformed hex ends in an error. */
 export async function* readEntries(
   file: string | undefined,
-  options: EntryOptions,
+  options: EntryOptions & { readonly all: boolean },
   listeners: Listeners,
-): AsyncGenerator<DumpEntry> {
+): AsyncGenerator<LogEntry> {
   const name = inputName(file);
   const located = ({ line, message }: Problem): string => `${name}, line ${line}: ${message}`;
   const first: Partial<Record<Problem['kind'], Problem>> = {};
@@ -73,25 +79,38 @@ export async function* readEntries(
     listeners.onCutOff?.();
   };
 
-  const { as, sequence } = options;
-  const dumpOptions = {
-    as,
-    sequence,
-    context: await contextOf(options),
-    onProblem,
-    onRingFinding: listeners.onRingFinding,
-  };
   let isEmpty = true;
+  const onRingFinding = (finding: LoneFinding): void => {
+    isEmpty = false;
+    printNote([renderFinding(finding), ...(finding.frames ?? [])].join('\n    '));
+    listeners.onFinding?.(finding);
+  };
+  const onSummary = (wqes: number): void => {
+    isEmpty = false;
+    printNote(`${name} reports on a run in which ${wqes} WQEs were checked`);
+    listeners.onSummary?.(wqes);
+  };
+
+  const { as, sequence, all } = options;
+  const context = await contextOf(options);
   try {
-    const { head, whole } = await peek(decodeInput(readChunks(file)), (seen) => seen.some(({ length }) => length > 0));
-    const isTrace = head.some((piece) => typeof piece === 'string' && isTraceHeader(piece.slice(0, 4096)));
-    if (isTrace && (as || sequence || options.context || options.transport)) {
-      throw new InputError('a trace describes its own queues: leave out --as, --context, --sequence and --transport');
+    const input = await openInput(readChunks(file));
+    if (input.type !== 'log' && (as || sequence || options.context || options.transport)) {
+      throw new InputError(
+        `a ${input.type} describes its own queues: leave out --as, --context, --sequence and --transport`,
+      );
     }
-    const entries = isTrace
-      ? (await import('../run/trace/reader.js')).readTrace(linesOf(whole), dumpOptions)
-      : readPieces(whole, dumpOptions);
-    for await (const entry of entries) {
+    const { onPause } = listeners;
+    for await (const entry of input.entries({
+      as,
+      sequence,
+      all,
+      context,
+      onProblem,
+      onRingFinding,
+      onSummary,
+      onPause,
+    })) {
       isEmpty = false;
       await drained();
       yield entry;
@@ -107,7 +126,10 @@ export async function* readEntries(
   if (first.malformed) throw new InputError(located(first.malformed));
   if (!isEmpty || cutOffs > 0) return;
   if (first.unrecognised) printNote(located(first.unrecognised));
-  printNote(`${name} holds no mlx5 WQE, CQE or error report; docs/guide/logs.md lists the formats`);
+  const advice = all
+    ? 'docs/reference/logs.md lists the formats'
+    : '--all also gives events, commands and EFA completions';
+  printNote(`${name} holds no mlx5 WQE, CQE or error report; ${advice}`);
 }
 
 /** Output to a pipe is buffered without limit, so a slow reader must hold up the input. */

@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs';
+import { createReadStream, fstatSync, statSync } from 'node:fs';
 import { InputError } from '../base/errors.js';
 import { type Line, linesOf } from '../input/lines.js';
 import { decodeInput } from '../input/stream.js';
@@ -17,6 +17,17 @@ const isStandardInput = (file?: string): file is '-' | undefined => file === und
 
 export function inputName(file?: string): string {
   return isStandardInput(file) ? 'standard input' : file;
+}
+
+/** Whether the input is a pipe, which may stay open for ever, as `dmesg -w` does. */
+export function isPipe(file?: string): boolean {
+  try {
+    const stats = isStandardInput(file) ? fstatSync(0) : statSync(file);
+    return stats.isFIFO() || stats.isSocket();
+  } catch {
+    // Reading it will say what is wrong.
+    return false;
+  }
 }
 
 /** The bytes of a file, or of standard input for `-` or no file, as they are stored. */

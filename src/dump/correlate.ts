@@ -1,26 +1,28 @@
-import { FLUSH_SYNDROME } from '../causes/causes.js';
-import type { DumpEntry, DumpWqe, EntryMaker } from './entries.js';
+import { FLUSH_SYNDROME } from '../format/statuses.js';
+import type { EntryMaker } from './entries.js';
+import type { DumpWqe, LogEntry } from './entry.js';
 import {
   distance,
   failureIn,
   hasBytes,
-  isBareStatus,
   isRequestOf,
   isSummaryOf,
   type LoggedFailure,
   likeliest,
   REACH_LINES,
 } from './failures.js';
-import type { Found, FoundRaw, FoundReport, FoundRing, FoundWqe, Origin, Problem } from './found.js';
+import type { Found, FoundRaw, FoundRing, FoundWqe, Origin, Problem } from './found.js';
 import { wqesOfRing } from './hex/ring.js';
 import { RESPONDER_ERROR } from './hex/shapes.js';
-import type { Devices } from './scan/scanner.js';
-import { otherDeviceIn } from './scan/skim.js';
+import { efaCqe, noticed } from './reported.js';
+import { type Devices, isEfaDevice } from './scan/devices.js';
 
 /** An item is final once the lines are read that can bear on it, or on its neighbours. */
 const HOLD_LINES = 2 * REACH_LINES;
-const MAX_QUOTABLE = 1000;
 const UNNAMED_CARD_NOTE = 'the log does not name the card, and the vendor code means this only on mlx5';
+
+/** Programs rely on getting no others unless they ask. */
+const ORIGINAL_KINDS = ['wqe', 'cqe', 'receive'];
 
 type Queued = Exclude<Found, FoundRing>;
 
@@ -36,9 +38,10 @@ export class Correlator {
   readonly #loggedAs = new WeakMap<Found, LoggedFailure>();
   #wqes: FoundWqe[] = [];
   readonly #decodedWqes = new WeakMap<FoundWqe, DumpWqe>();
-  readonly #quotable = new Set<string>();
+  readonly #wantsAll: boolean;
 
-  constructor(maker: EntryMaker, devices: Devices, onProblem: (problem: Problem) => void) {
+  constructor(maker: EntryMaker, devices: Devices, onProblem: (problem: Problem) => void, wantsAll: boolean) {
+    this.#wantsAll = wantsAll;
     this.#maker = maker;
     this.#devices = devices;
     this.#onProblem = onProblem;
@@ -49,7 +52,6 @@ export class Correlator {
       for (const wqe of wqesOfRing(found, this.#failedCounter(found))) this.add(wqe);
       return;
     }
-    if (found.type === 'report' && this.#isQuotedAgain(found)) return;
     this.#queue.push(found);
     if (found.type === 'wqe') this.#wqes.push(found);
     const logged = failureIn(found);
@@ -60,15 +62,15 @@ export class Correlator {
   }
 
   /** The entries that nothing from `settledLine` on can change. */
-  *release(settledLine: number): Generator<DumpEntry> {
+  *release(settledLine: number, holdLines = HOLD_LINES): Generator<LogEntry> {
     if (this.#queue.length === 0) return;
     this.#queue.sort((one, other) => one.line - other.line);
-    const firstHeld = this.#queue.findIndex(({ lastLine }) => lastLine + HOLD_LINES >= settledLine);
+    const firstHeld = this.#queue.findIndex(({ lastLine }) => lastLine + holdLines >= settledLine);
     for (const found of this.#queue.splice(0, firstHeld < 0 ? this.#queue.length : firstHeld)) {
       this.#forgetBefore(found.line - HOLD_LINES);
       if (found.type === 'raw') yield* this.#maker.fromRaw(found);
       const entry = found.type === 'raw' ? undefined : this.#toEntry(found);
-      if (entry) yield entry;
+      if (entry && (this.#wantsAll || ORIGINAL_KINDS.includes(entry.kind))) yield entry;
     }
   }
 
@@ -81,14 +83,24 @@ export class Correlator {
       this.#wqes = this.#wqes.filter(({ lastLine }) => lastLine >= line);
   }
 
-  #toEntry(found: Exclude<Queued, FoundRaw>): DumpEntry | undefined {
+  #toEntry(found: Exclude<Queued, FoundRaw>): LogEntry | undefined {
     if (found.type === 'json') return this.#maker.fromJson(found);
+    if (found.type === 'notice') return noticed(found.notice, found.origin);
     if (found.type === 'wqe') return this.#decodeWqe(found);
     const logged = this.#loggedAs.get(found);
     if (!logged) return this.#maker.cqe(found, found.origin);
-    const fuller = isBareStatus(logged) ? this.#failures : this.#dumpedFailures;
-    if (!hasBytes(logged) && fuller.some((full) => isSummaryOf(logged, full))) return undefined;
-    if (found.type === 'report' && found.isDeviceNeutral && !this.#isAboutMlx5(found)) return undefined;
+    if (found.type === 'report') {
+      if (this.#dumpedFailures.some((full) => isSummaryOf(logged, full))) return undefined;
+      if (found.isRoutine && !this.#wantsAll) return undefined;
+      const otherCard =
+        found.isDeviceNeutral && this.#devices.otherCard(found.origin.device, found.lastLine + REACH_LINES);
+      if (found.isEfa || (otherCard && isEfaDevice(otherCard))) return efaCqe(found, found.origin);
+      if (otherCard) {
+        const message = `this failed completion is from ${otherCard}, which is not an mlx5 card`;
+        this.#onProblem({ kind: 'unrecognised', line: found.line, message });
+        return undefined;
+      }
+    }
     const wqe = this.#wqes.find((candidate) => isRequestOf(candidate, logged) && this.#failureOf(candidate) === logged);
     return this.#maker.cqe(found, this.#fullOrigin(logged), wqe && this.#decodeWqe(wqe));
   }
@@ -109,6 +121,7 @@ export class Correlator {
     const { found } = logged;
     const summaries = hasBytes(logged) ? this.#failures.filter((other) => isSummaryOf(other, logged)) : [];
     const ownSummaries = summaries.filter((summary) => {
+      if (summary.found.type === 'report' && summary.found.isRoutine) return false;
       const fulls = this.#dumpedFailures.filter((full) => isSummaryOf(summary, full));
       return likeliest(fulls, summary.found) === logged;
     });
@@ -118,36 +131,9 @@ export class Correlator {
       ...ownSummaries.map((summary) => summary.found.origin),
       found.origin,
     );
-    const isCardUnnamed = found.type === 'report' && found.isDeviceNeutral && !this.#namesMlx5(found);
+    const hasVendorCode = found.type === 'report' && found.isDeviceNeutral && found.fields.vendorSyndrome !== undefined;
+    const isCardUnnamed = hasVendorCode && !this.#devices.hasMlx5By(found.lastLine + REACH_LINES);
     return isCardUnnamed ? { ...origin, notes: [...(origin.notes ?? []), UNNAMED_CARD_NOTE] } : origin;
-  }
-
-  #namesMlx5({ lastLine }: Found): boolean {
-    return (this.#devices.firstMlx5Line ?? Number.POSITIVE_INFINITY) <= lastLine + REACH_LINES;
-  }
-
-  #isAboutMlx5(report: FoundReport): boolean {
-    const { firstOther } = this.#devices;
-    const ownDevice = report.origin.device;
-    const isOtherNamed = firstOther !== undefined && firstOther.line <= report.lastLine + REACH_LINES;
-    const name =
-      ownDevice && otherDeviceIn(ownDevice) ? ownDevice : isOtherNamed && !this.#namesMlx5(report) && firstOther.name;
-    if (name)
-      this.#onProblem({
-        kind: 'unrecognised',
-        line: report.line,
-        message: `this failed completion is from ${name}, which is not an mlx5 card`,
-      });
-    return !name;
-  }
-
-  /** PyTorch and others quote NCCL's last warning in their own error. */
-  #isQuotedAgain({ quotable }: FoundReport): boolean {
-    if (!quotable) return false;
-    if (quotable.isQuotation && this.#quotable.has(quotable.text)) return true;
-    if (this.#quotable.size >= MAX_QUOTABLE) this.#quotable.clear();
-    if (!quotable.isQuotation) this.#quotable.add(quotable.text);
-    return false;
   }
 
   /** DPDK's summary names the failure that its dump was written for; the queue may hold older ones too. */

@@ -1,55 +1,102 @@
-import { FLUSH_SYNDROME } from '../causes/causes.js';
-import type { DumpCqe, DumpEntry, ReportedCqe } from './entries.js';
+/** Chooses what to show a person, and in which order. The terminal and the page share it. */
+import { type FailedEntry, isFailed, isFlush, isRoutine, type LogEntry } from './entry.js';
+import type { Origin } from './found.js';
+import { JobSummary, type Summary } from './summary.js';
 
-export type FailedEntry = (DumpCqe | ReportedCqe) & Required<Pick<DumpCqe, 'explanation'>>;
-
-export interface Flushes {
+/** Entries that are shown as one. */
+export interface Fold {
+  type: 'flushes' | 'routine' | 'repeats';
   count: number;
   /** The first few, which is enough to show where they are. */
   entries: FailedEntry[];
+  /** The error that the repeats repeat. */
+  first?: FailedEntry;
 }
 
-/** What to show a person, in the order in which to show it. */
 export type DigestItem =
-  | { type: 'entry'; entry: DumpEntry }
+  | { type: 'entry'; entry: LogEntry }
   | { type: 'repeat'; entry: FailedEntry; first: FailedEntry }
-  | ({ type: 'flushes' } & Flushes);
+  | { type: 'summary'; summary: Summary }
+  | Fold;
 
 /** How many entries may wait for a real error to lead them. Past that, they are shown in the log's order. */
 const MAX_HELD = 1000;
-const MAX_KEPT_FLUSHES = 100;
+const MAX_KEPT_IN_FOLD = 100;
+const MAX_DIFFERENT_ERRORS = 10_000;
 
-export function isFailed(entry: DumpEntry): entry is FailedEntry {
-  return entry.kind === 'cqe' && entry.explanation !== undefined;
+/** What must be the same for one error to repeat another. */
+function codesOf(entry: FailedEntry): string {
+  const { status, side } = entry.explanation;
+  if (entry.kind === 'efa-cqe') return [entry.kind, status, entry.vendorError].join();
+  if (entry.kind !== 'cqe') return [status, entry.syndrome].join();
+  const rules = entry.wqe?.findings.map(({ rule }) => rule);
+  return [status, side, entry.syndrome, entry.vendorSyndrome, entry.hardwareSyndrome, rules && `WQE ${rules}`].join();
 }
 
-/** Leads with the first real error, shortens errors that repeat one already explained, and folds the flushes. */
-export class Digest {
-  #held: DigestItem[] | undefined = [];
-  readonly #firstByCodes = new Map<string, FailedEntry>();
-  readonly #flushes: Flushes = { count: 0, entries: [] };
+function addTo(fold: Fold, entry: FailedEntry): void {
+  if (fold.count++ < MAX_KEPT_IN_FOLD) fold.entries.push(entry);
+}
 
-  add(entry: DumpEntry): DigestItem[] {
-    if (!isFailed(entry)) return this.#hold({ type: 'entry', entry });
-    if (entry.syndrome === FLUSH_SYNDROME) {
-      if (this.#flushes.count++ < MAX_KEPT_FLUSHES) this.#flushes.entries.push(entry);
+/** The fold so far, which then starts again. */
+function taken(fold: Fold): Fold[] {
+  const copy = { ...fold };
+  Object.assign(fold, { count: 0, entries: [] });
+  return copy.count > 0 ? [copy] : [];
+}
+
+/** Leads with the first real error, shortens and then folds its repeats, and folds the flushes. */
+export class Digest {
+  readonly #shownRepeats: number;
+  #held: DigestItem[] | undefined = [];
+  readonly #errors = new Map<string, { seen: number; fold: Fold & { first: FailedEntry } }>();
+  readonly #flushes: Fold = { type: 'flushes', count: 0, entries: [] };
+  readonly #routine: Fold = { type: 'routine', count: 0, entries: [] };
+  readonly #summary = new JobSummary();
+  #hasExplained = false;
+  #foldedWqe: Origin | undefined;
+
+  constructor(shownRepeats = 5) {
+    this.#shownRepeats = shownRepeats;
+  }
+
+  add(entry: LogEntry): DigestItem[] {
+    if (!isFailed(entry)) return entry.origin === this.#foldedWqe ? [] : this.#hold({ type: 'entry', entry });
+    if (!isRoutine(entry)) this.#summary.add(entry);
+    if (isRoutine(entry) || isFlush(entry)) {
+      addTo(isRoutine(entry) ? this.#routine : this.#flushes, entry);
       return [];
     }
-    const codes = [entry.opcode, entry.syndrome, entry.vendorSyndrome, entry.hardwareSyndrome].join();
-    const first = this.#firstByCodes.get(codes);
-    if (!first) this.#firstByCodes.set(codes, entry);
-    const item: DigestItem = first && !entry.wqe ? { type: 'repeat', entry, first } : { type: 'entry', entry };
-    return [item, ...this.#releaseHeld()];
+    this.#hasExplained = true;
+    const codes = codesOf(entry);
+    const known = this.#errors.get(codes);
+    if (!known) {
+      const fold = { type: 'repeats' as const, count: 0, entries: [], first: entry };
+      if (this.#errors.size < MAX_DIFFERENT_ERRORS) this.#errors.set(codes, { seen: 0, fold });
+      return [{ type: 'entry', entry }, ...this.#releaseHeld()];
+    }
+    const wqe = entry.kind === 'cqe' ? entry.wqe : undefined;
+    if (known.seen++ < this.#shownRepeats)
+      return [wqe ? { type: 'entry', entry } : { type: 'repeat', entry, first: known.fold.first }];
+    addTo(known.fold, entry);
+    this.#foldedWqe = wqe?.origin;
+    return [];
+  }
+
+  /** All that is being held back, for a live log that has gone quiet. */
+  flush(): DigestItem[] {
+    // With no real error in sight, the first flush or event has to say where to look for one.
+    const leading = this.#flushes.count > 0 ? this.#flushes : this.#routine;
+    const first = this.#hasExplained ? undefined : leading.entries.shift();
+    if (first) leading.count--;
+    this.#hasExplained ||= first !== undefined && isFlush(first);
+    const folds = [...Array.from(this.#errors.values(), ({ fold }) => fold), this.#flushes, this.#routine];
+    const held = this.#held?.splice(0) ?? [];
+    return [...(first ? [{ type: 'entry' as const, entry: first }] : []), ...held, ...folds.flatMap(taken)];
   }
 
   end(): DigestItem[] {
-    const { count, entries } = this.#flushes;
-    const [first, ...others] = entries;
-    if (!first) return this.#releaseHeld();
-    if (this.#firstByCodes.size > 0) return [...this.#releaseHeld(), { type: 'flushes', count, entries }];
-    // With no real error in sight, the first flush has to say where to look for one.
-    const folded: DigestItem[] = count > 1 ? [{ type: 'flushes', count: count - 1, entries: others }] : [];
-    return [{ type: 'entry', entry: first }, ...this.#releaseHeld(), ...folded];
+    const summary = this.#summary.summarise();
+    return [...this.flush(), ...(summary ? [{ type: 'summary' as const, summary }] : [])];
   }
 
   #hold(item: DigestItem): DigestItem[] {

@@ -1,8 +1,8 @@
+/** Decodes and judges the bytes that the scanner found. */
 import { notOneOf } from '../base/values.js';
-import { type Explanation, explainFailure, FLUSH_SYNDROME, type Side } from '../causes/causes.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { transports } from '../format/opcodes.js';
-import { fieldOf, layoutOf } from '../format/segments/index.js';
+import { claimedBytes } from '../format/ring.js';
 import { blaming } from '../input/json.js';
 import { Checker } from '../wqe/checker.js';
 import {
@@ -11,12 +11,12 @@ import {
   decodeReceive,
   decodeWqe,
   type Finding,
-  type ReceiveEntry,
   type Transport,
   type ValidationContext,
   validateRing,
   type WqeEntry,
 } from '../wqe/index.js';
+import type { DecodedEntry, DumpCqe, DumpEntry, DumpWqe, LogEntry, ReportedCqe } from './entry.js';
 import type { LoggedFailure } from './failures.js';
 import {
   defined,
@@ -29,33 +29,11 @@ import {
   forcedKinds,
   type Origin,
   placeOf,
-  type ReportedFields,
 } from './found.js';
-import { REQUESTER_ERROR, RESPONDER_ERROR } from './hex/shapes.js';
 import { readJsonRow } from './json-entry.js';
+import { explainReport, reportedCqe } from './reported.js';
 
-interface Located {
-  origin: Origin;
-}
-
-interface Explained extends Located {
-  /** On every failed completion. */
-  explanation?: Explanation;
-  /** The WQE that this completion is about, if the input holds it. It is an entry of its own too. */
-  wqe?: { origin: Origin; findings: Finding[] };
-}
-
-export interface DumpWqe extends WqeEntry, Located {}
-export interface DumpCqe extends CqeEntry, Explained {}
-
-/** A failed completion that the log gives in words. It has no bytes, and only the fields that the words reveal. */
-export interface ReportedCqe extends ReportedFields, Explained {
-  kind: 'cqe';
-  findings: Finding[];
-}
-
-export type DecodedEntry = DumpWqe | DumpCqe | (ReceiveEntry & Located);
-export type DumpEntry = DecodedEntry | ReportedCqe;
+export type { DumpEntry };
 
 export interface EntryOptions {
   /** For WQEs in JSON that do not name theirs, and for all others. Default: what the log says, or else a guess. */
@@ -83,36 +61,10 @@ export function decodeAgain(entry: DecodedEntry, bytes: Uint8Array): DecodedEntr
   return transportGuessed ? { ...edited, transportGuessed } : edited;
 }
 
-const SIDES: Partial<Record<number, Side>> = { [REQUESTER_ERROR]: 'send', [RESPONDER_ERROR]: 'receive' };
-
-export function explained<Cqe extends DumpCqe | ReportedCqe>(entry: Cqe, reportedSide?: Side): Cqe {
-  const { opcode, syndrome, vendorSyndrome, hardwareSyndrome, origin } = entry;
-  if (syndrome === undefined) return entry;
-  const side = SIDES[opcode ?? -1] ?? reportedSide;
-  const { host, peer } = origin;
-  return { ...entry, explanation: explainFailure({ syndrome, vendorSyndrome, hardwareSyndrome, side, host, peer }) };
-}
-
-const SYNDROME_OFFSET = layoutOf('errorHead').size + fieldOf('errorCqe', 'syndrome').bitOffset / 8;
-
-/** The finding that the sandbox would make of the CQE, had the log printed it. */
-function reportedFinding({ syndrome }: ReportedFields): Finding {
-  const place = { field: 'errorCqe.syndrome', offset: SYNDROME_OFFSET };
-  const { status } = explainFailure({ syndrome });
-  if (syndrome === FLUSH_SYNDROME) {
-    return {
-      rule: 'completion-flushed',
-      severity: 'warning',
-      ...place,
-      message: 'the log reports a flush: look for the first error',
-    };
-  }
-  return {
-    rule: 'completion-error',
-    severity: 'error',
-    ...place,
-    message: `the log reports that a WQE failed: ${status}`,
-  };
+export function explained(entry: CqeEntry & { origin: Origin }): DumpCqe {
+  return entry.syndrome === undefined
+    ? entry
+    : { ...entry, explanation: explainReport({ fields: entry }, entry.origin) };
 }
 
 const MISSING_INLINE_HEADER = { syndrome: 0x01, vendorSyndrome: 0x68 };
@@ -157,7 +109,8 @@ export class EntryMaker {
   wqe(found: FoundWqe, failure: LoggedFailure | undefined): DumpWqe {
     const transport = this.#context.transport ?? loggedTransport(found, failure);
     const isInSequence = this.#options.sequence || this.#context.ring !== undefined;
-    if (!failure && (isInSequence || !found.isFromRing)) return this.#checked(found.bytes, transport, found.origin);
+    if (!failure && !found.origin.isCutOff && (isInSequence || !found.isFromRing))
+      return this.#checked(found.bytes, transport, found.origin);
     const known = defined<ValidationContext>({ ...this.#context, transport });
     return judged(
       found.bytes,
@@ -168,16 +121,15 @@ export class EntryMaker {
 
   cqe(found: FoundCqe | FoundReport, origin: Origin, wqe?: DumpWqe): DumpCqe | ReportedCqe {
     const joined = wqe && { wqe: { origin: wqe.origin, findings: wqe.findings } };
-    const entry =
-      found.type === 'cqe' ? decodedCqe(found.bytes, origin) : reportedCqe(found.fields, origin, found.side);
+    const entry = found.type === 'cqe' ? decodedCqe(found.bytes, origin) : reportedCqe(found, origin);
     return { ...entry, ...joined };
   }
 
-  fromJson({ value, origin }: FoundJson): DumpEntry {
+  fromJson({ value, origin }: FoundJson): LogEntry {
     return blaming(placeOf(origin), () => {
-      const row = readJsonRow(value);
-      if ('fields' in row) return reportedCqe(row.fields, origin);
-      const kind = this.#options.as ?? row.kind;
+      const row = readJsonRow(value, origin);
+      if ('kind' in row) return row;
+      const kind = this.#options.as ?? row.as;
       if (kind === 'cqe') return decodedCqe(row.bytes, origin);
       if (kind === 'receive' || kind === 'srq') return this.#receive(row.bytes, kind, origin);
       return this.#checked(row.bytes, row.transport ?? this.#context.transport, origin);
@@ -207,14 +159,24 @@ export class EntryMaker {
 
 function judged(bytes: Uint8Array, context: ValidationContext, origin: Origin): DumpWqe {
   const entry = { ...decodeWqe(bytes, context), origin };
+  if (origin.isCutOff) entry.findings = findingsBeforeCut(bytes, { ...context, transport: entry.transport });
   contexts.set(entry, context);
   return entry;
 }
 
-function decodedCqe(bytes: Uint8Array, origin: Origin): DumpCqe {
-  return explained({ ...decodeCqe(bytes), origin });
+/** A cut-off paste is not the WQE's fault, so it is judged at its full length, and only on the bytes that are there. */
+function findingsBeforeCut(bytes: Uint8Array, context: ValidationContext): Finding[] {
+  const whole = new Uint8Array(Math.max(bytes.length, claimedBytes(bytes, 0)));
+  whole.set(bytes);
+  // What else the missing bytes could be decides whether a finding hangs on them.
+  const [withZeros, withOnes] = [whole, whole.slice().fill(1, bytes.length)].map(
+    (each) => decodeWqe(each, context).findings,
+  );
+  const isSure = ({ rule, offset }: Finding): boolean =>
+    offset < bytes.length && !!withOnes?.some((other) => other.rule === rule && other.offset === offset);
+  return withZeros?.filter(isSure) ?? [];
 }
 
-function reportedCqe(fields: ReportedFields, origin: Origin, side?: Side): ReportedCqe {
-  return explained<ReportedCqe>({ kind: 'cqe', ...fields, findings: [reportedFinding(fields)], origin }, side);
+function decodedCqe(bytes: Uint8Array, origin: Origin): DumpCqe {
+  return explained({ ...decodeCqe(bytes), origin });
 }

@@ -1,9 +1,10 @@
-import { painter } from '../base/colors.js';
+/** Entries as text for a terminal. */
+import { painter, type Style } from '../base/colors.js';
 import { type RenderOptions, renderEntry } from '../wqe/render.js';
-import { type DigestItem, type FailedEntry, isFailed } from './digest.js';
-import type { DumpEntry } from './entries.js';
+import type { DigestItem } from './digest.js';
+import { type FailedEntry, isFailed, type LogEntry } from './entry.js';
 import { placeOf } from './found.js';
-import { describeFlushes, FLUSHES_MEANING, failureLines, headline, subject, whereabouts } from './wording.js';
+import { describeFold, failureLines, headline, subject, whereabouts } from './wording.js';
 
 export interface ExplainOptions extends RenderOptions {
   /** Wrap the explanation to this many columns. Default: long lines are left whole. */
@@ -24,25 +25,32 @@ function wrap(text: string, columns = Number.POSITIVE_INFINITY): string[] {
   return lines;
 }
 
-function explainFailed(entry: FailedEntry, options: ExplainOptions): string {
-  const width = options.columns && Math.max(MIN_TEXT_COLUMNS, options.columns - INDENT - LABEL_COLUMN);
-  const lines = failureLines(entry).flatMap(([label, text]) =>
+function labelledLines(
+  lines: readonly [label: string, text: string][],
+  { color, columns }: ExplainOptions,
+  styles: Partial<Record<string, Style>> = {},
+): string[] {
+  const paint = painter(color);
+  const width = columns && Math.max(MIN_TEXT_COLUMNS, columns - INDENT - LABEL_COLUMN);
+  return lines.flatMap(([label, text]) =>
     wrap(text, width).map((part, index) => {
-      const name = painter(options.color)('heading', (index === 0 ? label : '').padEnd(LABEL_COLUMN));
-      const isGuilty = label === 'Guilty bytes' && entry.wqe?.findings.length !== 0;
-      const body = isGuilty
-        ? painter(options.color)('error', part)
-        : label === 'Source'
-          ? painter(options.color)('quiet', part)
-          : part;
-      return ' '.repeat(INDENT) + name + body;
+      const name = paint('heading', (index === 0 ? label : '').padEnd(LABEL_COLUMN));
+      return ' '.repeat(INDENT) + name + paint(styles[label], part);
     }),
   );
+}
+
+function explainFailed(entry: FailedEntry, options: ExplainOptions): string {
+  const isGuilty = entry.kind === 'cqe' && entry.wqe?.findings.length !== 0;
+  const lines = labelledLines(failureLines(entry), options, {
+    Source: 'quiet',
+    ...(isGuilty && { 'Guilty bytes': 'error' }),
+  });
   return [painter(options.color)('error', headline(entry)), ...lines].join('\n');
 }
 
 /** An entry for people: what a failure means and what to check, then each field beside its bytes. */
-export function explain(entry: DumpEntry, options: ExplainOptions = {}): string {
+export function explain(entry: LogEntry, options: ExplainOptions = {}): string {
   const fields = 'hex' in entry ? renderEntry(entry, options) : undefined;
   if (isFailed(entry)) return [explainFailed(entry, options), ...(fields ? [fields] : [])].join('\n\n');
   // Bare hex reads the same wherever in a file it stands.
@@ -54,14 +62,19 @@ export function explain(entry: DumpEntry, options: ExplainOptions = {}): string 
 }
 
 export function explainItem(item: DigestItem, options: ExplainOptions = {}): string {
+  const paint = painter(options.color);
   if (item.type === 'entry') return explain(item.entry, options);
-  if (item.type === 'flushes')
-    return `${painter(options.color)('heading', describeFlushes(item))}\n  ${FLUSHES_MEANING}`;
+  if (item.type === 'summary')
+    return [paint('heading', item.summary.title), ...labelledLines(item.summary.lines, options)].join('\n');
+  if (item.type !== 'repeat') {
+    const [title, meaning] = describeFold(item);
+    return `${paint('heading', title)}\n  ${meaning}`;
+  }
   const { entry, first } = item;
   const details = [
     ...whereabouts(entry),
     ...subject(entry),
     ...(entry.origin.peer ? [`peer ${entry.origin.peer}`] : []),
   ];
-  return `${painter(options.color)('error', headline(entry))}, with the codes of ${placeOf(first.origin)}\n  ${details.join(', ')}`;
+  return `${paint('error', headline(entry))}, with the codes of ${placeOf(first.origin)}\n  ${details.join(', ')}`;
 }

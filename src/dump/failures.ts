@@ -1,6 +1,6 @@
-import { FLUSH_SYNDROME } from '../causes/causes.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
-import type { Found, FoundCqe, FoundReport, FoundWqe, ReportedFields } from './found.js';
+import { type CqeFields, FLUSH_SYNDROME, statusOfSyndrome } from '../format/statuses.js';
+import type { Found, FoundCqe, FoundReport, FoundWqe } from './found.js';
 import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './hex/shapes.js';
 
 /** How many lines may lie between a summary and its hex, or between a CQE and its WQE. */
@@ -9,7 +9,7 @@ export const REACH_LINES = 200;
 /** A failed completion that the log shows, in hex or in words. */
 export interface LoggedFailure {
   readonly found: FoundCqe | FoundReport;
-  readonly fields: ReportedFields;
+  readonly fields: CqeFields;
 }
 
 export function failureIn(found: Found): LoggedFailure | undefined {
@@ -24,23 +24,20 @@ export function distance(one: Found, other: Found): number {
 
 export const hasBytes = ({ found }: LoggedFailure): boolean => found.type === 'cqe' || found.isFromBytes === true;
 
-/** The kernel's "WC error" line gives only the status, and adds nothing to any fuller line of the kernel's. */
-export const isBareStatus = ({ fields }: LoggedFailure): boolean =>
-  fields.vendorSyndrome === undefined && fields.qpn === undefined;
-
 const differ = <T>(one: T | undefined, other: T | undefined): boolean =>
   one !== undefined && other !== undefined && one !== other;
 const shortHost = ({ origin }: Found): string | undefined => origin.host?.split('.')[0]?.toLowerCase();
 
 /** Whether `summary` may be about the same completion as `full`: nothing that both state disagrees. */
 export function isSummaryOf(summary: LoggedFailure, full: LoggedFailure): boolean {
-  if (summary.found === full.found || hasBytes(summary) || distance(summary.found, full.found) > REACH_LINES)
-    return false;
-  const isSameProgram = summary.found.origin.program === full.found.origin.program;
-  if (!hasBytes(full) && !(isSameProgram && isBareStatus(summary) && !isBareStatus(full))) return false;
+  if (hasBytes(summary) || !hasBytes(full) || distance(summary.found, full.found) > REACH_LINES) return false;
+  // Beside a dump, the flushes that the kernel's clients report are only its effects.
+  if (summary.found.type === 'report' && summary.found.isRoutine) return true;
   const [said, held] = [summary.fields, full.fields];
   return !(
     differ(said.syndrome, held.syndrome) ||
+    // A status with no syndrome stands for those whose meaning is not public.
+    (said.syndrome === undefined && statusOfSyndrome(held.syndrome) !== undefined) ||
     differ(said.vendorSyndrome, held.vendorSyndrome) ||
     differ(said.opcode, held.opcode) ||
     differ(said.wqeCounter, held.wqeCounter) ||

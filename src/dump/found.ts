@@ -1,32 +1,31 @@
-import type { Side } from '../causes/causes.js';
-import type { Transport } from '../wqe/index.js';
-
-/** The program whose words announced or reported an entry. */
-export type Program =
-  | 'mlx5_ib'
-  | 'mlx5e'
-  | 'libmlx5'
-  | 'DPDK'
-  | 'UCX'
-  | 'NCCL'
-  | 'Open MPI'
-  | 'perftest'
-  | 'DOCA GPUNetIO'
-  | 'a verbs program';
+/** What the scanner finds in a log, before anything is decoded or explained. */
+import type { CommandFields } from '../causes/commands.js';
+import type { EventFields } from '../causes/events.js';
+import type { Side } from '../causes/explanation.js';
+import type { Transport } from '../format/opcodes.js';
+import type { CqeFields, StatusName } from '../format/statuses.js';
 
 /** Where in the input an entry was found, and what the text around it says. */
 export interface Origin {
   /** Counted from 1. Binary input has `offset` instead. */
   line?: number;
   offset?: number;
-  program?: Program;
+  /** The program whose words announced or reported the entry. */
+  program?: string;
   /** In a trace: the name and id of the process. */
   process?: string;
   host?: string;
+  /** The host's own address on the RDMA network, by which its peers name it. */
+  address?: string;
+  rank?: number;
+  /** As the log prints it. */
+  time?: string;
   device?: string;
   peer?: string;
   /** The failed request, in the program's own words. */
   request?: string;
+  /** The input ends before the bytes that the WQE claims do. */
+  isCutOff?: true;
   /** What the reader had to assume or mend. */
   notes?: string[];
 }
@@ -35,16 +34,8 @@ export function placeOf({ line, offset }: Origin): string {
   return line === undefined ? `byte ${offset}` : `line ${line}`;
 }
 
-/** The fields of an error CQE that a line of text gives away. */
-export interface ReportedFields {
-  opcode?: number;
-  syndrome?: number;
-  vendorSyndrome?: number;
-  hardwareSyndrome?: number;
-  qpn?: number;
-  wqeCounter?: number;
-  wqeOpcode?: number;
-}
+/** A failure that is not a completion. */
+export type Notice = ({ kind: 'event' } & EventFields) | ({ kind: 'command' } & CommandFields);
 
 interface FoundAt {
   line: number;
@@ -79,15 +70,21 @@ export interface FoundRing extends FoundAt {
 
 export interface FoundReport extends FoundAt {
   type: 'report';
-  fields: ReportedFields;
+  fields: CqeFields;
+  status?: StatusName | undefined;
   /** The queue, where the text names it but does not prove the CQE's opcode. */
   side?: Side | undefined;
   /** The fields come from the last row of a CQE whose other rows are missing. */
   isFromBytes?: boolean;
   /** Programs above verbs print the same words for every vendor's card. */
-  isDeviceNeutral?: boolean;
-  /** The text of a report that frameworks quote again, and whether this is such a quotation. */
-  quotable?: { text: string; isQuotation: boolean };
+  isDeviceNeutral?: boolean | undefined;
+  isEfa?: boolean | undefined;
+  isRoutine?: boolean | undefined;
+}
+
+export interface FoundNotice extends FoundAt {
+  type: 'notice';
+  notice: Notice;
 }
 
 export interface FoundJson extends FoundAt {
@@ -108,7 +105,7 @@ export interface FoundRaw extends FoundAt {
 export const isRawKind = (kind: ForcedKind | undefined): kind is FoundRaw['kind'] =>
   kind === 'receive' || kind === 'srq' || kind === 'ring';
 
-export type Found = FoundCqe | FoundWqe | FoundRing | FoundReport | FoundJson | FoundRaw;
+export type Found = FoundCqe | FoundWqe | FoundRing | FoundReport | FoundNotice | FoundJson | FoundRaw;
 
 /** Something in the input that looks like a dump and could not be read in full. */
 export interface Problem {
@@ -126,5 +123,13 @@ export interface Collector {
 
 /** The object without its undefined values, so that a key which the input does not reveal is left out. */
 export function defined<T extends object>(object: { [Key in keyof T]: T[Key] | undefined }): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+  const kept: Partial<T> = {};
+  for (const key in object) if (object[key] !== undefined) kept[key] = object[key];
+  return kept as T;
+}
+
+/** Whether both state some member, and disagree on it. */
+export function contradicts(one: object, other: object): boolean {
+  const theirs = other as Record<string, unknown>;
+  return Object.entries(one).some(([key, value]) => value !== undefined && (theirs[key] ?? value) !== value);
 }

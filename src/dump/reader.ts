@@ -1,7 +1,9 @@
-import { type Chunks, decodeInput, type Pieces } from '../input/stream.js';
+import { PAUSE } from '../input/live.js';
+import { type Chunks, decodeInput } from '../input/stream.js';
 import { InputDecoder } from '../input/text.js';
 import { Correlator } from './correlate.js';
-import { type DumpEntry, EntryMaker, type EntryOptions } from './entries.js';
+import { EntryMaker, type EntryOptions } from './entries.js';
+import type { DumpEntry, LogEntry } from './entry.js';
 import type { Problem } from './found.js';
 import { BinaryInput } from './hex/binary.js';
 import { Scanner } from './scan/scanner.js';
@@ -9,7 +11,13 @@ import { Scanner } from './scan/scanner.js';
 export interface DumpOptions extends EntryOptions {
   /** Told of each dump that is cut off, malformed or not recognised. Such a dump throws nothing. */
   readonly onProblem?: ((problem: Problem) => void) | undefined;
+  /** Also give events, failed commands and EFA's completions. */
+  readonly all?: boolean | undefined;
+  /** @internal Told when a live input has gone quiet, and all that it held has been given. */
+  readonly onPause?: (() => void) | undefined;
 }
+
+type WithAll = DumpOptions & { readonly all: boolean };
 
 /** The most that is read before entries are handed on, which bounds what is held of a dense log. */
 const STEP = 64 * 1024;
@@ -21,16 +29,17 @@ class DumpReader {
   readonly #scanner: Scanner;
   readonly #correlator: Correlator;
   #binary: BinaryInput | undefined;
+  #lineAtPause = 0;
 
   constructor(options: DumpOptions) {
     const problem = options.onProblem ?? (() => {});
     this.#options = options;
     this.#scanner = new Scanner({ found: (found) => this.#correlator.add(found), problem }, options.as);
     this.maker = new EntryMaker(options);
-    this.#correlator = new Correlator(this.maker, this.#scanner.devices, problem);
+    this.#correlator = new Correlator(this.maker, this.#scanner.devices, problem, options.all === true);
   }
 
-  *push(piece: string | Uint8Array): Generator<DumpEntry> {
+  *push(piece: string | Uint8Array): Generator<LogEntry> {
     if (typeof piece !== 'string') {
       this.#binary ??= new BinaryInput(this.#options.as);
       this.#binary.push(piece);
@@ -42,7 +51,15 @@ class DumpReader {
     }
   }
 
-  *end(): Generator<DumpEntry> {
+  /** In a live log, what came before the last pause is final, as the lines of one failure come together. */
+  *pause(): Generator<LogEntry> {
+    const line = this.#lineAtPause;
+    this.#lineAtPause = this.#scanner.nextLine;
+    yield* this.#correlator.release(Math.min(line, this.#scanner.pause(line)), 0);
+    this.#options.onPause?.();
+  }
+
+  *end(): Generator<LogEntry> {
     try {
       this.#scanner.end();
     } catch (error) {
@@ -57,7 +74,7 @@ class DumpReader {
   }
 
   /** What was found before the input failed. */
-  *salvage(): Generator<DumpEntry> {
+  *salvage(): Generator<LogEntry> {
     this.#scanner.abandon();
     yield* this.#correlator.release(Number.POSITIVE_INFINITY);
   }
@@ -67,7 +84,9 @@ class DumpReader {
  * The WQEs and CQEs in a log, a hex dump, JSON or a binary ring, in their order. Bytes may be UTF-8 or UTF-16.
  * Throws an `InputError` for input that cannot be read at all.
  */
-export function parseDump(input: string | Uint8Array, options: DumpOptions = {}): DumpEntry[] {
+export function parseDump(input: string | Uint8Array, options: WithAll): LogEntry[];
+export function parseDump(input: string | Uint8Array, options?: DumpOptions): DumpEntry[];
+export function parseDump(input: string | Uint8Array, options: DumpOptions = {}): LogEntry[] {
   if (typeof input !== 'string' && !ArrayBuffer.isView(input))
     throw new TypeError('the input must be a string or a Uint8Array');
   const reader = new DumpReader(options);
@@ -81,15 +100,21 @@ export function parseDump(input: string | Uint8Array, options: DumpOptions = {})
 }
 
 /** Like `parseDump`, for a stream of bytes of any length, which may also be gzipped. */
-export function readDump(chunks: Chunks, options: DumpOptions = {}): AsyncGenerator<DumpEntry> {
+export function readDump(chunks: Chunks, options: WithAll): AsyncGenerator<LogEntry>;
+export function readDump(chunks: Chunks, options?: DumpOptions): AsyncGenerator<DumpEntry>;
+export function readDump(chunks: Chunks, options: DumpOptions = {}): AsyncGenerator<LogEntry> {
   return readPieces(decodeInput(chunks), options);
 }
 
-export async function* readPieces(pieces: Pieces, options: DumpOptions): AsyncGenerator<DumpEntry> {
+export async function* readPieces(
+  pieces: AsyncIterable<string | Uint8Array | typeof PAUSE>,
+  options: DumpOptions,
+): AsyncGenerator<LogEntry> {
   const reader = new DumpReader(options);
   try {
     try {
-      for await (const piece of pieces) for (const entry of reader.push(piece)) yield entry;
+      for await (const piece of pieces)
+        for (const entry of piece === PAUSE ? reader.pause() : reader.push(piece)) yield entry;
     } catch (error) {
       // A log that is damaged near its end still has its answer.
       yield* reader.salvage();

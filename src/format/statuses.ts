@@ -65,3 +65,18 @@ export function statusName(code: number): CompletionStatus {
 export function statusText(code: number): string {
   return statuses[code]?.words ?? `unknown status ${code}`;
 }
+
+/** What a CQE says of its completion. A log in words reveals only some of it. */
+export interface CqeFields {
+  /** The high four bits of `op_own`. */
+  opcode?: number;
+  qpn?: number;
+  wqeCounter?: number;
+  wqeOpcode?: number;
+  syndrome?: number;
+  vendorSyndrome?: number;
+  hardwareSyndrome?: number;
+}
+
+/** The same members, each of which may also be undefined. */
+export type Loose<T> = { [Key in keyof T]?: T[Key] | undefined };

@@ -10,6 +10,10 @@ const LONE_CARRIAGE_RETURN = /\r(?![\r\n])/;
 export class WholeLines {
   #unfinished = '';
 
+  get isMidLine(): boolean {
+    return this.#unfinished.trim() !== '';
+  }
+
   /** `nextLine` is the number of the first line that has not been handed out, for the error about an endless one. */
   push(text: string, nextLine: number): string {
     // A last CR may be half of a CRLF.

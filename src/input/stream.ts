@@ -4,7 +4,6 @@ import { GZIP_MAGIC, gunzip } from './gunzip.js';
 import { InputDecoder } from './text.js';
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-export type Pieces = AsyncIterable<string | Uint8Array>;
 
 /** Reads until `isEnough` has seen what it needs, and gives back that head and the whole stream. */
 export async function peek<Item>(

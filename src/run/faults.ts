@@ -1,6 +1,6 @@
 /** Faults to inject, as `--fault` spells them: `fail:at=5,status=rem_access_err`. */
 import { InputError } from '../base/errors.js';
-import { syndromes } from '../causes/statuses.js';
+import { statuses } from '../format/statuses.js';
 
 // In the order of Injector::Action in native/nic/tap/injector.h.
 const ACTIONS = ['fail', 'delay', 'cut'] as const;
@@ -15,7 +15,7 @@ const CERTAIN = 2 ** 32;
 
 /** The failures that a CQE can report, by their names in `ibv_wc_status`. */
 export const FAULT_STATUSES: ReadonlyMap<string, number> = new Map(
-  syndromes.map(({ verbsName, verbsStatus }) => [statusName(verbsName), verbsStatus]),
+  statuses.flatMap(({ name, code, syndrome }) => (syndrome ? [[name, code]] : [])),
 );
 
 export interface Fault {

@@ -1,5 +1,6 @@
 import { fromHex } from '../base/hex.js';
-import { type DecodedEntry, decodeAgain } from '../dump/entries.js';
+import { decodeAgain } from '../dump/entries.js';
+import type { DecodedEntry } from '../dump/entry.js';
 import { whereabouts } from '../dump/wording.js';
 import { CqeOpcode, opcodeName } from '../format/opcodes.js';
 import { type FieldValue, type Finding, listFields, setField, toCArray } from '../wqe/index.js';

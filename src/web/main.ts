@@ -1,5 +1,5 @@
-import { FLUSH_SYNDROME } from '../causes/causes.js';
-import { Digest, type DigestItem, isFailed } from '../dump/digest.js';
+import { Digest, type DigestItem } from '../dump/digest.js';
+import { isFailed, isFlush } from '../dump/entry.js';
 import { type DumpEntry, type DumpOptions, type Problem, readDump } from '../dump/index.js';
 import { counted } from '../dump/wording.js';
 import { type Transport, transports } from '../format/opcodes.js';
@@ -33,7 +33,7 @@ interface Tally {
 }
 
 function count(entry: DumpEntry, tally: Tally): void {
-  if (isFailed(entry)) tally[entry.syndrome === FLUSH_SYNDROME ? 'flushes' : 'errors']++;
+  if (isFailed(entry)) tally[isFlush(entry) ? 'flushes' : 'errors']++;
   else tally[entry.kind === 'cqe' ? 'others' : 'wqes']++;
 }
 

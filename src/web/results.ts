@@ -1,10 +1,13 @@
-import { type DigestItem, type FailedEntry, isFailed } from '../dump/digest.js';
-import { placeOf } from '../dump/found.js';
-import type { DumpEntry, Problem } from '../dump/index.js';
-import { describeFlushes, FLUSHES_MEANING, headline, subject, whereabouts } from '../dump/wording.js';
+import type { DigestItem } from '../dump/digest.js';
+import { type FailedEntry, isFailed, type LogEntry } from '../dump/entry.js';
+import type { Problem } from '../dump/found.js';
+import { describeFold, headline, subject, whereabouts } from '../dump/wording.js';
+import type { LoneFinding } from '../run/saved-report.js';
 import { button, element, folded } from './dom.js';
 import { EntryCard, narrowScreen } from './entry-card.js';
-import { failureCard } from './failure-card.js';
+import { failureCard, findingCard, summaryCard } from './failure-card.js';
+
+export type Item = DigestItem | { type: 'finding'; finding: LoneFinding };
 
 const ITEMS_AT_A_TIME = 20;
 const MAX_PROBLEMS = 5;
@@ -21,7 +24,7 @@ export class Results {
     });
   }
 
-  show(items: readonly DigestItem[], problems: readonly Problem[], refusal?: string): void {
+  show(items: readonly Item[], problems: readonly Problem[], refusal?: string): void {
     this.#cards = [];
     const notices = problems.slice(0, MAX_PROBLEMS).map(({ line, message }) => {
       return element('p', 'notice is-warning', element('strong', '', `Line ${line}`), `: ${message}`);
@@ -32,7 +35,7 @@ export class Results {
     this.#append(items);
   }
 
-  #append(items: readonly DigestItem[]): void {
+  #append(items: readonly Item[]): void {
     const rest = items.slice(ITEMS_AT_A_TIME);
     this.#root.append(...items.slice(0, ITEMS_AT_A_TIME).flatMap((item) => this.#render(item)));
     if (rest.length === 0) return;
@@ -45,19 +48,16 @@ export class Results {
     this.#root.append(more);
   }
 
-  #render(item: DigestItem): HTMLElement[] {
-    if (item.type === 'entry') return this.#entry(item.entry);
-    if (item.type === 'repeat') {
-      const title = element('strong', 'folded-title', `The error of ${placeOf(item.first.origin)} again`);
-      return [folded([title, brief(item.entry)], () => this.#entry(item.entry))];
-    }
+  #render(item: Item): HTMLElement[] {
+    if (item.type === 'entry' || item.type === 'repeat') return this.#entry(item.entry);
+    if (item.type === 'summary') return [summaryCard(item.summary)];
+    if (item.type === 'finding') return [findingCard(item.finding)];
+    const [title, meaning] = describeFold(item);
     const lines = (): HTMLElement[] => item.entries.map((entry) => folded([brief(entry)], () => this.#entry(entry)));
-    return [
-      folded([element('strong', '', describeFlushes(item))], () => [element('p', '', FLUSHES_MEANING), ...lines()]),
-    ];
+    return [folded([element('strong', '', title)], () => [element('p', '', meaning), ...lines()])];
   }
 
-  #entry(entry: DumpEntry): HTMLElement[] {
+  #entry(entry: LogEntry): HTMLElement[] {
     const map = (): HTMLElement[] => {
       if (!('hex' in entry)) return [];
       const card = new EntryCard(entry);

@@ -1,6 +1,7 @@
 /** Decoded entries: plain data, the same as `wqekit decode --json` prints. Each field appears once. */
 
 import type { Transport } from '../format/opcodes.js';
+import type { CqeFields } from '../format/statuses.js';
 import type { SegmentEntry } from './fields.generated.js';
 import type { Finding } from './findings.js';
 
@@ -25,16 +26,8 @@ export interface WqeEntry extends Decoded {
   transportGuessed?: true;
 }
 
-export interface CqeEntry extends Decoded {
+export interface CqeEntry extends Decoded, CqeFields {
   kind: 'cqe';
-  /** The high four bits of `op_own`. */
-  opcode?: number;
-  qpn?: number;
-  wqeCounter?: number;
-  wqeOpcode?: number;
-  syndrome?: number;
-  vendorSyndrome?: number;
-  hardwareSyndrome?: number;
 }
 
 export interface ReceiveEntry extends Decoded {

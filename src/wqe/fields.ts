@@ -2,10 +2,10 @@
 
 import { fromHex } from '../base/hex.js';
 import { requireBytes, type U64 } from '../base/values.js';
-import { syndromes } from '../causes/statuses.js';
 import { readBits } from '../format/bits.js';
 import { type Field, OCTOWORD_BYTES } from '../format/field.js';
 import { layoutOf, segmentPaths } from '../format/segments/index.js';
+import { statusOfSyndrome } from '../format/statuses.js';
 import type { PlacedSegment } from '../sandbox/report.js';
 import { writeBits } from '../sandbox/staging.js';
 import type { Entry } from './entry.js';
@@ -51,8 +51,7 @@ function placeSegments(segments: readonly SegmentEntry[]): PlacedSegment[] {
 
 function noteOn(type: string, field: Field, value: number | bigint): string | undefined {
   if (type === 'data' && field.name === 'byte_count' && value === 0) return '2 GiB';
-  if (type === 'errorCqe' && field.name === 'syndrome')
-    return syndromes.find((known) => known.syndrome === value)?.words;
+  if (type === 'errorCqe' && field.name === 'syndrome') return statusOfSyndrome(Number(value))?.words;
   if (field.values) return Object.keys(field.values).find((name) => field.values?.[name] === value);
   if (field.bits === undefined) return undefined;
   const set = Object.entries(field.bits).filter(([, bit]) => (BigInt(value) & BigInt(bit)) !== 0n);

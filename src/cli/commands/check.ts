@@ -1,14 +1,16 @@
 import type { Command } from 'commander';
-import { isFailed } from '../../dump/digest.js';
+import { isFailed } from '../../dump/entry.js';
 import { placeOf } from '../../dump/found.js';
 import { counted, headline as failureHeadline } from '../../dump/wording.js';
 import type { Finding } from '../../wqe/findings.js';
 import { headline, renderFinding } from '../../wqe/render.js';
 import { addEntryOptions, type EntryOptions, readEntries } from '../entries.js';
-import { colors, printJson, printLine, printNote } from '../output.js';
+import { colors, integerOption, printJson, printLine, printNote } from '../output.js';
 
 const HELP = `
-It exits with 1 on an error finding or a cut-off dump; warnings alone pass.
+It exits with 1 on an error finding, a failure that a log reports, or input that
+is cut off; warnings alone pass. So does input with no entries, unless you give
+--min-entries.
 \`wqekit rules\` lists the rules, and docs/reference/wqes.md describes the context file.
 
 Examples:
@@ -16,22 +18,19 @@ Examples:
   $ wqekit check --context queue.json --sequence wqes.jsonl
   $ wqekit check --as ring --context queue.json send-queue.bin`;
 
-async function check(file: string | undefined, options: EntryOptions): Promise<void> {
+async function check(file: string | undefined, options: EntryOptions & { minEntries?: number }): Promise<void> {
   const counts = { entries: 0, error: 0, warning: 0 };
   const count = ({ severity }: Pick<Finding, 'severity'>): void => {
     counts[severity]++;
-    // Set at once, as a reader that closes the pipe ends the run early.
     if (severity === 'error') process.exitCode = 1;
   };
-  const onRingFinding = (finding: Finding): void => {
-    count(finding);
-    printNote(renderFinding(finding));
+  const onSummary = (wqes: number): void => {
+    counts.entries += wqes;
   };
-
   // What could not be read has not been shown to be sound.
   const onCutOff = (): void => count({ severity: 'error' });
 
-  for await (const entry of readEntries(file, options, { onRingFinding, onCutOff })) {
+  for await (const entry of readEntries(file, { ...options, all: true }, { onFinding: count, onCutOff, onSummary })) {
     counts.entries++;
     entry.findings.forEach(count);
     if (options.json) printJson(entry);
@@ -43,6 +42,13 @@ async function check(file: string | undefined, options: EntryOptions): Promise<v
       }
     }
   }
+  const { minEntries = 0 } = options;
+  if (counts.entries < minEntries) {
+    printNote(
+      `the input holds ${counted(counts.entries, 'entry', 'entries')}, and --min-entries asks for ${minEntries}`,
+    );
+    process.exitCode = 1;
+  }
   if (options.json) return;
   printLine(
     `${counted(counts.entries, 'entry', 'entries')}: ${counted(counts.error, 'error')}, ${counted(counts.warning, 'warning')}`,
@@ -51,6 +57,7 @@ async function check(file: string | undefined, options: EntryOptions): Promise<v
 
 export function register(program: Command): void {
   addEntryOptions(program.command('check').description('validate WQEs, and fail on an error'))
+    .option('--min-entries <n>', 'fail if the input holds fewer entries', integerOption(0, Number.MAX_SAFE_INTEGER))
     .addHelpText('after', HELP)
     .action(check);
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { InputError } from '../../base/errors.js';
 import { hex } from '../../base/hex.js';
-import { type RuleInfo, statusSyndromes } from '../../format/rules/rule.js';
+import type { RuleInfo } from '../../format/rules/rule.js';
+import { statusNamed } from '../../format/statuses.js';
 import { rules } from '../../wqe/rules.js';
 import { colors, printJson, printLine } from '../output.js';
 
@@ -25,7 +26,7 @@ function select(wanted: string): RuleInfo[] {
 }
 
 function syndromeOf({ completion }: RuleInfo): number | undefined {
-  return completion === 'success' || completion === 'unknown' ? undefined : statusSyndromes[completion];
+  return statusNamed(completion)?.syndrome;
 }
 
 function printInBrief(rule: RuleInfo): void {

@@ -1,7 +1,8 @@
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { MEBIBYTE } from '../../input/bytes.js';
+import type { Content } from '../format.js';
 import type { Collector, Origin } from '../found.js';
-import type { Content, Header } from '../scan/headers.js';
+import type { Header } from '../scan/headers.js';
 import { assemble, type ByteRun, lineAt } from './assemble.js';
 import { type HexDump, MAX_DUMP_BYTES } from './dump.js';
 import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail, tailFields } from './shapes.js';
@@ -61,6 +62,7 @@ export function readAnnounced(dump: HexDump, header: Header, collector: Collecto
     }
     case 'wqe': {
       const { transport, failedSlot } = header;
+      if (!isWhole) origin.isCutOff = true;
       if (bytes.length >= OCTOWORD_BYTES)
         collector.found({ type: 'wqe', ...at, bytes, transport, failedSlot, isFromRing: true });
       break;

@@ -1,7 +1,8 @@
+import { claimedBytes } from '../../format/ring.js';
 import { MEBIBYTE } from '../../input/bytes.js';
 import type { Header } from '../scan/headers.js';
 import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from './row.js';
-import { CQE_TAIL, claimedLength, endsErrorCqe, startsErrorCqe, startsWqe } from './shapes.js';
+import { CQE_TAIL, endsErrorCqe, startsErrorCqe, startsWqe } from './shapes.js';
 import type { RowContext } from './surroundings.js';
 
 /** A row with its place in the input. */
@@ -55,7 +56,7 @@ export class HexDump {
   get expectedLength(): number | undefined {
     const [first] = this.rows;
     if (this.header?.content !== 'wqe' || this.header.length !== undefined) return this.header?.length;
-    return first && rowLength(first) >= ROW_BYTES / 2 ? claimedLength(bytesOf(first)) : undefined;
+    return first && rowLength(first) >= ROW_BYTES / 2 ? claimedBytes(bytesOf(first), 0) : undefined;
   }
 
   get isFull(): boolean {
@@ -116,7 +117,8 @@ export class HexDump {
     const shape = (linePrefix = ''): string => linePrefix.replace(/[\da-f]*\d[\da-f]*/g, '#');
     const [first = row] = this.rows;
     // A program may put each segment's name before it.
-    const isWqeUnfinished = !row.isAfterText && startsWqe(bytesOf(first)) && this.#size < claimedLength(bytesOf(first));
+    const isWqeUnfinished =
+      !row.isAfterText && startsWqe(bytesOf(first)) && this.#size < claimedBytes(bytesOf(first), 0);
     return (isWqeUnfinished || shape(row.linePrefix) === shape(first.linePrefix)) && !startsWqe(bytesOf(row));
   }
 

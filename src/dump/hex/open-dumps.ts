@@ -20,6 +20,12 @@ export class OpenDumps {
     return this.#dumps[0]?.line ?? Number.POSITIVE_INFINITY;
   }
 
+  /** The header of the newest dump, if only some of its rows have come. */
+  get firstUnfinishedLine(): number {
+    const newest = this.#dumps.at(-1);
+    return newest?.header && newest.rows.length > 0 ? newest.line : Number.POSITIVE_INFINITY;
+  }
+
   /** A header is still waiting for rows. */
   get isExpecting(): boolean {
     return this.#dumps.some(({ header }) => header);

@@ -1,12 +1,12 @@
 /** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
 
-import { syndromes } from '../../causes/statuses.js';
 import { readBits } from '../../format/bits.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { CqeOpcode, Opcode, opcodeName, opcodes } from '../../format/opcodes.js';
 import { fieldOf, layoutOf } from '../../format/segments/index.js';
+import type { CqeFields } from '../../format/statuses.js';
+import { statusOfSyndrome } from '../../format/statuses.js';
 import { isAllZero } from '../../input/bytes.js';
-import type { ReportedFields } from '../found.js';
 
 export const REQUESTER_ERROR: number = CqeOpcode.REQ_ERR;
 export const RESPONDER_ERROR: number = CqeOpcode.RESP_ERR;
@@ -43,7 +43,6 @@ const tail = {
 };
 export const CQE_TAIL: number = CQE_BYTES - OCTOWORD_BYTES;
 
-const KNOWN_SYNDROMES = new Set(syndromes.map(({ syndrome }) => syndrome));
 /** A data segment read as a control segment has the top of its address here: 0x55 or 0x7f. */
 const MAX_LIKELY_STREAM = 0x3f;
 const RESERVED_FLAGS = 0x11;
@@ -94,7 +93,7 @@ export function hasErrorOpcode(bytes: Uint8Array, tailAt: number): boolean {
 }
 
 export function endsErrorCqe(bytes: Uint8Array, tailAt = 0): boolean {
-  return hasErrorOpcode(bytes, tailAt) && KNOWN_SYNDROMES.has(tail.syndrome(bytes, tailAt));
+  return hasErrorOpcode(bytes, tailAt) && statusOfSyndrome(tail.syndrome(bytes, tailAt)) !== undefined;
 }
 
 /** The last row of an error CQE, sure enough to count without the rows before it. */
@@ -127,12 +126,7 @@ export function isUnusedBlock(bytes: Uint8Array, at: number): boolean {
   return bytes[at + CQE_BYTES - 1] === 0 || tail.opcode(bytes, at + CQE_TAIL) === CqeOpcode.INVALID;
 }
 
-/** The bytes that a control segment claims, and never fewer than its own. */
-export function claimedLength(bytes: Uint8Array, at = 0): number {
-  return Math.max(ctrl.ds(bytes, at), 1) * OCTOWORD_BYTES;
-}
-
 /** What the last 16 bytes of an error CQE say. */
-export function tailFields(bytes: Uint8Array, tailAt: number = bytes.length - OCTOWORD_BYTES): ReportedFields {
+export function tailFields(bytes: Uint8Array, tailAt: number = bytes.length - OCTOWORD_BYTES): CqeFields {
   return Object.fromEntries(Object.entries(tail).map(([name, read]) => [name, read(bytes, tailAt)]));
 }

@@ -1,16 +1,9 @@
 import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { claimedBytes } from '../../format/ring.js';
 import { isAllZero } from '../../input/bytes.js';
 import { validate } from '../../wqe/validate.js';
 import { type ByteRun, type RowPlace, rowIndexAt } from './assemble.js';
-import {
-  claimedLength,
-  isLoneTail,
-  isUnusedBlock,
-  mayStartCqe,
-  mayStartWqe,
-  startsErrorCqe,
-  startsWqe,
-} from './shapes.js';
+import { isLoneTail, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
 import type { RowContext } from './surroundings.js';
 
 export type Kind = 'wqe' | 'cqe';
@@ -100,7 +93,7 @@ const MIN_ZEROS_IN_CQE = 16;
 const isSparse = (bytes: Uint8Array): boolean => bytes.filter((byte) => byte === 0).length >= MIN_ZEROS_IN_CQE;
 
 function isSoundWqe(bytes: Uint8Array, at: number): boolean {
-  const length = claimedLength(bytes, at);
+  const length = claimedBytes(bytes, at);
   return startsWqe(bytes, at) && length > OCTOWORD_BYTES && validate(bytes.subarray(at, at + length)).ok;
 }
 
@@ -136,7 +129,7 @@ function firstMark({ marks, bytes }: ByteRun, from: number, to: number, passes: 
 function endOfWqe(run: ByteRun, at: number, rowEnd: number | undefined): number {
   const { bytes, marks } = run;
   const rowLength = marks[rowIndexAt(marks, at)]?.length ?? 0;
-  const claimedEnd = at + claimedLength(bytes, at);
+  const claimedEnd = at + claimedBytes(bytes, at);
   const mayWrap =
     startsWqe(bytes, at) && (rowEnd === undefined ? rowLength > OCTOWORD_BYTES : BLOCK_BYTES % rowLength === 0);
   const startsAnother = ({ offset, length, isBreak, isWide }: RowPlace): boolean => {

@@ -1,5 +1,5 @@
-import { linePrefixOf } from '../scan/clean.js';
-import { OTHER_DEVICES } from '../scan/skim.js';
+import { OTHER_DEVICES } from '../scan/devices.js';
+import { linePrefixOf } from '../scan/prefix.js';
 import type { Row } from './row.js';
 
 /**

@@ -18,22 +18,6 @@ const TEXT_COLUMN_REACH = 40;
 
 const QUOTING = /^[\s>|`*+-]*/;
 
-const MONTH = 'Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec';
-const VARYING_PARTS = new RegExp(
-  [
-    String.raw`\d{4}[-/]\d\d[-/]\d\dT?`,
-    String.raw`(?:${MONTH}) *\d\d?(?!\d)`,
-    String.raw`\d\d?:\d\d:\d\d(?:[.,]\d+)?`,
-    String.raw`[+-]?(?<!\d)\d+\.\d{3,}(?!\.)`,
-    String.raw`\d{10,}`,
-    // The kernel prints a header and its rows at different levels.
-    String.raw`<\d>|\b(?:warn(?:ing)?|info|notice|err(?:or)?|debug)\b`,
-    'cqe_dump:',
-    String.raw`[\s>|\`*+-]`,
-  ].join('|'),
-  'gi',
-);
-
 export function stripTerminalCodes(text: string): string {
   return text.includes('\x1b') ? text.replace(TERMINAL_CODE, '') : text;
 }
@@ -70,6 +54,7 @@ function cleanPart(trimmed: string): string[] {
     .replace(ODD_SPACE, ' ')
     .replace(INVISIBLE, '')
     .replaceAll('=3D', '=')
+    .replace(/\b0(?:×|&times;|&#215;)(?=[\da-f])/gi, '0x')
     .replace(/&(?:gt|lt|amp|quot);/g, (entity) => ENTITIES[entity] ?? entity);
   const column = TEXT_COLUMN.exec(cleaned.slice(-TEXT_COLUMN_REACH))?.[0] ?? '';
   const parts = cleaned.slice(0, cleaned.length - column.length).split(SPELLED_LINE_END);
@@ -79,27 +64,4 @@ function cleanPart(trimmed: string): string[] {
 /** A line without mail or Markdown quoting, or the sign of a diff. */
 export function unquoted(line: string): string {
   return line.replace(QUOTING, '');
-}
-
-/** What is left of a line's prefix once the times are gone: the part that tells one rank or host from another. */
-export function linePrefixOf(prefix: string): string {
-  return prefix === '' ? '' : prefix.replace(VARYING_PARTS, '').toLowerCase();
-}
-
-/** `node7` from the prefix of a syslog or journal line, or of a UCX, NCCL or pdsh line. */
-export function hostOf(prefix: string): string | undefined {
-  const match =
-    /(?<![\w.-])([a-z][\w.-]*) +kernel: /i.exec(prefix) ??
-    /\[([a-z][\w.-]*):\d+ *:\d+(?::\d+)?\]/i.exec(prefix) ??
-    /(?<![\w.-])([a-z][\w.-]*):\d+:\d+ +\[\d+\]/i.exec(prefix);
-  return match?.[1];
-}
-
-/** The card's name, as the kernel puts it before a message. */
-export function deviceOf(prefix: string): string | undefined {
-  const match =
-    /mlx5_core +[\da-f:.]+ +([\w.-]+):/i.exec(prefix) ??
-    /infiniband +([\w.-]+):/i.exec(prefix) ??
-    /\b(mlx5_(?:bond_)?\d+):/i.exec(prefix);
-  return match?.[1];
 }

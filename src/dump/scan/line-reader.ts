@@ -6,10 +6,11 @@ import { ROW_BYTES, type Row, rowLength } from '../hex/row.js';
 import { findSourceRow } from '../hex/source-rows.js';
 import { Surroundings } from '../hex/surroundings.js';
 import { readUnannounced } from '../hex/unannounced.js';
-import { linePrefixOf, unquoted } from './clean.js';
+import { unquoted } from './clean.js';
 import { whyMalformed } from './damage.js';
 import { findHeader } from './headers.js';
-import { ReportFinder } from './reports.js';
+import { MessageFinder } from './messages.js';
+import { linePrefixOf } from './prefix.js';
 
 const STAR = /(?:^|\s)\*$/;
 const LAST_OFFSET = /(?:^|\s)([\da-f]{6,16}):?$/i;
@@ -23,7 +24,7 @@ const MAX_SOURCE_LINE = 500_000;
 export class LineReader {
   readonly dumps: OpenDumps;
   readonly #collector: Collector;
-  readonly #reports: ReportFinder;
+  readonly #messages: MessageFinder;
   readonly #surroundings = new Surroundings();
   #wrappedHeader: { text: string; lines: number; complete(text: string): boolean } | undefined;
   readonly #malformed: Problem[] = [];
@@ -36,7 +37,7 @@ export class LineReader {
 
   constructor(collector: Collector, forced: ForcedKind | undefined) {
     this.#collector = collector;
-    this.#reports = new ReportFinder(collector);
+    this.#messages = new MessageFinder(collector);
     const doubting: Collector = { found: collector.found, problem: (problem) => this.#report(problem) };
     this.dumps = new OpenDumps((dump) =>
       dump.header ? readAnnounced(dump, dump.header, collector) : readUnannounced(dump, forced, doubting),
@@ -46,13 +47,13 @@ export class LineReader {
   /** Lines of no interest went by unread, and `last` was the last of them. */
   skipped(count: number, last: string, line: number): void {
     // A wrapped report may begin a line before its first rare word.
-    this.#reports.read(last, line, '');
+    this.#messages.read(last, line, '');
     this.#surroundings.skipped(count - 1);
     this.#text(last);
   }
 
   end(): void {
-    this.#reports.giveUp();
+    this.#messages.giveUp();
     this.dumps.expire(Number.POSITIVE_INFINITY);
     const kind = this.#surroundings.isHexFile && !this.#hasSeenProgram ? 'malformed' : 'unrecognised';
     for (const problem of this.#malformed.splice(0)) this.#collector.problem({ ...problem, kind });
@@ -72,12 +73,12 @@ export class LineReader {
       return false;
     }
     this.#continueHeader(text);
-    const isReport = this.#reports.read(text, line, this.#earlier);
+    const isReport = this.#messages.read(text, line, this.#earlier);
     this.#hasSeenProgram ||= isReport;
     const hasRows = this.#readHeadersAndRows(text, line);
     if (!hasRows) this.#text(text);
     this.#earlier = text;
-    return hasRows || isReport || this.#reports.isWaiting || this.#wrappedHeader !== undefined;
+    return hasRows || isReport || this.#messages.isWaiting || this.#wrappedHeader !== undefined;
   }
 
   #text(text: string): void {

@@ -1,156 +1,182 @@
-import { type Collector, defined, type FoundReport, type Origin, type ReportedFields } from '../found.js';
-import { deviceOf, hostOf, unquoted } from './clean.js';
-import { REPORT_FORMATS, type ReportFormat } from './report-formats.js';
+/** Makes one report of each failure, though a program may tell it in several lines and a framework may tell it again. */
+import { type CqeFields, statusNamed } from '../../format/statuses.js';
+import type { MessageFormat, Reading } from '../format.js';
+import {
+  type Collector,
+  contradicts,
+  defined,
+  type FoundNotice,
+  type FoundReport,
+  type Notice,
+  type Origin,
+} from '../found.js';
+import { detailsOf } from '../general/statuses.js';
+import { originIn, processOf } from './prefix.js';
 
-const MAY_BE_REPORT = /[cw]qe|synd|completion|polling|status|QP/i;
-/** A mailer wraps the longest of these messages into four lines. */
-const MAX_JOINED_LINES = 4;
-const MAX_MESSAGE_LENGTH = 2000;
-/** How many lines of other ranks may come between the halves of UCX's report. */
-const HALVES_REACH = 100;
+/** How many lines of other ranks may come between the lines of one process about one failure. */
+const PROCESS_REACH = 100;
+/** And how many, where nothing names the process. */
+const NEIGHBOUR_REACH = 6;
 const MAX_CODE = 0xff;
+const MAX_QUOTABLE = 1000;
+const LAST_ERROR = /\bLast\s+error:/i;
+/** A line that goes on with the fields of the failure above it. */
+const MORE_FIELDS = /vend(?:or)?[\s_]*(?:err|synd|code)|^[^a-z]*qp(?:[\s_]*num\w*|n)?["']?\s*[:=]/i;
 
-interface Unfinished {
-  format: ReportFormat;
-  line: number;
+export interface Source {
+  program: string | undefined;
+  /** The general reader has none. */
+  message?: MessageFormat;
+  text: string;
+  prefix: string;
   earlier: string;
-  parts: string[];
+  line: number;
+  lastLine: number;
 }
 
-/** Finds the messages that report a failed completion in words, also when they are wrapped over several lines. */
-export class ReportFinder {
+type Told = FoundReport | FoundNotice;
+
+interface Recent {
+  found: Told;
+  process: string;
+  /** How it has been told so far. The same wording again is another failure. */
+  wordings: (MessageFormat | string)[];
+}
+
+const factsOf = (found: Told): object =>
+  found.type === 'notice' ? found.notice : { ...found.fields, status: found.status };
+const cardOf = ({ device }: Origin): string | undefined => device?.replace(/:\d$/, '');
+const placesOf = ({ origin }: Told): object => ({
+  host: origin.host,
+  rank: origin.rank,
+  peer: origin.peer,
+  card: cardOf(origin),
+});
+
+export class Reports {
   readonly #collector: Collector;
-  #unfinished: Unfinished | undefined;
-  #firstHalves: { report: FoundReport; linePrefix: string }[] = [];
+  #recent: Recent[] = [];
+  /** Details that came before their report. */
+  #leads: Recent[] = [];
+  readonly #quotable = new Set<string>();
 
   constructor(collector: Collector) {
     this.#collector = collector;
   }
 
-  get isWaiting(): boolean {
-    return this.#unfinished !== undefined;
+  add(reading: Reading, source: Source): void {
+    const { message, text, line } = source;
+    const told: Recent = {
+      found: toFound(reading, source),
+      process: processOf(source.prefix),
+      wordings: [message ?? text.replace(/0x[\da-f]+|[^a-z]+/gi, '')],
+    };
+    const isInReach = ({ found }: Recent): boolean => line - found.lastLine <= PROCESS_REACH;
+    if (this.#recent.length > 2 * PROCESS_REACH) this.#recent = this.#recent.slice(-PROCESS_REACH);
+    if (message?.addsTo === 'after') {
+      this.#leads = [...this.#leads.filter(isInReach).slice(-PROCESS_REACH), told];
+    } else if (message?.addsTo === 'before') {
+      const open = this.#recent.filter((each) => isInReach(each) && isOpenTo(each, told));
+      const first =
+        open.findLast(({ process }) => process === told.process) ??
+        open.findLast(({ process }) => !process || !told.process);
+      if (first) merge(first, told);
+    } else if (isFailure(told.found) && !this.#isQuotation(told.found, reading, source)) {
+      const lead = this.#leads.findLast((each) => isInReach(each) && each.process === told.process);
+      this.#leads = this.#leads.filter((each) => each !== lead);
+      if (lead) merge(told, lead);
+      const first = this.#recent.findLast((each) => isSameFailure(each, told));
+      if (first) {
+        merge(first, told);
+        return;
+      }
+      this.#recent.push(told);
+      this.#collector.found(told.found);
+    }
   }
 
-  /** Returns whether the line was part of a report. */
-  read(text: string, line: number, earlier: string): boolean {
-    const starting = MAY_BE_REPORT.test(text) ? formatStartingIn(text) : undefined;
-    const wasWaiting = this.isWaiting;
-    if (this.#continueUnfinished(text, line, starting)) return true;
-    // The opening words themselves may have been wrapped.
-    const joined = `${earlier.slice(-MAX_MESSAGE_LENGTH)} ${unquoted(text).slice(0, MAX_MESSAGE_LENGTH)}`;
-    const spanning = !wasWaiting && MAY_BE_REPORT.test(joined) ? formatStartingIn(joined) : undefined;
-    if (spanning && spanning !== starting && !spanning.start.test(earlier)) {
-      this.#begin(joined, line - 1, '');
-      return true;
-    }
-    if (!starting) return false;
-    for (const part of splitMessages(text)) this.#begin(part, line, earlier);
+  /** Takes a line that has no status, and returns whether it added to the report above it. */
+  addDetails(text: string, line: number): boolean {
+    const { found, wordings = [] } = this.#recent.at(-1) ?? {};
+    if (found?.type !== 'report' || line - found.lastLine > NEIGHBOUR_REACH) return false;
+    if (typeof wordings[0] !== 'string' || !MORE_FIELDS.test(text)) return false;
+    Object.assign(found.fields, { ...defined(detailsOf(text, found.status).fields ?? {}), ...found.fields });
+    found.lastLine = line;
     return true;
   }
 
-  #begin(text: string, line: number, earlier: string): void {
-    const format = formatStartingIn(text);
-    if (!format) return;
-    this.giveUp();
-    const unfinished = { format, line, earlier, parts: [text] };
-    this.#unfinished = this.#finish(unfinished, text, line) ? undefined : unfinished;
-  }
-
-  /** UCX's name for an opcode that it does not know is empty, so a message that lacks only that is whole. */
-  giveUp(): void {
-    const unfinished = this.#unfinished;
-    this.#unfinished = undefined;
-    if (!unfinished || this.#finish(unfinished, `${unfinished.parts[0]} unnamed`, unfinished.line)) return;
-    const message = `this looks like the start of a report from ${unfinished.format.program}, but its codes are missing`;
-    this.#collector.problem({ kind: 'unrecognised', line: unfinished.line, message });
-  }
-
-  #continueUnfinished(text: string, line: number, starting: ReportFormat | undefined): boolean {
-    const unfinished = this.#unfinished;
-    if (!unfinished) return false;
-    // The codes of UCX's old one-line form look like the start of the new form.
-    const isOwnCodes =
-      starting?.half === 'codes' && !/hw_synd/i.test(text) && !unfinished.parts.join().includes('synd');
-    if (!starting || isOwnCodes) {
-      unfinished.parts.push(unquoted(text).slice(0, MAX_MESSAGE_LENGTH));
-      // A mailer wraps between words and a terminal anywhere.
-      if ([' ', ''].some((joint) => this.#finish(unfinished, unfinished.parts.join(joint), line))) {
-        this.#unfinished = undefined;
-        return true;
-      }
-      if (unfinished.parts.length < MAX_JOINED_LINES) return isOwnCodes;
-    }
-    this.giveUp();
+  /** PyTorch and others quote NCCL's last warning in their own error. */
+  #isQuotation(found: Told, reading: Reading, { earlier, text }: Source): boolean {
+    const key = JSON.stringify([factsOf(found), found.origin.peer]);
+    if (reading.isQuotation || LAST_ERROR.test(earlier) || LAST_ERROR.test(text)) return this.#quotable.has(key);
+    if (this.#quotable.size >= MAX_QUOTABLE) this.#quotable.clear();
+    this.#quotable.add(key);
     return false;
   }
-
-  #finish({ format, line, earlier }: Unfinished, text: string, lastLine: number): boolean {
-    const match = format.whole.exec(text);
-    if (!match) return false;
-    const reading = format.read(match.groups ?? {}, text, earlier);
-    const fields = defined<ReportedFields>(reading.fields);
-    const prefix = text.slice(0, match.index);
-    const origin: Origin = {
-      ...defined<Origin>({ line, program: format.program, host: hostOf(prefix), device: deviceOf(prefix) }),
-      ...defined<Origin>(reading.origin ?? {}),
-    };
-    const linePrefix = UCX_PROCESS.exec(prefix)?.[0] ?? '';
-    if (format.half === 'queue') {
-      this.#addSecondHalf(linePrefix, fields, origin, lastLine);
-    } else if (fields.syndrome && Math.max(fields.syndrome, fields.vendorSyndrome ?? 0) <= MAX_CODE) {
-      const { side, quotable } = reading;
-      const { isDeviceNeutral } = format;
-      const report = defined<FoundReport>({
-        type: 'report',
-        line,
-        lastLine,
-        origin,
-        fields,
-        side,
-        quotable,
-        isDeviceNeutral,
-      });
-      if (format.half === 'codes') this.#firstHalves = [...this.#recentHalves(line), { report, linePrefix }];
-      this.#collector.found(report);
-    }
-    return true;
-  }
-
-  #recentHalves(line: number) {
-    return this.#firstHalves.filter(({ report }) => line - report.line <= HALVES_REACH).slice(-HALVES_REACH);
-  }
-
-  #addSecondHalf(linePrefix: string, fields: ReportedFields, origin: Origin, lastLine: number): void {
-    const waiting = this.#recentHalves(lastLine);
-    const first =
-      waiting.findLast((half) => half.linePrefix === linePrefix) ??
-      waiting.findLast((half) => !half.linePrefix || !linePrefix);
-    if (!first) return;
-    this.#firstHalves = waiting.filter((half) => half !== first);
-    Object.assign(first.report, { lastLine, origin: { ...origin, ...first.report.origin } });
-    Object.assign(first.report.fields, fields);
-  }
 }
 
-function formatStartingIn(text: string): ReportFormat | undefined {
-  return REPORT_FORMATS.find(({ start }) => start.test(text));
+function toFound(reading: Reading, { program, message, prefix, line, lastLine }: Source): Told {
+  const origin = {
+    ...defined<Origin>({ line, program, ...originIn(prefix) }),
+    ...defined<Origin>(reading.origin ?? {}),
+  };
+  const { notice, status, side, isEfa, isRoutine } = reading;
+  if (notice) return { type: 'notice', line, lastLine, origin, notice: defined<object>(notice) as Notice };
+  const fields = defined<CqeFields>({ syndrome: statusNamed(status)?.syndrome, ...reading.fields });
+  const isDeviceNeutral = message ? message.isDeviceNeutral : true;
+  return defined<FoundReport>({
+    type: 'report',
+    line,
+    lastLine,
+    origin,
+    fields,
+    status,
+    side,
+    isEfa,
+    isRoutine,
+    isDeviceNeutral,
+  });
 }
 
-const UCX_PROCESS = /\[[\w.-]+:\d+\s*:\d+(?::\d+)?\]/;
-/** Where one message ends, or the next begins, in lines that were glued together. */
-const BETWEEN_MESSAGES = new RegExp(
-  [
-    String.raw`(?=\[[a-z][\w.-]{0,80}:\d+ *:\d+(?::\d+)?\])`,
-    String.raw`(?<![\w.-])(?=[a-z][\w.-]{0,80}:\d+:\d+ \[\d+\] )`,
-    String.raw`(?<=hw_synd \d{1,2}/\d{1,3}\))(?= *(?:RC|DCI|UD|SRQ) QP)`,
-    String.raw`(?<=vendor err \d{1,3})(?=[a-z])`,
-    String.raw`(?<=(?:qp_idx \d{1,3}|syndrom 0x\w\w|vendor syndrome:? 0x\w\w))(?!\d)`,
-  ].join('|'),
-  'i',
-);
+function isFailure(found: Told): boolean {
+  if (found.type === 'notice') return true;
+  const { syndrome = 0, vendorSyndrome = 0 } = found.fields;
+  if (found.status) return found.status !== 'success';
+  return (
+    (syndrome > 0 || (vendorSyndrome > 0 && !found.isDeviceNeutral)) && Math.max(syndrome, vendorSyndrome) <= MAX_CODE
+  );
+}
 
-/** A line, cut into the messages that were glued into it. The first keeps the line's prefix. */
-function splitMessages(text: string): string[] {
-  const [prefix = '', first = '', ...others] = text.slice(0, MAX_MESSAGE_LENGTH).split(BETWEEN_MESSAGES);
-  return formatStartingIn(prefix) ? [prefix, first, ...others] : [prefix + first, ...others];
+function isOpenTo(earlier: Recent, later: Recent): boolean {
+  const isNewWording = !later.wordings.some((wording) => earlier.wordings.includes(wording));
+  return (
+    isNewWording &&
+    earlier.found.type === later.found.type &&
+    !contradicts(factsOf(earlier.found), factsOf(later.found))
+  );
+}
+
+function isSameFailure(earlier: Recent, later: Recent): boolean {
+  const isOneProcess = earlier.process !== '' && earlier.process === later.process;
+  if (later.found.line - earlier.found.lastLine > (isOneProcess ? PROCESS_REACH : NEIGHBOUR_REACH)) return false;
+  if (!isOneProcess && earlier.process !== '' && later.process !== '') return false;
+  const [one, other] = [earlier.found, later.found];
+  // One gives a status that has no syndrome, and the other a syndrome.
+  if (one.type === 'report' && other.type === 'report' && one.fields.syndrome !== other.fields.syndrome) return false;
+  return isOpenTo(earlier, later) && !contradicts(placesOf(one), placesOf(other));
+}
+
+/** What was said first stands, and the rest fills its gaps. */
+function merge({ found, wordings }: Recent, more: Recent): void {
+  const other = more.found;
+  wordings.push(...more.wordings);
+  found.lastLine = Math.max(found.lastLine, other.lastLine);
+  found.origin = { ...other.origin, ...found.origin };
+  if (found.type === 'notice' && other.type === 'notice') found.notice = { ...other.notice, ...found.notice };
+  if (found.type !== 'report' || other.type !== 'report') return;
+  Object.assign(found.fields, { ...other.fields, ...found.fields });
+  found.side ??= other.side;
+  found.isEfa ||= other.isEfa;
+  found.isDeviceNeutral &&= other.isDeviceNeutral;
+  found.isRoutine &&= other.isRoutine;
 }

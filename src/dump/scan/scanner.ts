@@ -2,9 +2,10 @@ import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../../input/lines.js';
 import type { Collector, ForcedKind } from '../found.js';
 import { cleanLine, stripTerminalCodes } from './clean.js';
 import { rejoined } from './damage.js';
+import { Devices } from './devices.js';
 import { JsonFinder } from './json.js';
 import { LineReader } from './line-reader.js';
-import { countLines, otherDeviceIn, Skimmer } from './skim.js';
+import { countLines, Skimmer } from './skim.js';
 
 /** Lines that are read in full after one that held something, and at the start of the input. */
 const LINES_AWAKE = 5;
@@ -12,15 +13,9 @@ const TITLE_REACH = 1000;
 /** Programs name their cards as they start. Further on, a name counts only near a report. */
 const LINES_SEARCHED_FOR_DEVICES = 10_000;
 
-/** The cards that the log names. */
-export interface Devices {
-  firstMlx5Line?: number;
-  firstOther?: { line: number; name: string };
-}
-
 /** Takes text in pieces of any size, and reads closely only the lines that may hold something. */
 export class Scanner {
-  readonly devices: Devices = {};
+  readonly devices: Devices = new Devices();
   readonly #wholeLines = new WholeLines();
   readonly #skimmer = new Skimmer();
   readonly #json: JsonFinder;
@@ -55,6 +50,15 @@ export class Scanner {
     this.abandon();
   }
 
+  /** Stops waiting for the rest of what came before `line`. Returns the first line that must still wait. */
+  pause(line: number): number {
+    // Output that stops in the middle of a line is held in a buffer, and has more to come.
+    if (this.#wholeLines.isMidLine) return 0;
+    this.#readHeld();
+    if (line === this.#nextLine) this.#reader.dumps.closeUnannounced();
+    return this.#reader.dumps.firstUnfinishedLine;
+  }
+
   /** Hands on what the whole lines so far hold. */
   abandon(): void {
     this.#readHeld();
@@ -63,10 +67,11 @@ export class Scanner {
 
   #scan(lines: string): void {
     const text = stripTerminalCodes(lines);
-    if (this.#nextLine > LINES_SEARCHED_FOR_DEVICES) this.#skimmer.ignoreDeviceNames();
     this.#skimmer.start(text);
     for (let at = 0; at < text.length; ) {
       if (this.#linesAwake <= 0 && !this.#json.isReading) {
+        if (this.#nextLine > LINES_SEARCHED_FOR_DEVICES || this.devices.hasMlx5By(this.#nextLine))
+          this.#skimmer.ignoreDeviceNames();
         const start = this.#skimmer.nextLine(at);
         if (this.#held?.text.endsWith('=')) this.#linesAwake = 1;
         else if (start > at) this.#readHeld();
@@ -104,7 +109,7 @@ export class Scanner {
       );
     this.#lastSkipped = undefined;
     for (const text of cleanLine(rawText)) {
-      this.#noteDevices(text, line);
+      this.devices.note(text, line);
       const whole = this.#held && rejoined(this.#held.text, text);
       if (this.#held && whole) {
         this.#held.text = whole;
@@ -122,15 +127,5 @@ export class Scanner {
     this.#reader.dumps.expire(held.line);
     if (this.#reader.read(held.text, held.line)) this.#linesAwake = LINES_AWAKE;
     else if (held.text !== '') this.#linesAwake--;
-  }
-
-  #noteDevices(text: string, line: number): void {
-    if (this.devices.firstMlx5Line !== undefined) return;
-    if (/\bmlx5/i.test(text)) {
-      this.devices.firstMlx5Line = line;
-      this.#skimmer.ignoreDeviceNames();
-    }
-    const name = this.devices.firstOther ? undefined : otherDeviceIn(text);
-    if (name) this.devices.firstOther = { line, name };
   }
 }

@@ -1,14 +1,6 @@
 import { MAX_HASH_DIGITS } from '../hex/row.js';
-
-/** Cards whose programs print the same reports as mlx5's, with codes that mean other things. */
-export const OTHER_DEVICES: string = String.raw`mlx4|mthca|bnxt_re|irdma|hns_|hfi1|qedr|cxgb4|erdma|ionic_|rdmap\d|efa_\d|rxe_?\d|siw_?\d`;
-
-const OTHER_DEVICE = new RegExp(String.raw`\b(?:${OTHER_DEVICES})\w*`, 'i');
-const ANY_DEVICE = new RegExp(String.raw`\b(?:mlx5|${OTHER_DEVICES})`, 'gi');
-
-export function otherDeviceIn(text: string): string | undefined {
-  return OTHER_DEVICE.exec(text)?.[0];
-}
+import { ANY_DEVICE } from './devices.js';
+import { stems } from './messages.js';
 
 /** The position of the next place of one kind at or after `from`, or -1. */
 type Finder = (text: string, from: number) => number;
@@ -29,13 +21,11 @@ const byStem =
     return at;
   };
 
-/** Every header and report has one of these, or else a row follows it. */
 const FINDERS: readonly Finder[] = [
+  (text, from) => stems.find(text, from),
+  // Under the word WQE or CQE, even short rows count.
   ...['qe', 'QE'].map((stem) => byStem(stem, 'cwCW')),
-  ...['q:', 'Q:'].map((stem) => byStem(stem, 'csrCSR')),
-  ...['ynd', 'YND'].map((stem) => byStem(stem, 'sS')),
   ...['"hex"', '"HEX"', '"Hex"'].map((stem) => byStem(stem)),
-  byPattern(/(?:completion|polling)(?=\[|\s+(?:with|from|[HL]P)|\s*$)/gim),
   findRow,
 ];
 const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];

@@ -1,5 +1,5 @@
 import { hex } from '../../base/hex.js';
-import { syndromes } from '../../causes/statuses.js';
+import { statusOfSyndrome } from '../statuses.js';
 import { fault, type Rule } from './rule.js';
 
 const aboutCqe = {
@@ -11,7 +11,7 @@ const aboutCqe = {
 } as const;
 
 function syndromeInWords(syndrome: bigint): string {
-  return syndromes.find((known) => known.syndrome === Number(syndrome))?.words ?? 'an unknown error';
+  return statusOfSyndrome(Number(syndrome))?.words ?? 'an unknown error';
 }
 
 export const cqeRules: readonly Rule[] = [

@@ -5,20 +5,19 @@ export type Severity = 'error' | 'warning';
 /** How well a statement is supported, strongest first. Nothing was measured on a card by this project. */
 export type Evidence = 'public report' | 'documented' | 'driver code' | 'inferred' | 'unknown';
 
-/** The CQE syndrome behind each completion status that a rule can predict. */
-export const statusSyndromes = {
-  loc_len_err: 0x01,
-  loc_qp_op_err: 0x02,
-  loc_prot_err: 0x04,
-  mw_bind_err: 0x06,
-  rem_inv_req_err: 0x12,
-  rem_access_err: 0x13,
-  rem_op_err: 0x14,
-  retry_exc_err: 0x15,
-  rnr_retry_exc_err: 0x16,
-} as const;
-
-export type ExpectedStatus = keyof typeof statusSyndromes | 'success' | 'unknown';
+/** The completions that a rule can predict. */
+export type ExpectedStatus =
+  | 'loc_len_err'
+  | 'loc_qp_op_err'
+  | 'loc_prot_err'
+  | 'mw_bind_err'
+  | 'rem_inv_req_err'
+  | 'rem_access_err'
+  | 'rem_op_err'
+  | 'retry_exc_err'
+  | 'rnr_retry_exc_err'
+  | 'success'
+  | 'unknown';
 
 export interface Fault {
   /** The guilty field of the segment that the sandbox names. */

@@ -1,9 +1,12 @@
 // Generates CQEs, for testing code that polls a completion queue.
-import { syndromes } from '../../causes/statuses.js';
+
 import { CqeOpcode, Opcode } from '../../format/opcodes.js';
+import { statuses } from '../../format/statuses.js';
 import { encodeEntry } from '../../wqe/index.js';
 import type { Choices } from './choices.js';
 import { bits, bufferLengths, wideBits } from './edges.js';
+
+const SYNDROMES = statuses.flatMap(({ syndrome }) => syndrome ?? []);
 
 /** A CQE's 64 bytes, and what a poller should read from them. */
 export interface CqeSample {
@@ -39,7 +42,7 @@ export function cqeSample(choices: Choices, failed: boolean = choices.chance('fa
   const identity = { opcode, qpn: bits(choices, 'qpn', 24), wqeCounter: bits(choices, 'wqeCounter', 16), wqeOpcode };
   const owner = choices.chance('owner') ? 1 : 0;
   if (failed) {
-    const { syndrome } = choices.pick('syndrome', syndromes);
+    const syndrome = choices.pick('syndrome', SYNDROMES);
     const cause = { syndrome, vendorSyndrome: bits(choices, 'vendorSyndrome', 8) };
     const segments = [{ type: 'errorHead' }, { type: 'errorCqe', owner }];
     return { ...identity, ...cause, owner, bytes: encodeEntry({ kind: 'cqe', ...identity, ...cause, segments }) };

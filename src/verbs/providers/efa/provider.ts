@@ -1,5 +1,6 @@
 // Checks a queue's options against the card and the loaded libefa, which would only answer with an errno.
 import { integer } from '../../../base/values.js';
+import { efaCause } from '../../../causes/efa.js';
 import { statusText } from '../../../format/statuses.js';
 import { CompletionQueue, type CompletionQueueOptions, nativeCqOptions } from '../../completion/queue.js';
 import type { Device } from '../../device.js';
@@ -15,7 +16,6 @@ import { adopting } from '../../resource.js';
 import type { Provider } from '../provider.js';
 import { loadedRelease, needsRelease, withLibefa } from './library.js';
 import { type EfaDeviceAttributes, efa } from './queries.js';
-import { efaCause } from './statuses.js';
 
 const FIRST_RELEASE_WITH_WRITE = 46;
 const VERB = 'efadv_create_qp_ex';

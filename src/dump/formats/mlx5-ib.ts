@@ -1,0 +1,57 @@
+/** Linux's RDMA driver: cq.c and qp.c in drivers/infiniband/hw/mlx5. */
+import { CqeOpcode } from '../../format/opcodes.js';
+import { statuses, statusNamed } from '../../format/statuses.js';
+import { decimal, find, hex, hexValue, type LogFormat, message, numberOf } from '../format.js';
+import { statusInWords } from '../general/statuses.js';
+
+const QP_NUMBERS = Array.from({ length: 8 }, (_, index) => `QP ${'0'.repeat(index + 1)} error`);
+
+export const format: LogFormat = {
+  program: 'mlx5_ib',
+  stems: ['dump error cqe', 'WC error', 'mlx5 poll one', 'vendor syndrome', ...QP_NUMBERS],
+  headers: [
+    // Before and after the status moved into the header.
+    { content: 'error-cqe', start: message`dump error cqe(?!\\n")` },
+    { content: 'error-cqe', start: message`dump_cqe:\d+:\(pid \d+\): WC error`, isAlsoReport: true },
+  ],
+  messages: [
+    {
+      start: message`\(pid \d+\): WC error`,
+      whole: message`WC error: ${decimal('status')},`,
+      read: ({ status }) => ({ status: statuses[Number(status)]?.name }),
+    },
+    {
+      // With dynamic debug on; flushes and exceeded retries get no hex dump.
+      start: message`mlx5_poll_one:\d+:\(pid \d+\): syndrome`,
+      whole: message`\): syndrome ${hex('syndrome')}, vendor syndrome ${hex('vendor')}`,
+      read: ({ syndrome, vendor }, _text, earlier) => {
+        const role = find(/(Requestor|Responder)\s+error/i, earlier);
+        const opcode = role && (/^Req/i.test(role) ? CqeOpcode.REQ_ERR : CqeOpcode.RESP_ERR);
+        return {
+          fields: { opcode: opcode || undefined, syndrome: hexValue(syndrome), vendorSyndrome: hexValue(vendor) },
+        };
+      },
+    },
+    {
+      // The driver words the raw syndrome as if it were a verbs status, so the words are turned back into the number.
+      start: message`/\d+: QP \d+ error:`,
+      whole: message`(?<device>[\w.-]{1,64})/\d+: QP ${decimal('qpn')} error:(?<words>[^()]{1,80})\(${hex('vendor')}\s+\w+\s+${hex('hardware')}\)`,
+      read: ({ device, qpn, words = '', vendor, hardware }) => {
+        const syndrome = statusNamed(statusInWords(words))?.code;
+        const isMisnamed = syndrome !== undefined && statuses[syndrome]?.syndrome !== syndrome;
+        return {
+          fields: {
+            syndrome,
+            vendorSyndrome: hexValue(vendor),
+            hardwareSyndrome: hexValue(hardware),
+            qpn: numberOf(qpn),
+          },
+          origin: {
+            device,
+            notes: isMisnamed ? ["the kernel's words for this syndrome name another status"] : undefined,
+          },
+        };
+      },
+    },
+  ],
+};
