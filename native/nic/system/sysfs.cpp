@@ -19,6 +19,8 @@ constexpr char kNodeFolder[] = "/dev/infiniband";
 constexpr char kBusFolder[] = "/sys/devices/wqekit";
 // libfabric reads the PCI address from this name, and MPICH crashes on an address that the machine lacks.
 constexpr char kPciAddress[] = "0000:00:00.0";
+// For a card with two ports. UCX takes ports with one PCI address for one device, and then offers peers only the last.
+constexpr char kNoPciAddress[] = "function";
 // The verbs major number, with minors far above those that Linux hands out.
 constexpr unsigned kMajor = 231;
 constexpr unsigned kFirstMinor = 0x7700;
@@ -62,7 +64,8 @@ class Tree {
 
   void AddCard(Card& card) {
     const Card::Identity identity = card.identity();
-    const std::string pci = std::string(kBusFolder) + '/' + card.name + '/' + kPciAddress + '/';
+    const char* const function = card.ports.size() == 1 ? kPciAddress : kNoPciAddress;
+    const std::string pci = std::string(kBusFolder) + '/' + card.name + '/' + function + '/';
     const std::string driver = std::string(kBusFolder) + "/drivers/" + card.name.substr(0, card.name.find('_'));
     AddText(pci + "vendor", "0x%04x", identity.pci_vendor);
     AddText(pci + "device", "0x%04x", identity.pci_device);
