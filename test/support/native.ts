@@ -30,3 +30,10 @@ export function rdmaCore65Env(): Record<string, string> {
   if (existsSync(join(prefix, 'lib/libmlx5.so.1'))) return { LD_LIBRARY_PATH: join(prefix, 'lib') };
   throw new Error(`rdma-core 65 is missing. Run: micromamba create -y -p ${prefix} -c conda-forge rdma-core=65`);
 }
+
+/** The path of a program of conda-forge's newest UCX. .ci/run installs it. */
+export function newestUcx(program: string): string {
+  const prefix = join(packageRoot, 'build/ucx');
+  if (existsSync(join(prefix, 'bin', program))) return join(prefix, 'bin', program);
+  throw new Error(`conda-forge's UCX is missing. Run: micromamba create -y -p ${prefix} -c conda-forge ucx`);
+}

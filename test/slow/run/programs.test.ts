@@ -1,18 +1,6 @@
-// Debian's programs, unmodified, as client and server. They listen on every interface, so each has a namespace.
+// Debian's programs, unmodified, as client and server.
 import { expect, test } from 'vitest';
-import { programPath, totalsOf } from '../../run/support.js';
-import { cliPath, isolated, mustRun } from '../../support/process.js';
-
-// Few, since two programs that poll leave two cores little for the two devices.
-const ROUNDS = 100;
-
-async function clientAndServer(command: string, env?: Record<string, string>) {
-  const both = ['bash', programPath('client-and-server.sh'), ...command.split(' ')];
-  const { stdout, stderr } = await mustRun(isolated([process.execPath, cliPath, 'run', '--check', ...both]), { env });
-  const { wqes, ...rest } = totalsOf(stderr);
-  expect(rest, stderr).toEqual({ processes: 2, errors: 0, warnings: 0 });
-  return { stdout, wqes };
-}
+import { clientAndServer, ROUNDS, ucxPerftest } from './client-and-server.js';
 
 test.each([
   'ibv_rc_pingpong',
@@ -65,10 +53,6 @@ test.each([
   'rc_mlx5 -t cswap',
   'ud_mlx5 -t am_lat',
   'ud_mlx5 -t am_bw -D bcopy -s 1000',
-])('ucx_perftest -x %s', async (flags) => {
-  const command = `ucx_perftest -d mlx5_soft0:1 -n ${ROUNDS} -w 10 -f -x ${flags}`;
-  const { stdout, wqes } = await clientAndServer(command, { UCX_IB_MLX5_DEVX: 'n' });
-  expect(stdout).toMatch(new RegExp(`^(Final:)? +${ROUNDS} +\\d`, 'm'));
-  expect(stdout).not.toContain('ERROR');
-  expect(wqes).toBeGreaterThanOrEqual(ROUNDS);
+])('ucx_perftest -x %s, on queues that verbs made', async (flags) => {
+  await ucxPerftest('ucx_perftest', `-d mlx5_soft0:1 -x ${flags}`, { env: { UCX_IB_MLX5_DEVX: 'n' } });
 });

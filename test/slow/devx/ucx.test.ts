@@ -1,0 +1,35 @@
+// UCX, unmodified, on the queues that it makes with firmware commands.
+import { describe, test } from 'vitest';
+import { newestUcx } from '../../support/native.js';
+import { ucxPerftest } from '../run/client-and-server.js';
+
+const env = { UCX_IB_MLX5_DEVX: 'y' };
+
+describe.each([
+  ["Debian's UCX", () => 'ucx_perftest'],
+  ["conda-forge's UCX", () => newestUcx('ucx_perftest')],
+])('%s with DEVX', (_, program) => {
+  describe.each(['rc_mlx5', 'dc_mlx5'])('on %s', (transport) => {
+    test.each([
+      'put_bw -D zcopy -s 100000',
+      'get -D zcopy -s 4096',
+      'am_bw -D bcopy -s 2000',
+      'am_lat',
+      'fadd',
+      'cswap -s 4',
+    ])('%s', async (flags) => {
+      await ucxPerftest(program(), `-d mlx5_soft0:1 -x ${transport} -t ${flags}`, { env });
+    });
+
+    test('put_bw over RoCE', async () => {
+      // UCX looks for an IP route to the peer's GID, and the fabric needs none.
+      const roce = { ...env, WQEKIT_NIC_LINK: 'ethernet', UCX_IB_ROCE_REACHABILITY_MODE: 'all' };
+      await ucxPerftest(program(), `-d mlx5_soft0:1 -x ${transport} -t put_bw`, { env: roce });
+    });
+  });
+});
+
+// Their fences read through a key that only DEVX makes. UCX_TLS keeps two local processes from using shared memory.
+test.each(['ucp_put_bw', 'ucp_get'])("conda-forge's %s needs no setting for the card", async (name) => {
+  await ucxPerftest(newestUcx('ucx_perftest'), `-t ${name}`, { env: { UCX_TLS: 'ib' } });
+});
