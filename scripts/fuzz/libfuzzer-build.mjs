@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { isUpToDate, runStep, runSteps } from '../../dist/setup/compiler.js';
 import { root } from '../tools.mjs';
 
-export const targets = ['wqe', 'command'];
+export const targets = ['wqe', 'command', 'firmware'];
 export const buildFolder = join(root, 'build/libfuzzer');
 export const harnessFolder = join(root, 'test/fuzz/libfuzzer');
 
 const SANITIZERS = 'address,undefined';
-// Neither the targets nor the sanitizers need other processes, a tracer or Node.
-const LEFT_OUT = /^(node|fabric|tap)\//;
+// Neither the targets nor the sanitizers need a tracer or Node.
+const LEFT_OUT = /^(node|tap)\//;
 
 function objectStep(source, name, flags = []) {
   return {

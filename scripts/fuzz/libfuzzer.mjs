@@ -1,5 +1,5 @@
-// Runs libFuzzer on the software NIC's WQE and command parsing.
-// Usage: node scripts/fuzz/libfuzzer.mjs [wqe|command|both] [SECONDS]
+// Runs libFuzzer on the software NIC's parsing of WQEs, of verbs commands and of firmware commands.
+// Usage: node scripts/fuzz/libfuzzer.mjs [wqe|command|firmware|all] [SECONDS]
 // Inputs gather in build/libfuzzer, and one that crashes is left there. Once fixed, it goes in test/fuzz/libfuzzer/fixtures.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
@@ -32,13 +32,13 @@ function run(program, args, env) {
   if (status !== 0) process.exit(1);
 }
 
-const [chosen = 'both', seconds = '600'] = process.argv.slice(2);
-if ((chosen !== 'both' && !targets.includes(chosen)) || !/^[1-9]\d*$/.test(seconds)) {
-  console.error('usage: node scripts/fuzz/libfuzzer.mjs [wqe|command|both] [SECONDS]');
+const [chosen = 'all', seconds = '600'] = process.argv.slice(2);
+if ((chosen !== 'all' && !targets.includes(chosen)) || !/^[1-9]\d*$/.test(seconds)) {
+  console.error('usage: node scripts/fuzz/libfuzzer.mjs [wqe|command|firmware|all] [SECONDS]');
   process.exit(2);
 }
 const programs = await buildTargets();
-for (const target of chosen === 'both' ? targets : [chosen]) {
+for (const target of chosen === 'all' ? targets : [chosen]) {
   const corpus = join(buildFolder, `${target}-corpus`);
   mkdirSync(corpus, { recursive: true });
   if (target === 'wqe') writeWqeSeeds(corpus);
@@ -46,5 +46,7 @@ for (const target of chosen === 'both' ? targets : [chosen]) {
   const fixed = join(harnessFolder, 'fixtures', target);
   if (existsSync(fixed)) run(programs[target], [...limits, ...readdirSync(fixed).map((name) => join(fixed, name))]);
   const options = [...limits, '-max_len=4096', `-max_total_time=${seconds}`, '-print_final_stats=1'];
+  // The NIC names each command that it does not model on standard error.
+  if (target === 'firmware') options.push('-close_fd_mask=2', '-len_control=0');
   run(programs[target], [...options, corpus], { WQEKIT_FUZZ_SEEDS: corpus });
 }

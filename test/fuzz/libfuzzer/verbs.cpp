@@ -4,16 +4,14 @@
 
 #include <cstring>
 
-#include "nic/fabric/start.h"
 #include "nic/system/intercept.h"
 #include "nic/tap/tap.h"
 #include "nic/wqekit_nic.h"
 
 namespace wqekit::nic {
 
-// These two are not linked in.
+// The tap is not linked in.
 void tap::Start(Nic&) {}
-void fabric::Start(Nic&) {}
 
 namespace intercept {
 bool ObservedIoctl(int descriptor, unsigned long request, void* argument, int& result) {
