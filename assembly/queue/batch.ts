@@ -5,8 +5,8 @@ import { longestFastMessage, measureSpans } from '../fast/reach';
 import { encodeRequests } from '../fast/requests';
 import { encodeSeries, expand, isSeriesRow } from '../fast/series';
 import { QueueContext } from '../records.generated';
-import { ASSEMBLED, Assembled, admit, assembleRaw, assembleRequest } from './general';
-import { PostStatus, QueueState, RequestRow, ROW_BYTES, RowKind } from './records.generated';
+import { ASSEMBLED, Assembled, admit, assembleRaw, assembleRequest, isForOtherTransport, rowAfterRaw } from './general';
+import { PostOption, PostStatus, QueueState, RequestRow, ROW_BYTES, RowKind } from './records.generated';
 import { continuesRequest, kindOf, tagAt } from './rows';
 import { commit, place, refuse, runLength, stopOf } from './state';
 
@@ -14,7 +14,14 @@ import { commit, place, refuse, runLength, stopOf } from './state';
 const ID_LOW_BITS: u64 = 31;
 
 /** Leaves the blocks that it took, and the row after the request, in `ASSEMBLED`. */
-function encodeInFull(first: usize, position: u32, queue: QueueState, context: QueueContext, options: u32): PostStatus {
+function encodeInFull(
+  first: usize,
+  route: usize,
+  position: u32,
+  queue: QueueState,
+  context: QueueContext,
+  options: u32,
+): PostStatus {
   let row = first;
   let id = u64(changetype<RequestRow>(row).id);
   if (continuesRequest(tagAt(row))) return PostStatus.StrayBuffer;
@@ -24,9 +31,11 @@ function encodeInFull(first: usize, position: u32, queue: QueueState, context: Q
   }
   const assembled = changetype<Assembled>(ASSEMBLED);
   const isRaw = kindOf(tagAt(row)) === RowKind.Raw;
+  if (isRaw && (options & PostOption.Validate) !== 0 && isForOtherTransport(row, context))
+    return PostStatus.OtherTransport;
   let status = isRaw
     ? assembleRaw(row, position, options)
-    : assembleRequest(row, job().spans, position, queue, context);
+    : assembleRequest(row, route, job().spans, position, queue, context);
   if (status === PostStatus.Posted) status = admit(assembled.length, queue, context, options);
   if (status !== PostStatus.Posted) return status;
   if (assembled.blocks > stopOf(queue) - position) return PostStatus.Full;
@@ -56,6 +65,7 @@ export function encodeBatch(
   let last = position;
   let done: u32 = 0;
   let model: usize = 0;
+  let route: usize = 0;
 
   for (let row = rows; row < end; ) {
     const isInSeries = isSeriesRow(tagAt(row));
@@ -63,6 +73,12 @@ export function encodeBatch(
       model = row + ROW_BYTES;
       row = model + 2 * ROW_BYTES;
       measureSpans(model, spans, stamp, context);
+      continue;
+    }
+    if (!isInSeries && kindOf(tagAt(row)) === RowKind.Route) {
+      if (isForOtherTransport(row, context)) return refuse(PostStatus.OtherTransport, done);
+      route = row;
+      row = rowAfterRaw(row);
       continue;
     }
     if (position === stop) return refuse(PostStatus.Full, done);
@@ -77,7 +93,7 @@ export function encodeBatch(
       last = position - 1;
       done += count;
     } else if (isInSeries || !measureSpans(row, spans, stamp, context)) {
-      const status = encodeInFull(isInSeries ? expand(model, row) : row, position, queue, context, options);
+      const status = encodeInFull(isInSeries ? expand(model, row) : row, route, position, queue, context, options);
       if (status !== PostStatus.Posted) return refuse(status, done);
       row = isInSeries ? row + ROW_BYTES : changetype<Assembled>(ASSEMBLED).nextRow;
       last = position;

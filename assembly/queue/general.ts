@@ -2,8 +2,8 @@
 
 import { checkWqe } from '../check/index';
 import * as layout from '../layout.generated';
-import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, Shape } from '../layout.generated';
-import { hasNoRoute, shapeOf } from '../opcodes';
+import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, OpcodeTrait, Shape } from '../layout.generated';
+import { hasNoRoute, hasTrait, shapeOf } from '../opcodes';
 import { QueueContext } from '../records.generated';
 import { blocksOf, padToOctoword } from '../sizes';
 import {
@@ -53,6 +53,18 @@ function finish(length: u32, size: u32, blocks: u32, nextRow: usize): PostStatus
   return PostStatus.Posted;
 }
 
+export function rowAfterRaw(row: usize): usize {
+  return row + ROW_BYTES + padToOctoword(changetype<RawRow>(row).length);
+}
+
+/** Whether a raw row or a route row holds a message that is known to be laid out for another transport. */
+export function isForOtherTransport(row: usize, context: QueueContext): bool {
+  if (flagsOf(tagAt(row)) === 0) return false;
+  const built = flagsOf(tagAt(row)) - 1;
+  if (built === context.transport || (hasNoRoute(built) && hasNoRoute(context.transport))) return false;
+  return hasTrait(layout.ctrlOpcode(row + ROW_BYTES), OpcodeTrait.Message);
+}
+
 /** The bytes may be anything. What they leave of their blocks is zeroed, so the card never reads an old WQE. */
 export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
   const raw = changetype<RawRow>(row);
@@ -64,7 +76,7 @@ export function assembleRaw(row: usize, index: u32, options: u32): PostStatus {
   const blocks = raw.blocks !== 0 ? raw.blocks : max<u32>(blocksOf(layout.ctrlDs(SCRATCH)), 1);
   for (; offset < blocks * BLOCK_BYTES; offset += OCTOWORD_BYTES) v128.store(SCRATCH + offset, zeros);
   if ((options & PostOption.KeepIndex) === 0) layout.setCtrlIndex(SCRATCH, index);
-  return finish(raw.length, blocks * BLOCK_BYTES, blocks, row + ROW_BYTES + given);
+  return finish(raw.length, blocks * BLOCK_BYTES, blocks, rowAfterRaw(row));
 }
 
 /** libmlx5 copies ds octowords, whatever it was given. A ring takes any bytes. */
@@ -88,21 +100,27 @@ function writeInline(at: usize, row: usize, length: u32): void {
   layout.putInline(at, length);
 }
 
+/** `route` is the last route row before it, or 0. */
 export function assembleRequest(
   first: usize,
+  route: usize,
   spans: usize,
   index: u32,
   queue: QueueState,
   context: QueueContext,
 ): PostStatus {
-  if (!hasNoRoute(context.transport)) return PostStatus.NeedsRoute;
+  if (route === 0 && !hasNoRoute(context.transport)) return PostStatus.NeedsRoute;
   const request = changetype<RequestRow>(first);
   const opcode = kindOf(request.tag);
   const shape = shapeOf(opcode);
   const remote = spanOf(request.tag, spans);
   let row = first + ROW_BYTES;
-  let size = layout.CTRL_SIZE;
+  let size = route === 0 ? layout.CTRL_SIZE : changetype<RawRow>(route).length;
+  for (let offset = layout.CTRL_SIZE; offset < size; offset += OCTOWORD_BYTES)
+    v128.store(SCRATCH + offset, v128.load(route + offset, ROW_BYTES));
+  const stream = route === 0 ? 0 : layout.ctrlStreamId(route + ROW_BYTES);
   if (shape !== Shape.Send) {
+    if (size + layout.RADDR_SIZE + layout.ATOMIC_SIZE > MAX_WQE_BYTES) return PostStatus.TooLong;
     layout.putRaddr(SCRATCH + size, remote.address + request.remoteOffset, remote.key);
     size += layout.RADDR_SIZE;
   }
@@ -131,7 +149,7 @@ export function assembleRequest(
   if (shape !== Shape.Send && length + request.remoteOffset > remote.length) return PostStatus.OutsideRemoteSpan;
 
   const ds = size / OCTOWORD_BYTES;
-  layout.putCtrl(SCRATCH, 0, index, opcode, queue.qpn, ds, 0, 0, 0, 0, 0, hasImm(opcode) ? request.imm : 0);
+  layout.putCtrl(SCRATCH, 0, index, opcode, queue.qpn, ds, 0, stream, 0, 0, 0, hasImm(opcode) ? request.imm : 0);
   layout.setCtrlFmCeSe(SCRATCH, flagsOf(request.tag) | queue.forcedFlags);
   return finish(size, size, blocksOf(ds), row);
 }

@@ -23,6 +23,10 @@ function converted<Output>(convert: (value: unknown) => Output): v.GenericSchema
 
 export const u32 = converted((value) => Number(fitting(NAME, parseNumeric(value), 32)));
 export const u64 = converted((value) => fitting(NAME, parseNumeric(value), 64));
+/** The builder wraps a negative one to the size of its operand. */
+export const signed64 = converted((value) =>
+  typeof value === 'number' && value < 0 ? value : fitting(NAME, parseNumeric(value), 64),
+);
 export const bytes = converted((value) => fromHex(value, NAME));
 export const flag = v.boolean(`${NAME} must be true or false`);
 export const text = v.string(`${NAME} must be a string`);

@@ -4,6 +4,10 @@ import { hex } from './hex.js';
 /** A 64-bit value. A number must be a safe integer. */
 export type U64 = bigint | number;
 
+/** A memory key: its number, or a region, a window or an indirect key. */
+export type LocalKey = number | { readonly lkey: number };
+export type RemoteKey = number | { readonly rkey: number };
+
 export const MAX_U8 = 0xff;
 export const MAX_U16 = 0xffff;
 export const MAX_U24 = 0xff_ffff;
@@ -55,6 +59,22 @@ export function fitting(name: string, value: unknown, width: number): bigint {
   const whole = Number.isSafeInteger(value) ? BigInt(value as number) : value;
   if (typeof whole === 'bigint' && BigInt.asUintN(width, whole) === whole) return whole;
   return refuse(name, value, 0, (1n << BigInt(width)) - 1n);
+}
+
+/** What an atomic adds. A negative value wraps, as it does in C, and so subtracts. */
+export function addend(name: string, value: unknown, width = 64): bigint {
+  const whole = Number.isSafeInteger(value) ? BigInt(value as number) : value;
+  if (typeof whole !== 'bigint' || whole >= 0n) return fitting(name, whole, width);
+  if (BigInt.asIntN(width, whole) === whole) return BigInt.asUintN(width, whole);
+  throw new RangeError(`${name} must be at least -2^${width - 1}, not ${whole}`);
+}
+
+export function lkeyOf(name: string, key: LocalKey | undefined): number {
+  return typeof key === 'object' && key !== null ? integer(`the lkey of ${name}`, key.lkey) : integer(name, key);
+}
+
+export function rkeyOf(name: string, key: RemoteKey | undefined): number {
+  return typeof key === 'object' && key !== null ? integer(`the rkey of ${name}`, key.rkey) : integer(name, key);
 }
 
 /** JSON has no bigint, so a number may come as a string, in decimal or with 0x. */

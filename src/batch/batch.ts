@@ -1,12 +1,14 @@
 import type { U64 } from '../base/values.js';
-import { integer, MAX_I32, MAX_U24, safeInteger } from '../base/values.js';
+import { addend, integer, MAX_I32, MAX_U24, type RemoteKey, rkeyOf, safeInteger } from '../base/values.js';
 import { BLOCK_BYTES } from '../format/field.js';
-import { Opcode } from '../format/opcodes.js';
+import { Opcode, type Transport, transports } from '../format/opcodes.js';
 import { type Postable, RecordQueue } from '../sandbox/batch/record-queue.js';
 import { Rows } from '../sandbox/batch/rows.js';
 import type { TableSpan } from '../sandbox/batch/spans.js';
 import { QueueContext } from '../sandbox/queue-context.js';
-import { MAX_WQE_BLOCKS, PostStatus } from '../sandbox/records/queue.js';
+import { MAX_WQE_BLOCKS, PostStatus, RowKind, TAG_FLAGS_SHIFT } from '../sandbox/records/queue.js';
+import { wqe as builder } from '../wqe/build/builder.js';
+import type { EndpointRoute, Route } from '../wqe/build/route.js';
 import { bytesOf } from '../wqe/validate.js';
 import { CtrlFlag } from '../wqe/views.js';
 import { Wqe } from '../wqe/wqe.js';
@@ -19,7 +21,7 @@ const { SEND, SEND_IMM, SEND_INVAL, RDMA_WRITE, RDMA_WRITE_IMM, RDMA_READ, ATOMI
 const { CQ_UPDATE, SOLICITED, FENCE } = CtrlFlag;
 const MAX_RAW_BYTES = MAX_WQE_BLOCKS * BLOCK_BYTES;
 
-let anyConnectedQueue: QueueContext | undefined;
+let anyQueue: QueueContext | undefined;
 
 function requireSpan(span: unknown): Span {
   if (span instanceof Span) return span;
@@ -51,6 +53,14 @@ export class Batch extends Rows implements Postable, Disposable {
     this.close();
   }
 
+  /**
+   * Says where the requests after it go, until the next `route()` or `clear()`. Every transport but RC and UC needs it.
+   * It costs as much as building a WQE, so keep the requests for one peer together.
+   */
+  route(route: Route | EndpointRoute): this {
+    return this.#addWhole(RowKind.route, builder.send({ qpn: 0, route }), 0, 0);
+  }
+
   /** `id` comes back in the completion. It is any whole number below 2^53. */
   send(id = 0): this {
     return this.start(SEND, id);
@@ -64,9 +74,9 @@ export class Batch extends Rows implements Postable, Disposable {
     return this.startRemote(RDMA_READ, remote, offset, id);
   }
 
-  /** Follow it with the `data()` of 8 bytes that takes the old value. */
+  /** Follow it with the `data()` of 8 bytes that takes the old value. A negative `add` subtracts. */
   fetchAdd(remote: Span, offset: number, add: U64, id = 0): this {
-    return this.startAtomic(ATOMIC_FA, remote, offset, add, 0, id);
+    return this.startAtomic(ATOMIC_FA, remote, offset, add < 0 ? addend('add', add) : add, 0, id);
   }
 
   /** Follow it with the `data()` of 8 bytes that takes the old value. */
@@ -117,7 +127,8 @@ export class Batch extends Rows implements Postable, Disposable {
   }
 
   /** Has the receiver of a send invalidate one of its keys. */
-  invalidate(rkey: number): this {
+  invalidate(key: RemoteKey): this {
+    const rkey = rkeyOf('rkey', key);
     const opcode = this.currentOpcode();
     if (opcode === SEND || opcode === SEND_INVAL) return this.recode(SEND_INVAL, 'rkey', rkey);
     throw new TypeError('only a send without imm can invalidate a key');
@@ -128,27 +139,21 @@ export class Batch extends Rows implements Postable, Disposable {
     return this.addBlocks(wqe, id, 0);
   }
 
-  /** The WQEs as they would be posted to the RC or UC queue pair `qpn`, from index 0. They are not validated. */
-  encode(qpn: number): Wqe[] {
-    anyConnectedQueue ??= new QueueContext({ transport: 'rc' });
+  /** The WQEs as they would be posted to the queue pair `qpn`, by default an RC one, from index 0. They are not validated. */
+  encode(qpn: number, transport?: Transport): Wqe[] {
+    anyQueue ??= new QueueContext();
+    anyQueue.transport = transport ?? 'rc';
     const queue = RecordQueue.shared();
-    const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyConnectedQueue.address, 0);
+    const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyQueue.address, 0);
     if (status !== PostStatus.posted) throw misuseError(status);
-    return queue.wqes(queue.frame()).map((bytes) => Wqe.from(bytes));
+    return queue.wqes(queue.frame()).map((bytes) => Wqe.from(bytes, transport));
   }
 
   /** @internal With `blocks` other than 0, the WQE takes that many, whatever its ds says. */
   addBlocks(wqe: Wqe | Uint8Array, id: number, blocks: number): this {
     if (!(wqe instanceof Wqe || wqe instanceof Uint8Array))
       throw new TypeError('a raw WQE must be a Wqe or a Uint8Array');
-    // No ds reaches the bytes beyond.
-    const length = Math.min(wqe.byteLength, MAX_RAW_BYTES);
-    const isWhole = wqe instanceof Wqe && wqe.byteLength === length;
-    const bytes = isWhole ? undefined : bytesOf(wqe).subarray(0, length);
-    const at = this.startRaw(length, blocks, id);
-    if (bytes) this.memory.bytes.set(bytes, at);
-    else (wqe as Wqe).copyTo(this.memory.words, at);
-    return this;
+    return this.#addWhole(RowKind.raw, wqe, id, blocks);
   }
 
   /** @internal */
@@ -157,6 +162,18 @@ export class Batch extends Rows implements Postable, Disposable {
     if (safeInteger('the offset', offset) <= MAX_I32) return [span, offset];
     const length = span.length - integer('the offset', offset, 0, span.length);
     return [new Span({ address: span.address + BigInt(offset), length, lkey: span.lkey, rkey: span.rkey }), 0];
+  }
+
+  #addWhole(kind: number, wqe: Wqe | Uint8Array, id: number, blocks: number): this {
+    const builtFor = wqe instanceof Wqe ? transports.indexOf(wqe.transport as Transport) + 1 : 0;
+    // No ds reaches the bytes beyond.
+    const length = Math.min(wqe.byteLength, MAX_RAW_BYTES);
+    const isWhole = wqe instanceof Wqe && wqe.byteLength === length;
+    const bytes = isWhole ? undefined : bytesOf(wqe).subarray(0, length);
+    const at = this.startRaw(kind | (builtFor << TAG_FLAGS_SHIFT), length, blocks, id);
+    if (bytes) this.memory.bytes.set(bytes, at);
+    else (wqe as Wqe).copyTo(this.memory.words, at);
+    return this;
   }
 
   /** A loop that asks for the same series each time gets the same object, and so allocates nothing. */

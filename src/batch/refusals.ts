@@ -8,7 +8,8 @@ const REFUSALS: Readonly<Record<number, string>> = {
   [PostStatus.outsideRemoteSpan]: 'runs past the end of its remote span',
   [PostStatus.tooLong]: `needs more than the ${MAX_WQE_BYTES} bytes that a WQE can have`,
   [PostStatus.strayBuffer]: 'is a buffer that follows no send(), write(), read() or atomic',
-  [PostStatus.needsRoute]: 'has no route, which every transport but RC and UC needs; build its WQE and add() that',
+  [PostStatus.needsRoute]: 'has no route, which every transport but RC and UC needs; call route() before it',
+  [PostStatus.otherTransport]: 'has the route of another transport',
   [PostStatus.unsafeForLibrary]: 'has ds 0, or fewer bytes than its ds claims, which libmlx5 cannot post safely',
   [PostStatus.full]: `lies beyond the ${MAX_RING_BLOCKS} blocks of the largest ring`,
 };

@@ -1,4 +1,4 @@
-import { integer, MAX_U32, unsigned64 } from '../base/values.js';
+import { integer, type LocalKey, lkeyOf, type RemoteKey, rkeyOf, unsigned64 } from '../base/values.js';
 
 const ADDRESS_SPACE = 1n << 64n;
 
@@ -7,8 +7,8 @@ export interface SpanSource {
   readonly address: bigint | number;
   /** Without it, the span has no end of its own. */
   readonly length?: number;
-  readonly lkey?: number;
-  readonly rkey?: number;
+  readonly lkey?: LocalKey;
+  readonly rkey?: RemoteKey;
 }
 
 /**
@@ -34,7 +34,7 @@ export class Span {
     const room = Math.min(Number(ADDRESS_SPACE - this.address), Number.MAX_SAFE_INTEGER);
     this.length = length === undefined ? room : integer('length', length, 0, room);
     if (lkey === undefined && rkey === undefined) throw new TypeError('a span needs an lkey or an rkey');
-    this.lkey = lkey === undefined ? undefined : integer('lkey', lkey, 0, MAX_U32);
-    this.rkey = rkey === undefined ? undefined : integer('rkey', rkey, 0, MAX_U32);
+    this.lkey = lkey === undefined ? undefined : lkeyOf('lkey', lkey);
+    this.rkey = rkey === undefined ? undefined : rkeyOf('rkey', rkey);
   }
 }

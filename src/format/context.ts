@@ -1,12 +1,15 @@
-import type { U64 } from '../base/values.js';
+import type { LocalKey, U64 } from '../base/values.js';
 import type { Transport } from './opcodes.js';
 
 /** A local buffer. */
-export interface Sge {
+export interface Sge<Key extends LocalKey = number> {
   readonly address: U64;
   readonly length: number;
-  readonly lkey: number;
+  readonly lkey: Key;
 }
+
+/** A local buffer as a request may name it. */
+export type LocalBuffer = Sge<LocalKey>;
 
 export type Access = 'localWrite' | 'remoteRead' | 'remoteWrite' | 'remoteAtomic';
 

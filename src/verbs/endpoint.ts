@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { integer, MAX_I32, MAX_U32 } from '../base/values.js';
+import { integer, MAX_I32, MAX_U32, requireRange } from '../base/values.js';
+import type { LocalBuffer } from '../format/context.js';
 import type { QueueTransport } from '../format/operations.js';
-import type { RemoteBuffer, Route, Sge } from '../wqe/index.js';
+import type { EndpointRoute, RemoteBuffer, Route } from '../wqe/index.js';
 import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
 import type { Device } from './device.js';
 import { localAddress } from './device-info.js';
@@ -57,9 +58,28 @@ export function peerTransport(transport: QueueTransport): QueueTransport {
   return opposites[transport] ?? transport;
 }
 
+/** Bytes of the peer's memory. */
+export interface RemoteRange extends RemoteBuffer {
+  readonly address: bigint;
+  readonly length: number;
+}
+
 interface Peer {
-  readonly remote: RemoteBuffer & { readonly address: bigint; readonly length: number };
+  readonly remote: RemoteRange & {
+    /** Part of it, by default up to its end. */
+    range(offset: number, length?: number): RemoteRange;
+  };
   readonly route: (Route & RequestRoute) | undefined;
+}
+
+function remoteBuffer({ buffer }: EndpointDetails): Peer['remote'] {
+  const whole = { address: BigInt(buffer.address), length: buffer.length, rkey: buffer.rkey };
+  const range = (offset: number, length = whole.length - offset): RemoteRange => {
+    requireRange("the peer's buffer", offset, length, whole.length);
+    return { address: whole.address + BigInt(offset), length, rkey: whole.rkey };
+  };
+  // It is not enumerable, so that the buffer can still be compared, spread and sent to a worker as plain data.
+  return Object.defineProperty(whole, 'range', { value: range }) as Peer['remote'];
 }
 
 /** One side of a connection: a queue pair, one completion queue for both its directions, and a registered buffer. */
@@ -131,8 +151,8 @@ export class Endpoint implements Disposable {
   }
 
   /** The way to the peer, as the `route` of an ordinary request or of a WQE builder. RC needs none. */
-  get route(): Peer['route'] {
-    return this.#connectedPeer().route;
+  get route(): (EndpointRoute & RequestRoute) | undefined {
+    return this.#connectedPeer().route as EndpointRoute;
   }
 
   connect(peer: EndpointDetails): void {
@@ -141,15 +161,17 @@ export class Endpoint implements Disposable {
     if (peer.transport !== peerTransport(transport)) {
       throw new RangeError(`${transport} connects to ${peerTransport(transport)}, but the peer is ${peer.transport}`);
     }
-    const { address, length, rkey } = peer.buffer;
-    const remote = { address: BigInt(address), length, rkey };
+    const remote = remoteBuffer(peer);
     if (transport !== 'dct') this.qp.connect(peer, this.#options);
     this.#peer = { remote, route: this.#routeTo(peer) };
   }
 
   /** Posts a receive to the shared receive queue if there is one, else to the queue pair. By default, all of `mr`. */
-  postRecv(data: readonly Sge[] = [this.mr], options?: ReceiveOptions): void {
-    (this.srq ?? this.qp).postRecv(data, options);
+  postRecv(data: readonly LocalBuffer[] | Uint8Array = [this.mr], options?: ReceiveOptions): void {
+    if (!this.srq) this.qp.postRecv(data, options);
+    else if (data instanceof Uint8Array)
+      throw new TypeError('libmlx5 links the entries of a shared receive queue itself, so give it a list of buffers');
+    else this.srq.postRecv(data, options);
   }
 
   close(): void {

@@ -9,11 +9,12 @@ export class ValidationError extends Error {
     readonly findings: readonly Finding[],
     /** The WQE's position in its batch. */
     readonly index = 0,
+    heading = `request ${index} was not posted (pass validate: false to post it anyway)`,
   ) {
     const lines = findings.map(
-      ({ rule, field, offset, message }) => `  ${rule}: ${field} at byte ${offset}: ${message}`,
+      ({ rule, field, offset, message }) => `  ${rule}: ${field && `${field} at byte ${offset}: `}${message}`,
     );
-    super([`request ${index} was not posted (pass validate: false to post it anyway)`, ...lines].join('\n'));
+    super([heading, ...lines].join('\n'));
   }
 }
 

@@ -1,6 +1,6 @@
 import { integer } from '../base/values.js';
+import type { LocalBuffer } from '../format/context.js';
 import { RecordWriter } from '../sandbox/addon/writer.js';
-import type { Sge } from '../wqe/index.js';
 import type { CompletionQueue } from './completion/queue.js';
 import type { Device } from './device.js';
 import type { ProtectionDomain } from './memory/protection-domain.js';
@@ -54,7 +54,7 @@ export class SharedReceiveQueue extends Resource {
     this.maxSge = created.maxSge;
   }
 
-  postRecv(data: readonly Sge[], options?: ReceiveOptions): void {
+  postRecv(data: readonly LocalBuffer[], options?: ReceiveOptions): void {
     const receive = checkReceive(data, options);
     const { address, length } = RecordWriter.shared().clear().request(receive);
     addon().postSrqRecv(this.handle, address, length);

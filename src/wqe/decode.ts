@@ -102,7 +102,15 @@ export function decodeCqe(bytes: Uint8Array, position?: CqePosition): CqeEntry {
 /** Decodes one receive entry, given as its whole stride. */
 export function decodeReceive(bytes: Uint8Array, { srq, signatures, keys, pd }: ReceiveLayout = {}): ReceiveEntry {
   const first = srq ? 'srqNext' : signatures ? 'receiveSignature' : 'data';
-  const context = scratchContext({ keys, pd });
-  stage(requireBytes('a receive entry', bytes)).checkReceive(0, bytes.length, first, context);
+  return decodeReceiveIn(requireBytes('a receive entry', bytes), scratchContext({ keys, pd }), first);
+}
+
+/** The same, against a context that is already in the sandbox. */
+export function decodeReceiveIn(
+  bytes: Uint8Array,
+  context: QueueContext,
+  first: 'srqNext' | 'receiveSignature' | 'data' = 'data',
+): ReceiveEntry {
+  stage(bytes).checkReceive(0, bytes.length, first, context);
   return { kind: 'receive', ...describe(bytes).rest };
 }

@@ -1,6 +1,6 @@
 // `wqekit/wqe`: builds, validates and decodes WQEs. It needs nothing native, and runs in a browser too.
 
-export type { U64 } from '../base/values.js';
+export type { LocalKey, RemoteKey, U64 } from '../base/values.js';
 export { Batch } from '../batch/batch.js';
 export type { ManyRequests } from '../batch/many.js';
 export type { PreparedBatch } from '../batch/prepared.js';
@@ -12,7 +12,7 @@ export type { ExpectedStatus, RuleInfo } from '../format/rules/rule.js';
 export * from './build/builder.js';
 export type { ControlOptions } from './build/control.js';
 export type { RemoteBuffer } from './build/data.js';
-export type { AddressVector, Route } from './build/route.js';
+export type { AddressVector, EndpointRoute, Route } from './build/route.js';
 export { decodeCqe, decodeReceive, decodeWqe } from './decode.js';
 export { encodeEntry } from './encode-entry.js';
 export type { CqeEntry, Entry, ReceiveEntry, WqeEntry } from './entry.js';

@@ -76,7 +76,7 @@ export const controlRules: readonly Rule[] = [
     id: 'C5',
     severity: 'error',
     needs: 'context',
-    summary: 'The transport does not allow the opcode',
+    summary: 'The transport does not allow the opcode, or the WQE was built for another',
     completion: 'loc_qp_op_err',
     source: 'ibv_post_send(3)',
     evidence: 'documented',
@@ -87,6 +87,10 @@ export const controlRules: readonly Rule[] = [
         (opcode, transport) =>
           `${nameOf(opcode)} is not allowed on ${transports[Number(transport)]}: change the opcode or the queue`,
       ),
+    },
+    reports: {
+      'built-for-other-transport': ({ built = 'another transport', queue }) =>
+        `it was built for ${built}, and the queue pair is ${queue}: give it the route, such as endpoint.route`,
     },
   },
   {

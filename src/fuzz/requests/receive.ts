@@ -5,10 +5,11 @@ import { pieces } from './buffers.js';
 import type { Generate } from './choices.js';
 import type { Limits } from './constraints.js';
 import { bits } from './edges.js';
+import type { Plain } from './send.js';
 
 export interface ReceiveRequest {
   readonly op: 'receive';
-  readonly options: Parameters<typeof wqe.receive>[0];
+  readonly options: Plain<Parameters<typeof wqe.receive>[0]>;
   readonly bytes: Uint8Array;
 }
 

@@ -2,7 +2,7 @@
 import { choice, integer } from '../../base/values.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { opcodes, type Transport, transports } from '../../format/opcodes.js';
-import type { Wqe, wqe } from '../../wqe/index.js';
+import type { EndpointRoute, Wqe, wqe } from '../../wqe/index.js';
 import { weighted } from '../cases/random.js';
 import { Choices, type Distribution, type Generate } from './choices.js';
 import { type Limits, listOf } from './constraints.js';
@@ -10,11 +10,20 @@ import { bits } from './edges.js';
 import { build, type Form, forms, type Op, type Options } from './forms.js';
 import { route } from './routes.js';
 
+/** A builder's options as they are generated: every key is a number, and no route is an endpoint's. */
+export type Plain<Value> = Value extends Uint8Array | string | number | bigint | boolean | undefined
+  ? Value
+  : {
+      [Name in keyof Value]: Name extends 'lkey' | 'rkey' | 'key' | 'invalidateRkey'
+        ? number
+        : Plain<Name extends 'route' ? Exclude<Value[Name], EndpointRoute> : Value[Name]>;
+    };
+
 export type WqeRequest = {
   [Name in Op]: {
     readonly op: Name;
     readonly transport: Transport;
-    readonly options: Parameters<(typeof wqe)[Name]>[0];
+    readonly options: Plain<Parameters<(typeof wqe)[Name]>[0]>;
     readonly wqe: Wqe;
   };
 }[Op];

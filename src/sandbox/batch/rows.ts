@@ -176,10 +176,10 @@ export abstract class Rows {
   }
 
   /** @internal Starts a finished WQE, and gives the byte in `memory` where its `length` bytes go. Padding is zeroed. */
-  protected startRaw(length: number, blocks: number, id: number): number {
+  protected startRaw(tag: number, length: number, blocks: number, id: number): number {
     const payloadWords = ((length + 15) >> 4) * ROW;
     this.reserve(payloadWords + 2 * ROW);
-    const { words, current, end } = this.start(RowKind.raw, id);
+    const { words, current, end } = this.start(tag, id);
     words[current + (2 satisfies RawRow['length'])] = length;
     words[current + (3 satisfies RawRow['blocks'])] = blocks;
     this.current = NO_REQUEST;

@@ -12,7 +12,10 @@ export const queueRecords = {
   BufferRow: record({ tag: 'u32', length: 'u32', offset: 'u32', spare: 'u32' }),
   /** A whole request of a series. No tag has its top bit set, and this length has. */
   SeriesRow: record({ markedLength: 'u32', id: 'u32', remoteOffset: 'u32', offset: 'u32' }),
-  /** A finished WQE, whose bytes fill the rows after this one. `blocks` 0 leaves the count to its ds. */
+  /**
+   * A finished WQE, whose bytes fill the rows after this one. `blocks` 0 leaves the count to its ds. In place of flags,
+   * its tag has 1 more than the transport that it was built for, or 0.
+   */
   RawRow: record({ tag: 'u32', id: 'u32', length: 'u32', blocks: 'u32' }),
   SpanEntry: record({
     /** The sandbox fills in these five: the segment that points at the first byte, and how far each use may reach. */
@@ -143,9 +146,18 @@ export const vectorForms = {
 
 /**
  * Kinds from `data` up continue a request. `idHigh` comes ahead of a request whose id needs more than its row, and
- * `series` ahead of a request with one buffer that is only the model for the series rows after it.
+ * `series` ahead of a request with one buffer that is only the model for the series rows after it. `route` is laid out
+ * as `raw` is, and holds an empty send whose transport segment the requests after it get.
  */
-export const RowKind = { series: 0x7c, idHigh: 0x7d, raw: 0x7e, end: 0x7f, data: 0x80, inline: 0x81 } as const;
+export const RowKind = {
+  route: 0x7b,
+  series: 0x7c,
+  idHigh: 0x7d,
+  raw: 0x7e,
+  end: 0x7f,
+  data: 0x80,
+  inline: 0x81,
+} as const;
 
 export const PostOption = { validate: 1 << 0, keepIndex: 1 << 1 } as const;
 
@@ -159,6 +171,7 @@ export const PostStatus = {
   strayBuffer: 6,
   needsRoute: 7,
   unsafeForLibrary: 8,
+  otherTransport: 9,
 } as const;
 
 export const PreparedTrait = { takesImm: 1 << 0, atomic: 1 << 1 } as const;

@@ -1,4 +1,5 @@
-import { integer, MAX_U32, requireRange, unsigned64 } from '../../base/values.js';
+import { hex } from '../../base/hex.js';
+import { integer, MAX_U8, MAX_U32, requireRange, unsigned64 } from '../../base/values.js';
 import type { TableKey } from '../../sandbox/key-table.js';
 import type { Access, Sge } from '../../wqe/index.js';
 import { AddressHandle } from '../address-handle.js';
@@ -124,6 +125,16 @@ export class ProtectionDomain extends SharedResource {
     if (owners?.size) return;
     this.#keyOwners.delete(key);
     this.device.keys.delete(key);
+  }
+
+  /** @internal The region, window or indirect key that has this key now. */
+  holderOfKey(name: string, key: number): Resource {
+    // A window is listed under its first key, and each bind changes the low byte.
+    for (let keyByte = 0; keyByte <= MAX_U8; keyByte++) {
+      const [owner] = this.#keyOwners.get((integer(name, key) ^ keyByte) >>> 0) ?? [];
+      if (owner && (owner instanceof MemoryWindow ? owner.rkey === key : keyByte === 0)) return owner;
+    }
+    throw new RangeError(`${name} is ${hex(key)}, which is no key of ${this.device.name}`);
   }
 
   /** @internal The host memory that `buffer` names, if it lies in a region of this device. */

@@ -1,10 +1,12 @@
 import type { QueueTransport } from '../../format/operations.js';
 import { QueueContext } from '../../sandbox/queue-context.js';
+import { findOtherTransport } from '../../wqe/built-for.js';
 import type { Transport, Validation, ValidationContext } from '../../wqe/index.js';
 import { validateIn } from '../../wqe/validate.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
 import { localAddress } from '../device-info.js';
+import { ValidationError } from '../errors.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
 import { addon } from '../native/addon.js';
 import type { QueuePairCaps } from '../native/attributes.js';
@@ -139,7 +141,16 @@ export abstract class QueuePairBase extends Resource {
   /** Checks a raw WQE against this queue pair and the keys of its device, without posting it. */
   validate(wqe: RawWqe): Validation {
     this.requireWqes();
-    return validateIn(wqe, this.context);
+    const validation = validateIn(wqe, this.context);
+    const misbuilt = findOtherTransport(wqe, this.wqeTransport);
+    if (!misbuilt) return validation;
+    const expected = { ...validation.expected, status: 'unknown' } as const;
+    return { ok: false, findings: [misbuilt, ...validation.findings], expected };
+  }
+
+  /** @internal The validator sees only bytes, and a `Wqe` also knows what it was built for. */
+  protected requireOwnTransport(wqe: RawWqe, position: number): void {
+    if (findOtherTransport(wqe, this.wqeTransport)) throw new ValidationError(this.validate(wqe).findings, position);
   }
 
   /** @internal */

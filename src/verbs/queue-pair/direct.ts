@@ -89,6 +89,7 @@ export class DirectQueuePair extends QueuePair {
   postRaw(wqe: RawWqe, options?: RawPostOptions): void {
     const { id, validate, keepIndex, blocks } = options ?? {};
     const checked = rawOf(wqe);
+    if (validate !== false) this.requireOwnTransport(checked, 0);
     const blockCount = blocks === undefined ? 0 : integer('blocks', blocks, 1, MAX_WQE_BLOCKS);
     const bits = (validate === false ? 0 : PostOption.validate) | (keepIndex ? PostOption.keepIndex : 0);
     this.postBatch(emptyBatch().addBlocks(checked, idOf(id), blockCount), bits);
@@ -99,7 +100,8 @@ export class DirectQueuePair extends QueuePair {
     if (batch.isEmpty) return;
     const { rings } = this;
     const status = rings.post(batch, this.context, options);
-    if (status !== PostStatus.posted) throw status === PostStatus.full ? this.#noRoom() : refusalOf(status);
+    if (status !== PostStatus.posted)
+      throw status === PostStatus.full ? this.#noRoom() : refusalOf(status, this.context.transport);
     // A batch may hold only a series that nothing was added to.
     if (rings.lastCount !== 0) this.#ringSend(this.doorbell);
   }

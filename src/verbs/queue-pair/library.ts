@@ -54,6 +54,7 @@ export class LibraryQueuePair extends QueuePair {
     const id = idOf(options?.id);
     const validates = options?.validate !== false;
     const checked = rawOf(wqe);
+    if (validates) this.requireOwnTransport(checked, 0);
     const handle = this.handle;
     const records = this.#records.clear();
     this.#addRaw(checked, id, validates, 0, 0);
@@ -65,7 +66,7 @@ export class LibraryQueuePair extends QueuePair {
     if (!this.#takesRaw) throw this.#rawRefusal();
     const records = RecordQueue.shared();
     const status = records.encode(batch, this.number, this.forcedFlags, this.context.address, options);
-    if (status !== PostStatus.posted) throw refusalOf(status);
+    if (status !== PostStatus.posted) throw refusalOf(status, this.context.transport);
     this.#requireRoomFor(records.count);
     this.#postSend(handle, records.address, records.frame());
   }

@@ -2,15 +2,18 @@ import { listOf } from '../../base/values.js';
 import { Batch } from '../../batch/batch.js';
 import { PreparedBatch } from '../../batch/prepared.js';
 import { misuseError } from '../../batch/refusals.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { operations } from '../../format/operations.js';
 import type { Postable } from '../../sandbox/batch/record-queue.js';
 import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { refusedRequest } from '../../sandbox/rings/work-rings.js';
+import { otherTransportFinding } from '../../wqe/built-for.js';
 import { readFindings } from '../../wqe/findings.js';
-import { CtrlFlag, type Sge } from '../../wqe/index.js';
+import { CtrlFlag, type Transport } from '../../wqe/index.js';
 import { ValidationError } from '../errors.js';
 import { addon } from '../native/addon.js';
 import { advanceWindow, type CheckedRaw, type CheckedRequest, checkRequest } from '../request/check.js';
+import { buffersOfEntry } from '../request/receive-entry.js';
 import type { PostOptions, RawPostOptions, RawWqe, ReceiveOptions, Request, SendOptions } from '../request/types.js';
 import { type CheckedReceive, checkReceive, rawOf } from '../request/values.js';
 import { QueuePairBase } from './base.js';
@@ -21,7 +24,9 @@ export function invalidWqe(position: number): ValidationError {
 }
 
 /** The error for the `PostStatus` that the sandbox has just given. */
-export function refusalOf(status: number): Error {
+export function refusalOf(status: number, transport: Transport): Error {
+  if (status === PostStatus.otherTransport)
+    return new ValidationError([otherTransportFinding(transport)], refusedRequest());
   return status === PostStatus.invalid ? invalidWqe(refusedRequest()) : misuseError(status);
 }
 
@@ -43,12 +48,14 @@ export abstract class QueuePair extends QueuePairBase {
     return undefined;
   }
 
-  postRecv(data: readonly Sge[], options?: ReceiveOptions): void {
-    this.postReceive(checkReceive(data, options));
+  /** Takes a list of buffers or, on mlx5, the bytes of an entry, which are validated first. */
+  postRecv(data: readonly LocalBuffer[] | Uint8Array, options?: ReceiveOptions): void {
+    if (data instanceof Uint8Array) this.requireWqes();
+    this.postReceive(checkReceive(data instanceof Uint8Array ? buffersOfEntry(data, this) : data, options));
   }
 
   /** Posts an ordinary SEND. */
-  postSend(data: readonly Sge[], options?: SendOptions): void {
+  postSend(data: readonly LocalBuffer[], options?: SendOptions): void {
     this.post([{ ...options, op: 'send', data }]);
   }
 
@@ -69,6 +76,7 @@ export abstract class QueuePair extends QueuePairBase {
   prepare(wqes: readonly RawWqe[]): PreparedBatch {
     const checked = listOf('wqes', wqes, rawOf);
     this.requireWqes();
+    for (const [position, wqe] of checked.entries()) this.requireOwnTransport(wqe, position);
     return new PreparedBatch(checked, this.context.address, invalidWqe);
   }
 
@@ -95,6 +103,8 @@ export abstract class QueuePair extends QueuePairBase {
     if (this.closed) throw this.closedError();
     if (this.caps.maxSendWr === 0) throw new RangeError(`${this.transport} has no send queue`);
     const checked = listOf('requests', requests, (request) => checkRequest(request, this));
+    for (const [position, request] of validates ? checked.entries() : [])
+      if ('wqe' in request) this.requireOwnTransport(request.wqe, position);
     const binds: CheckedRequest['operation'][] = [];
     let lastChangedKey = this.#lastChangedKey;
     try {

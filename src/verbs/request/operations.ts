@@ -1,15 +1,17 @@
 // For each `op` of an ordinary request: the check of its values, and the WQE that libmlx5 would build from them.
 
-import { integer, listOf, MAX_U16, MAX_U32, required, unsigned64 } from '../../base/values.js';
+import { addend, integer, listOf, MAX_U16, MAX_U32, required, rkeyOf, unsigned64 } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import type { Operation } from '../../format/operations.js';
 import type { ControlOptions } from '../../wqe/build/control.js';
 import type { InlineData } from '../../wqe/build/data.js';
 import type { ReliableRoute } from '../../wqe/build/route.js';
-import { type Sge, type Transport, type Wqe, wqe } from '../../wqe/index.js';
+import { type Transport, type Wqe, wqe } from '../../wqe/index.js';
 import { accessFlags, checkedAccess } from '../memory/access.js';
 import { IndirectKey, MemoryWindow } from '../memory/movable-keys.js';
 import { MemoryRegion } from '../memory/region.js';
 import type { QueuePairBase } from '../queue-pair/base.js';
+import type { Resource } from '../resource.js';
 import type { InterleavedEntry, OrdinaryRequest } from './types.js';
 import { type Buffer, bufferOf, bytesOf, remoteOf } from './values.js';
 import { memcpyStatus, splitFrame } from './wqe-parts.js';
@@ -52,13 +54,13 @@ export interface CheckedOperation {
   build(this: CheckedOperation, common: Common): Wqe;
 }
 
-function pieceOf(given: Sge | InlineData): Buffer | InlineData {
+function pieceOf(given: LocalBuffer | InlineData): Buffer | InlineData {
   const { inline } = required('an item of data', given) as Partial<InlineData>;
-  return inline === undefined ? bufferOf(given as Sge) : { inline: bytesOf('inline', inline) };
+  return inline === undefined ? bufferOf(given as LocalBuffer) : { inline: bytesOf('inline', inline) };
 }
 
 /** `data` is the whole payload in order, for a builder. `fields` are the same for the verbs calls, if they can say it. */
-function payloadOf({ inline, data = [] }: { inline?: Uint8Array; data?: readonly (Sge | InlineData)[] }) {
+function payloadOf({ inline, data = [] }: { inline?: Uint8Array; data?: readonly (LocalBuffer | InlineData)[] }) {
   const bytes = inline === undefined ? undefined : bytesOf('inline', inline);
   const pieces = listOf('data', data, pieceOf);
   const entries = pieces.filter((piece): piece is Buffer => !('inline' in piece));
@@ -72,7 +74,7 @@ const optionalWord = (name: string, value: number | undefined): number | undefin
 
 function atomicOf(request: RequestFor<'compareSwap' | 'fetchAdd'>) {
   const remote = remoteOf(request.remote);
-  const given: Sge | undefined = request.result;
+  const given: LocalBuffer | undefined = request.result;
   const result = given && bufferOf(given);
   if (result?.length !== ATOMIC_BYTES) throw new RangeError(`an atomic's result must be a buffer of 8 bytes`);
   return { remote, result };
@@ -85,14 +87,25 @@ function interleavedEntryOf(given: InterleavedEntry): Buffer & { readonly skip: 
   return { ...buffer, skip: integer("an entry's skip", given.skip ?? 0, 0, MAX_U16 - length) };
 }
 
+/** libmlx5 needs the object behind a key, so a number is looked up among the device's. */
+function keyHolder<Holder extends Resource>(
+  qp: QueuePairBase,
+  name: string,
+  given: Holder | number,
+  kind: abstract new (...args: never[]) => Holder,
+): Holder {
+  const holder = typeof given === 'number' ? qp.pd.holderOfKey(name, given) : given;
+  return qp.requireRelative(name, holder as Holder, kind);
+}
+
 /** An interleaved layout spends one of the key's entries on its `header`. */
 function layoutOf<Entry>(
   request: RequestFor<'keyList' | 'keyInterleaved'>,
   qp: QueuePairBase,
-  entryOf: (given: Sge) => Entry,
+  entryOf: (given: LocalBuffer) => Entry,
   header: number,
 ) {
-  const key = qp.requireRelative('key', request.key, IndirectKey);
+  const key = keyHolder(qp, 'key', request.key, IndirectKey);
   const access = checkedAccess(request.access);
   const entries = listOf('entries', request.entries, entryOf);
   integer("the number of buffers in this key's layout", entries.length, 1, key.maxEntries - header);
@@ -111,7 +124,8 @@ export const operationChecks: {
   send(request, qp) {
     const { data, fields } = payloadOf(request);
     const imm = optionalWord('imm', request.imm);
-    const invalidateRkey = optionalWord('invalidateRkey', request.invalidateRkey);
+    const { invalidateRkey: key } = request;
+    const invalidateRkey = key === undefined ? undefined : rkeyOf('invalidateRkey', key);
     if (imm !== undefined && invalidateRkey !== undefined)
       throw new RangeError('a send carries imm or invalidateRkey, not both');
     const isFrame = qp.transport === 'eth';
@@ -164,7 +178,7 @@ export const operationChecks: {
 
   fetchAdd(request) {
     const { remote, result } = atomicOf(request);
-    const add = unsigned64('add', request.add);
+    const add = addend('add', request.add);
     const build = (common: Common): Wqe => wqe.fetchAdd({ ...common, remote, result, add });
     return { kind: 'fetchAdd', ...remote, entries: [result], operand: add, build };
   },
@@ -188,8 +202,8 @@ export const operationChecks: {
   },
 
   bindWindow(request, qp) {
-    const window = qp.requireRelative('window', request.window, MemoryWindow);
-    const region = qp.requireRelative('region', request.region, MemoryRegion);
+    const window = keyHolder(qp, 'window', request.window, MemoryWindow);
+    const region = keyHolder(qp, 'region', request.region, MemoryRegion);
     const memory = region.range(request.offset ?? 0, request.length);
     const access = checkedAccess(request.access);
     return {
@@ -208,7 +222,7 @@ export const operationChecks: {
   },
 
   localInvalidate(request) {
-    const key = integer('key', request.key);
+    const key = rkeyOf('key', request.key);
     return {
       kind: 'localInvalidate',
       isLocal: true,
@@ -219,7 +233,7 @@ export const operationChecks: {
 
   memcpy(request, qp) {
     const length = integer('length', request.length, 1, MAX_U32);
-    const sideOf = (side: Omit<Sge, 'length'>): Buffer =>
+    const sideOf = (side: Omit<LocalBuffer, 'length'>): Buffer =>
       bufferOf({ address: side?.address, lkey: side?.lkey, length });
     const source = sideOf(request.source);
     const destination = sideOf(request.destination);

@@ -1,6 +1,9 @@
 // What can be posted. Fields have the names that the WQE builders use.
+import type { RemoteKey } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import type { ControlOptions } from '../../wqe/build/control.js';
-import type { Access, RemoteBuffer, Sge, U64, Wqe } from '../../wqe/index.js';
+import type { PeerBuffer } from '../../wqe/build/data.js';
+import type { Access, U64, Wqe } from '../../wqe/index.js';
 import type { AddressHandle } from '../address-handle.js';
 import type { IndirectKey, MemoryWindow } from '../memory/movable-keys.js';
 import type { MemoryRegion } from '../memory/region.js';
@@ -43,11 +46,11 @@ interface Flags extends ReceiveOptions, Pick<ControlOptions, 'fence' | 'completi
 }
 
 interface Routed extends Flags {
-  readonly route?: RequestRoute;
+  readonly route?: RequestRoute | undefined;
 }
 
 interface Payload extends Routed {
-  readonly data?: readonly Sge[];
+  readonly data?: readonly LocalBuffer[];
   /** Bytes to copy into the WQE. They go ahead of `data`, but only mlx5 can send both. */
   readonly inline?: Uint8Array;
   readonly imm?: number;
@@ -56,49 +59,49 @@ interface Payload extends Routed {
 
 export interface SendOptions extends Omit<Payload, 'data'> {
   /** A key for the receiver to invalidate. */
-  readonly invalidateRkey?: number;
+  readonly invalidateRkey?: RemoteKey;
   /** On raw Ethernet, has the card fill in the IP and TCP or UDP checksums. */
   readonly checksum?: boolean;
 }
 
 /** `length` bytes are taken from the buffer in each cycle, and then `skip` are passed over. */
-export interface InterleavedEntry extends Sge {
+export interface InterleavedEntry extends LocalBuffer {
   readonly skip?: number;
 }
 
 interface KeyLayout extends Flags {
-  readonly key: IndirectKey;
+  readonly key: IndirectKey | number;
   readonly access: readonly Access[];
 }
 
-type LocalAddress = Omit<Sge, 'length'>;
+type LocalAddress = Omit<LocalBuffer, 'length'>;
 
 export type OrdinaryRequest =
   | (Payload & SendOptions & { readonly op: 'send' })
-  | (Payload & { readonly op: 'write'; readonly remote: RemoteBuffer })
-  | (Routed & { readonly op: 'read'; readonly remote: RemoteBuffer; readonly data: readonly Sge[] })
+  | (Payload & { readonly op: 'write'; readonly remote: PeerBuffer })
+  | (Routed & { readonly op: 'read'; readonly remote: PeerBuffer; readonly data: readonly LocalBuffer[] })
   | (Routed & {
       readonly op: 'compareSwap';
-      readonly remote: RemoteBuffer;
+      readonly remote: PeerBuffer;
       readonly compare: U64;
       readonly swap: U64;
-      readonly result: Sge;
+      readonly result: LocalBuffer;
     })
-  | (Routed & { readonly op: 'fetchAdd'; readonly remote: RemoteBuffer; readonly add: U64; readonly result: Sge })
+  | (Routed & { readonly op: 'fetchAdd'; readonly remote: PeerBuffer; readonly add: U64; readonly result: LocalBuffer })
   | (Flags & {
       readonly op: 'bindWindow';
-      readonly window: MemoryWindow;
-      readonly region: MemoryRegion;
+      readonly window: MemoryWindow | number;
+      readonly region: MemoryRegion | number;
       readonly offset?: number;
       readonly length?: number;
       readonly access: readonly Access[];
     })
-  | (Flags & { readonly op: 'localInvalidate'; readonly key: number })
+  | (Flags & { readonly op: 'localInvalidate'; readonly key: RemoteKey })
   | (Flags & {
       readonly op: 'tso';
       readonly header: Uint8Array;
       readonly mss: number;
-      readonly data: readonly Sge[];
+      readonly data: readonly LocalBuffer[];
       readonly checksum?: boolean;
     })
   | (Flags & {
@@ -107,7 +110,7 @@ export type OrdinaryRequest =
       readonly destination: LocalAddress;
       readonly length: number;
     })
-  | (KeyLayout & { readonly op: 'keyList'; readonly entries: readonly Sge[] })
+  | (KeyLayout & { readonly op: 'keyList'; readonly entries: readonly LocalBuffer[] })
   | (KeyLayout & {
       readonly op: 'keyInterleaved';
       readonly entries: readonly InterleavedEntry[];

@@ -2,15 +2,18 @@
 import {
   integer,
   listOf,
+  lkeyOf,
   MAX_U16,
-  MAX_U32,
   requireBytes,
   required,
+  rkeyOf,
   safeInteger,
   unsigned64,
 } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { MAX_WQE_BLOCKS } from '../../sandbox/records/queue.js';
+import type { PeerBuffer } from '../../wqe/build/data.js';
 import { type RemoteBuffer, type Sge, Wqe } from '../../wqe/index.js';
 import type { RawWqe, ReceiveOptions } from './types.js';
 
@@ -22,17 +25,17 @@ export interface Buffer extends Sge {
 const LONGEST_BUFFER = 2 ** 31;
 const LONGEST_WQE = MAX_WQE_BLOCKS * BLOCK_BYTES;
 
-export function bufferOf(given: Sge, longest = LONGEST_BUFFER): Buffer {
+export function bufferOf(given: LocalBuffer, longest = LONGEST_BUFFER): Buffer {
   const { address, length, lkey } = required('a buffer', given);
   return {
     address: unsigned64("a buffer's address", address),
     length: integer("a buffer's length", length, 0, longest),
-    lkey: integer("a buffer's lkey", lkey, 0, MAX_U32),
+    lkey: lkeyOf("a buffer's lkey", lkey),
   };
 }
 
-export function remoteOf(given: RemoteBuffer | undefined): RemoteBuffer & { readonly address: bigint } {
-  return { address: unsigned64('remote.address', given?.address), rkey: integer('remote.rkey', given?.rkey) };
+export function remoteOf(given: PeerBuffer | undefined): RemoteBuffer & { readonly address: bigint } {
+  return { address: unsigned64('remote.address', given?.address), rkey: rkeyOf('remote.rkey', given?.rkey) };
 }
 
 export function bytesOf(name: string, given: Uint8Array): Uint8Array {
@@ -58,7 +61,7 @@ export interface CheckedReceive {
   readonly entries: readonly Buffer[];
 }
 
-export function checkReceive(data: readonly Sge[], options: ReceiveOptions | undefined): CheckedReceive {
+export function checkReceive(data: readonly LocalBuffer[], options: ReceiveOptions | undefined): CheckedReceive {
   const entries = listOf('data', data, (buffer) => bufferOf(buffer, LONGEST_BUFFER - 1));
   return { kind: 'receive', id: idOf(options?.id), flags: 0, entries };
 }

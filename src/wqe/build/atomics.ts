@@ -1,18 +1,18 @@
-import { fitting, notOneOf, required, type U64, unsigned64 } from '../../base/values.js';
-import type { Sge } from '../../format/context.js';
+import { addend, fitting, notOneOf, required, type U64, unsigned64 } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { Draft } from '../../sandbox/draft.js';
 import type { Wqe } from '../wqe.js';
 import { beginWqe, type ControlOptions, finishWqe } from './control.js';
-import { appendPointer, appendRemote, type RemoteBuffer } from './data.js';
+import { appendPointer, appendRemote, type PeerBuffer } from './data.js';
 import { opmodOf } from './limits.js';
-import { appendRoute, type ReliableRoute, streamOf } from './route.js';
+import { appendRoute, type EndpointRoute, type ReliableRoute, streamOf } from './route.js';
 
 interface AtomicOptions extends ControlOptions {
-  readonly route?: ReliableRoute;
-  readonly remote: RemoteBuffer;
+  readonly route?: ReliableRoute | EndpointRoute;
+  readonly remote: PeerBuffer;
   /** Receives the old value. Its length must be the operand size. */
-  readonly result: Sge;
+  readonly result: LocalBuffer;
 }
 
 export interface CompareSwapOptions extends AtomicOptions {
@@ -21,6 +21,7 @@ export interface CompareSwapOptions extends AtomicOptions {
 }
 
 export interface FetchAddOptions extends AtomicOptions {
+  /** A negative value subtracts. */
   readonly add: U64;
 }
 
@@ -62,7 +63,7 @@ function compareSwap(options: CompareSwapOptions): Wqe {
 
 function fetchAdd(options: FetchAddOptions): Wqe {
   const draft = beginAtomic(options, 'ATOMIC_FA');
-  draft.appendAtomic(unsigned64('add', options.add), 0n);
+  draft.appendAtomic(addend('add', options.add), 0n);
   return finishAtomic(draft, options, PLAIN_BYTES, Opcode.ATOMIC_FA);
 }
 
@@ -86,7 +87,7 @@ function maskedCompareSwap(options: MaskedCompareSwapOptions): Wqe {
 function maskedFetchAdd(options: MaskedFetchAddOptions): Wqe {
   const { size } = options;
   const opmod = maskedOpmod(size);
-  const add = fitting('add', options.add, 8 * size);
+  const add = addend('add', options.add, 8 * size);
   const boundary = fitting('fieldBoundary', options.fieldBoundary ?? 0, 8 * size);
   const draft = beginAtomic(options, 'ATOMIC_MASKED_FA');
   if (size === 8) draft.appendMaskedFa64(add, boundary);

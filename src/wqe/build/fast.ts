@@ -4,16 +4,16 @@
  * The checks are written out against local constants, as helpers and imported bindings made it half as slow again.
  */
 
-import type { Sge } from '../../format/context.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { Opcode } from '../../format/opcodes.js';
 import { onePointerDraft } from '../../sandbox/draft.js';
 import { Wqe } from '../wqe.js';
 import type { ControlOptions } from './control.js';
-import type { GatherOptions, InlineData, RemoteBuffer } from './data.js';
+import type { GatherOptions, InlineData, PeerBuffer } from './data.js';
 import { limitOf, namesOf } from './limits.js';
 import type { ReadOptions, SendWqeOptions, WriteOptions } from './messages.js';
 
-const NO_REMOTE: RemoteBuffer = { address: 0n, rkey: 0 };
+const NO_REMOTE: PeerBuffer = { address: 0n, rkey: 0 };
 
 // Each is all ones, and so serves as a mask.
 const QPN_BITS = limitOf('ctrl', 'qpn') | 0;
@@ -27,13 +27,13 @@ function buildFast(
   options: ControlOptions & GatherOptions,
   opcode: number,
   imm: number,
-  remote: RemoteBuffer | undefined,
+  remote: PeerBuffer | undefined,
 ): Wqe | undefined {
   const { qpn, index = 0, data } = options;
   if (options.inline !== undefined || options.completion !== undefined || 'signalled' in options) return undefined;
   if (options.fence || options.solicited || options.signature) return undefined;
   if (!Array.isArray(data) || data.length !== 1 || !data[0] || !remote) return undefined;
-  const { address, length, lkey, inline } = data[0] as Sge & Partial<InlineData>;
+  const { address, length, lkey, inline } = data[0] as LocalBuffer & Partial<InlineData>;
   const { address: remoteAddress, rkey } = remote;
   if (inline !== undefined) return undefined;
   if (typeof qpn !== 'number' || (qpn & QPN_BITS) !== qpn) return undefined;

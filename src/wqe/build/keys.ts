@@ -1,46 +1,56 @@
 /** UMRs: WQEs that change a memory key. The WQE that next uses the key needs `fence: 'small'`. */
 
-import { flagsOf, integer, notOneOf, required, requireList, unsigned64 } from '../../base/values.js';
-import type { Access, Sge } from '../../format/context.js';
+import {
+  flagsOf,
+  integer,
+  lkeyOf,
+  notOneOf,
+  type RemoteKey,
+  required,
+  requireList,
+  rkeyOf,
+  unsigned64,
+} from '../../base/values.js';
+import type { Access, LocalBuffer } from '../../format/context.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { Opcode } from '../../format/opcodes.js';
 import type { Draft } from '../../sandbox/draft.js';
 import type { Wqe } from '../wqe.js';
 import { beginWqe, finishWqe } from './control.js';
 import { MAX_POINTER_BYTES } from './data.js';
-import { allowedTransport, limitOf, namesOf, within } from './limits.js';
-import type { LocalOptions } from './local.js';
+import { limitOf, namesOf, within } from './limits.js';
+import { type LocalOptions, localTransport } from './local.js';
 
 export interface LocalInvalidateOptions extends LocalOptions {
-  readonly key: number;
+  readonly key: RemoteKey;
 }
 
 export interface BindWindowOptions extends LocalOptions {
   /** A type 2 window is tied to this queue pair. */
   readonly type: 1 | 2;
   /** The window's key now. */
-  readonly rkey: number;
+  readonly rkey: RemoteKey;
   /** Its key afterwards, which may differ only in the low byte. */
   readonly newRkey: number;
   /** The memory to expose, under its region's lkey. A length of 0 unbinds the window. */
-  readonly memory: Sge;
+  readonly memory: LocalBuffer;
   readonly access: readonly Access[];
   /** The peer addresses the window from 0. */
   readonly zeroBased?: boolean;
 }
 
 interface IndirectKeyOptions extends LocalOptions {
-  readonly key: number;
+  readonly key: RemoteKey;
   readonly access: readonly Access[];
 }
 
 export interface KeyListOptions extends IndirectKeyOptions {
-  readonly entries: readonly Sge[];
+  readonly entries: readonly LocalBuffer[];
 }
 
 export interface KeyInterleavedOptions extends IndirectKeyOptions {
   /** Each cycle takes `length` bytes from every entry, which then skips `skip` bytes. */
-  readonly entries: readonly (Sge & { readonly skip?: number })[];
+  readonly entries: readonly (LocalBuffer & { readonly skip?: number })[];
   readonly repeat: number;
 }
 
@@ -50,20 +60,20 @@ function accessBits(access: readonly Access[]): number {
   return flagsOf('access', access, namesOf('mkey', 'access'));
 }
 
-function appendKlm(draft: Draft, { length, lkey, address }: Sge): void {
+function appendKlm(draft: Draft, { length, lkey, address }: LocalBuffer): void {
   draft.appendKlm(
     integer('length', length, 0, MAX_POINTER_BYTES),
-    integer('lkey', lkey),
+    lkeyOf('lkey', lkey),
     unsigned64('address', address),
   );
 }
 
 function finishUmr(draft: Draft, options: LocalOptions, key: number): Wqe {
   draft.appendZeros(-draft.draftSize() & (BLOCK_BYTES - 1));
-  return finishWqe(draft, options, allowedTransport('UMR', options.transport), Opcode.UMR, 0, key);
+  return finishWqe(draft, options, localTransport('UMR', options), Opcode.UMR, 0, key);
 }
 
-function totalLength(entries: readonly Sge[]): bigint {
+function totalLength(entries: readonly LocalBuffer[]): bigint {
   if (requireList('entries', entries).length === 0) throw new RangeError('entries must not be empty');
   return entries.reduce((sum, entry) => sum + BigInt(integer('length', entry.length)), 0n);
 }
@@ -71,13 +81,13 @@ function totalLength(entries: readonly Sge[]): bigint {
 function localInvalidate(options: LocalInvalidateOptions): Wqe {
   const draft = beginWqe();
   draft.appendUnbind(1, 0);
-  return finishUmr(draft, options, integer('key', options.key));
+  return finishUmr(draft, options, rkeyOf('key', options.key));
 }
 
 function bindWindow(options: BindWindowOptions): Wqe {
   const { type, memory } = options;
   if (type !== 1 && type !== 2) notOneOf('type', type, ['1', '2']);
-  const rkey = integer('rkey', options.rkey);
+  const rkey = rkeyOf('rkey', options.rkey);
   const newRkey = integer('newRkey', options.newRkey);
   if (rkey >>> KEY_BYTE_BITS !== newRkey >>> KEY_BYTE_BITS) {
     throw new RangeError('newRkey may differ from rkey only in its low byte');
@@ -96,7 +106,7 @@ function bindWindow(options: BindWindowOptions): Wqe {
 
 function keyList(options: KeyListOptions): Wqe {
   const { entries } = options;
-  const key = integer('key', options.key);
+  const key = rkeyOf('key', options.key);
   const draft = beginWqe();
   draft.appendIndirectKey(key, accessBits(options.access), totalLength(entries), entries.length);
   for (const entry of entries) appendKlm(draft, entry);
@@ -105,7 +115,7 @@ function keyList(options: KeyListOptions): Wqe {
 
 function keyInterleaved(options: KeyInterleavedOptions): Wqe {
   const { entries } = options;
-  const key = integer('key', options.key);
+  const key = rkeyOf('key', options.key);
   const repeat = integer('repeat', options.repeat);
   const cycleBytes = totalLength(entries);
   const draft = beginWqe();
@@ -113,7 +123,7 @@ function keyInterleaved(options: KeyInterleavedOptions): Wqe {
   draft.appendRepeat(Number(cycleBytes), repeat, entries.length);
   for (const { length, skip = 0, lkey, address } of entries) {
     const stride = integer('length plus skip', length + integer('skip', skip), 0, limitOf('repeatEntry', 'stride'));
-    draft.appendRepeatEntry(stride, length, integer('lkey', lkey), unsigned64('address', address));
+    draft.appendRepeatEntry(stride, length, lkeyOf('lkey', lkey), unsigned64('address', address));
   }
   return finishUmr(draft, options, key);
 }

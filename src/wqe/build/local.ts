@@ -3,6 +3,7 @@
 import {
   flagsOf,
   integer,
+  lkeyOf,
   lookUp,
   MAX_U64,
   notOneOf,
@@ -11,7 +12,7 @@ import {
   type U64,
   unsigned64,
 } from '../../base/values.js';
-import type { Sge } from '../../format/context.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
 import type { Draft } from '../../sandbox/draft.js';
@@ -20,13 +21,16 @@ import type { Wqe } from '../wqe.js';
 import { beginWqe, type ControlOptions, finishWqe } from './control.js';
 import { appendRequiredPointer } from './data.js';
 import { allowedTransport, limitOf, namesOf, opmodOf, within } from './limits.js';
+import type { EndpointRoute, Route } from './route.js';
 
 export interface LocalOptions extends ControlOptions {
   /** The queue's transport, which changes no byte. Default: RC. */
   readonly transport?: Transport;
+  /** Names the transport in its place, so that the same options serve every builder. */
+  readonly route?: Route | EndpointRoute;
 }
 
-type LocalAddress = Omit<Sge, 'length'>;
+type LocalAddress = Omit<LocalBuffer, 'length'>;
 
 export interface NopOptions extends LocalOptions {
   /** The WQE's size in 16-byte units, to fill a ring up to its end. Default 1. */
@@ -43,7 +47,7 @@ export interface MemcpyOptions extends LocalOptions {
 
 export interface DumpWqeOptions extends LocalOptions {
   /** The card reads it and sends nothing. */
-  readonly buffer: Sge;
+  readonly buffer: LocalBuffer;
 }
 
 export interface WaitCqOptions extends LocalOptions {
@@ -85,7 +89,7 @@ export interface TagMatchingOptions extends LocalOptions {
   /** For `append`. */
   readonly tag?: U64;
   readonly mask?: U64;
-  readonly buffer?: Sge;
+  readonly buffer?: LocalBuffer;
 }
 
 export interface OpaqueOptions extends LocalOptions {
@@ -98,8 +102,13 @@ export interface OpaqueOptions extends LocalOptions {
 
 const WATCHED_WORD_BYTES = 8n;
 
+/** @internal */
+export function localTransport(opcode: OpcodeName, { transport, route }: LocalOptions): Transport {
+  return allowedTransport(opcode, transport ?? route?.transport);
+}
+
 function finishLocal(draft: Draft, options: LocalOptions, opcode: OpcodeName, opmod = 0): Wqe {
-  return finishWqe(draft, options, allowedTransport(opcode, options.transport), Opcode[opcode], opmod);
+  return finishWqe(draft, options, localTransport(opcode, options), Opcode[opcode], opmod);
 }
 
 function nop(options: NopOptions): Wqe {
@@ -115,7 +124,7 @@ function memcpy(options: MemcpyOptions): Wqe {
   const draft = beginWqe();
   draft.appendMmo(
     0,
-    integer('status.lkey', required('status', status).lkey),
+    lkeyOf('status.lkey', required('status', status).lkey),
     unsigned64('status.address', status.address),
   );
   for (const side of ['source', 'destination'] as const) {
@@ -145,7 +154,7 @@ function waitValue(options: WaitValueOptions): Wqe {
   draft.appendWaitValue(
     options.invert ? 1 : 0,
     lookUp('condition', options.condition, namesOf('waitValue', 'condition')),
-    memory === undefined ? 0 : integer('memory.lkey', memory.lkey),
+    memory === undefined ? 0 : lkeyOf('memory.lkey', memory.lkey),
     options.failIfUnmet ? address | 1n : address,
     unsigned64('value', options.value),
     unsigned64('mask', options.mask ?? MAX_U64),
@@ -179,7 +188,7 @@ function tagMatching(options: TagMatchingOptions): Wqe {
     unsigned64('tag', options.tag ?? 0),
     unsigned64('mask', options.mask ?? 0),
   );
-  if (options.operation === 'append') appendRequiredPointer(draft, options.buffer as Sge, 'buffer');
+  if (options.operation === 'append') appendRequiredPointer(draft, options.buffer as LocalBuffer, 'buffer');
   return finishLocal(draft, options, 'TAG_MATCHING');
 }
 
@@ -189,7 +198,7 @@ function opaque(options: OpaqueOptions): Wqe {
   const body = requireBytes('body', options.body ?? new Uint8Array(0));
   const draft = beginWqe();
   appendBytes(body, integer("the body's length", body.length, 0, MAX_WQE_BYTES));
-  const transport = allowedTransport(opcodeName(opcode) ?? 'NOP', options.transport);
+  const transport = localTransport(opcodeName(opcode) ?? 'NOP', options);
   return finishWqe(
     draft,
     options,

@@ -1,7 +1,7 @@
 /** Sends, writes, reads and Ethernet's offloads. */
 
-import { integer, required, requireList } from '../../base/values.js';
-import type { Sge } from '../../format/context.js';
+import { integer, type RemoteKey, required, requireList, rkeyOf } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { Opcode, type OpcodeName } from '../../format/opcodes.js';
 import type { Wqe } from '../wqe.js';
 import { beginWqe, type ControlOptions, finishWqe } from './control.js';
@@ -12,12 +12,13 @@ import {
   appendRemote,
   type GatherOptions,
   type InlineData,
-  type RemoteBuffer,
+  type PeerBuffer,
 } from './data.js';
-import { opmodOf, within } from './limits.js';
+import { allowedTransport, opmodOf, within } from './limits.js';
 import {
   appendRoute,
   type ConnectedRoute,
+  type EndpointRoute,
   type EthernetOptions,
   type OffloadRoute,
   type ReliableRoute,
@@ -27,42 +28,45 @@ import {
 
 export interface SendWqeOptions extends ControlOptions, GatherOptions {
   /** Default: RC. */
-  readonly route?: Route;
+  readonly route?: Route | EndpointRoute;
   /** Immediate data, in host order. */
   readonly imm?: number;
   /** A key for the peer to invalidate. */
-  readonly invalidateRkey?: number;
+  readonly invalidateRkey?: RemoteKey;
 }
 
 export interface WriteOptions extends ControlOptions, GatherOptions {
-  readonly route?: ConnectedRoute;
-  readonly remote: RemoteBuffer;
+  readonly route?: ConnectedRoute | EndpointRoute;
+  readonly remote: PeerBuffer;
   /** Immediate data, in host order. */
   readonly imm?: number;
 }
 
 export interface ReadOptions extends ControlOptions {
-  readonly route?: ReliableRoute;
-  readonly remote: RemoteBuffer;
-  readonly data: readonly Sge[];
+  readonly route?: ReliableRoute | EndpointRoute;
+  readonly remote: PeerBuffer;
+  readonly data: readonly LocalBuffer[];
 }
 
 export interface TsoOptions extends ControlOptions, GatherOptions {
   /** Its `header` holds all the headers, up to the end of TCP's. */
-  readonly route: OffloadRoute & { readonly header: Uint8Array };
+  readonly route: (OffloadRoute & { readonly header: Uint8Array }) | EndpointRoute;
+  /** The same, for a route that has none. */
+  readonly header?: Uint8Array;
   readonly mss: number;
 }
 
 export interface MultiPacketOptions extends ControlOptions, Pick<EthernetOptions, 'checksum' | 'metadata'> {
+  readonly route?: { readonly transport: 'eth' } | EndpointRoute;
   /** Each is one whole frame. */
-  readonly packets: readonly (Sge | InlineData)[];
+  readonly packets: readonly (LocalBuffer | InlineData)[];
   /** The ConnectX-4 Lx form, whose packets are pointers of one length. */
   readonly legacy?: boolean;
 }
 
 const L2_HEADER_BYTES = 14;
 
-function sendOpcode(imm: number | undefined, invalidateRkey: number | undefined): OpcodeName {
+function sendOpcode(imm: number | undefined, invalidateRkey: RemoteKey | undefined): OpcodeName {
   if (invalidateRkey === undefined) return imm === undefined ? 'SEND' : 'SEND_IMM';
   if (imm !== undefined) throw new TypeError('give imm or invalidateRkey, not both: they share a field');
   return 'SEND_INVAL';
@@ -77,7 +81,7 @@ function send(options: SendWqeOptions): Wqe {
   const word =
     invalidateRkey === undefined
       ? integer('imm', imm === undefined ? 0 : imm)
-      : integer('invalidateRkey', invalidateRkey);
+      : rkeyOf('invalidateRkey', invalidateRkey);
   return finishWqe(draft, options, transport, Opcode[name], 0, word, streamOf(route));
 }
 
@@ -106,9 +110,11 @@ function segmentSize(value: number, name: string): number {
 }
 
 function tso(options: TsoOptions): Wqe {
+  const given = required('route', options.route) as OffloadRoute;
+  const { header = given.header } = options;
   const draft = beginWqe();
-  const transport = appendRoute(draft, 'TSO', options.route, segmentSize(options.mss, 'mss'));
-  if (required('route.header', options.route.header).length < L2_HEADER_BYTES) {
+  const transport = appendRoute(draft, 'TSO', { ...given, header }, segmentSize(options.mss, 'mss'));
+  if (required('route.header', header).length < L2_HEADER_BYTES) {
     throw new RangeError(`TSO needs a header of at least ${L2_HEADER_BYTES} bytes`);
   }
   appendGather(draft, options);
@@ -123,6 +129,7 @@ function multiPacket(options: MultiPacketOptions): Wqe {
     throw new RangeError('legacy multi-packet send takes only pointers, all of one length');
   }
   const opcode = legacy ? 'TSO' : 'ENHANCED_MPSW';
+  allowedTransport('ENHANCED_MPSW', options.route?.transport ?? 'eth');
   const draft = beginWqe();
   const mss = legacy ? segmentSize(lengths[0] as number, "a packet's length") : 0;
   appendRoute(draft, opcode, { transport: 'eth', checksum, metadata }, mss);

@@ -1,7 +1,7 @@
 /** Entries of receive queues and shared receive queues. They have no control segment. */
 
 import { integer, lookUp, requireList } from '../../base/values.js';
-import type { Sge } from '../../format/context.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import { beginDraft, draftBytes } from '../../sandbox/draft.js';
 import { appendPointer } from './data.js';
@@ -9,7 +9,7 @@ import { namesOf, within } from './limits.js';
 
 export interface ReceiveWqeOptions {
   /** Empty buffers are left out. */
-  readonly data: readonly Sge[];
+  readonly data: readonly LocalBuffer[];
   /** The queue's entry size: a power of two from 16 to 512. Default: the smallest that fits. */
   readonly stride?: number;
   /** Makes it an entry of a shared receive queue, linked to the entry with this index. */

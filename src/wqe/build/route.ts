@@ -81,6 +81,13 @@ export type OffloadRoute =
   ({ readonly transport: 'eth' } & EthernetOptions) | ({ readonly transport: 'ipoib' } & Datagram & EthernetOptions);
 export type Route = ConnectedRoute | OffloadRoute | ({ readonly transport: 'ud' } & Datagram);
 
+declare const ofEndpoint: unique symbol;
+/**
+ * What `endpoint.route` gives: nothing on RC. Its transport is known only when the program runs, so every builder takes
+ * it, and checks it then.
+ */
+export type EndpointRoute = (Route & { readonly [ofEndpoint]: true }) | undefined;
+
 const MAC_BYTES = 6;
 const GID_BYTES = 16;
 const MAX_PRIORITY = 7;

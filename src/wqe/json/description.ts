@@ -11,6 +11,7 @@ import {
   isObject,
   listOf,
   parse,
+  signed64,
   text,
   u32,
   u64,
@@ -104,7 +105,7 @@ function operation<Options>(
 
 const gather = { inline: bytes, data: listOf(piece) };
 const atomic = { remote, result: sge };
-const local = { transport };
+const local = { transport, route };
 const size = narrowed<4 | 8>(u32);
 
 const schemas: { readonly [Op in keyof Builders]: Schema<Parameters<Builders[Op]>[0]> } = {
@@ -112,14 +113,17 @@ const schemas: { readonly [Op in keyof Builders]: Schema<Parameters<Builders[Op]
   write: operation({ remote }, { route, ...gather, imm: u32 }),
   read: operation({ remote, data: listOf(sge) }, { route }),
   compareSwap: operation({ ...atomic, compare: u64, swap: u64 }, { route }),
-  fetchAdd: operation({ ...atomic, add: u64 }, { route }),
+  fetchAdd: operation({ ...atomic, add: signed64 }, { route }),
   maskedCompareSwap: operation(
     { ...atomic, size, compare: u64, swap: u64, compareMask: u64, swapMask: u64 },
     { route },
   ),
-  maskedFetchAdd: operation({ ...atomic, size, add: u64 }, { route, fieldBoundary: u64 }),
-  tso: operation({ route, mss: u32 }, gather),
-  multiPacket: operation({ packets: listOf(piece) }, { legacy: flag, checksum: ethernet.checksum, metadata: u32 }),
+  maskedFetchAdd: operation({ ...atomic, size, add: signed64 }, { route, fieldBoundary: u64 }),
+  tso: operation({ route, mss: u32 }, { ...gather, header: bytes }),
+  multiPacket: operation(
+    { packets: listOf(piece) },
+    { route, legacy: flag, checksum: ethernet.checksum, metadata: u32 },
+  ),
   localInvalidate: operation({ key: u32 }, local),
   bindWindow: operation(
     { type: narrowed<1 | 2>(u32), rkey: u32, newRkey: u32, memory: sge, access },

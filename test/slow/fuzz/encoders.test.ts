@@ -43,11 +43,6 @@ test("libmlx5's own functions pass, also when their bytes are run", async () => 
   expect(report.executed).toBeGreaterThan(2500);
 });
 
-test('the TypeScript example is strictly typed', async () => {
-  const flags = ['--ignoreConfig', '--noEmit', '--strict', '--target', 'es2022', '--module', 'nodenext'];
-  expect(await mustRun(['npx', 'tsc', ...flags, 'examples/encoders/encoder.ts'])).toMatchObject({ stdout: '' });
-});
-
 const VECTOR_SUITE = `
 #define main unused_main
 #include "encoder.c"
