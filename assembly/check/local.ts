@@ -7,6 +7,7 @@ import { KeyFlag, QueueContext } from '../records.generated';
 import { markUnpredictable, report } from '../report';
 import { pointerLength } from '../sizes';
 import { checkBuffer, localProblem, reportZeroCount } from './buffers';
+import { checkSource } from './fetches';
 import { COPY_DESTINATION } from './state';
 
 const METADATA = layout.CTRL_SIZE;
@@ -42,6 +43,7 @@ export function checkCopy(at: usize, context: QueueContext): void {
   if (!isPointer(at, SOURCE) || !isPointer(at, COPY_DESTINATION)) return;
   const length = pointerLength(at + SOURCE);
   checkBuffer(at, SOURCE, context, 0, length);
+  checkSource(at, SOURCE, context);
   checkDestination(at, context);
   if (!plainCopy) return;
 

@@ -7,6 +7,7 @@ import { ContextFlag, KeyFlag, QueueContext, SegmentRecord } from '../records.ge
 import { markUnpredictable, report, segmentAt, segmentCount } from '../report';
 import { isZeroOctoword, maskedOperandBytes, PLAIN_ATOMIC_BYTES, pointerLength, TWO_GIB } from '../sizes';
 import { checkAddressOrder, checkBuffer, reportZeroCount } from './buffers';
+import { checkRemoteTarget, checkSource } from './fetches';
 import { checkPeer, Message } from './peer';
 import { checkAddressVector, checkEthernet } from './route';
 
@@ -76,6 +77,7 @@ export function checkMessage(at: usize, context: QueueContext, shape: Shape): vo
         reportZeroCount(offset, zeroCountSlip(at, segment, segmentAt(position - 1)));
       const bytes = pointerLength(at + offset);
       checkBuffer(at, offset, context, scatters ? KeyFlag.LocalWrite : 0, bytes);
+      if (!scatters) checkSource(at, offset, context);
       length += bytes;
       pointers++;
       message.last = offset;
@@ -101,5 +103,6 @@ export function checkMessage(at: usize, context: QueueContext, shape: Shape): vo
     if (inlineBytes > context.maxInline) report(Fault.TooMuchInline, 0, inlineBytes, context.maxInline);
     if (message.length > min(context.mtu, min(context.maxMessageBytes, TWO_GIB))) checkLength(at, context, message);
   }
+  if (message.raddr !== 0 && shape !== Shape.Read) checkRemoteTarget(at, message.raddr, context, message.length);
   if ((context.flags & ContextFlag.Peer) !== 0) checkPeer(at, context, shape, message);
 }

@@ -6,6 +6,7 @@ import { Fault, OCTOWORD_BYTES, Opcode } from '../layout.generated';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { report } from '../report';
 import { blocksOf, COUNTER_MASK, pointerLength } from '../sizes';
+import { followFetches } from './fetches';
 
 const CONTROL = layout.CTRL_SIZE;
 const KEY_CONTEXT = CONTROL + layout.UMR_SIZE;
@@ -48,6 +49,7 @@ export function advanceQueue(at: usize, context: QueueContext): void {
     context.changedKeys = i32x4.splat(0);
     context.copyLength = 0;
   }
+  if (context.fetches !== 0) followFetches(at, context);
   const holdsDestination = layout.ctrlDs(at) * OCTOWORD_BYTES >= COPY_DESTINATION + layout.DATA_SIZE;
   if (changesKey(at)) {
     context.flags |= ContextFlag.Unfenced;

@@ -18,6 +18,8 @@ import { sandbox } from './sandbox.js';
 
 const { offsets, size: CONTEXT_BYTES } = records.QueueContext;
 const MAX_RECEIVE_BYTES = 512;
+/** How many ranges of READs and atomics are followed at once. */
+const FETCH_ROOM = 256;
 const COUNTER_RANGE = 0x1_0000n;
 const linkFlags = { ib: 0, roce: ContextFlag.roce };
 
@@ -55,6 +57,7 @@ export class QueueContext {
   readonly address = sandbox().allocate(CONTEXT_BYTES + MAX_RECEIVE_BYTES);
   #transport: Transport = 'rc';
   readonly #ownTables: { keys?: KeyTable; peerKeys?: KeyTable } = {};
+  #fetches = 0;
   #released = false;
 
   constructor(context: ValidationContext = {}, tables: SharedKeys = {}) {
@@ -113,6 +116,21 @@ export class QueueContext {
     this.producer = counter;
   }
 
+  /** Until the next update, WQEs are taken to be posted together, so that no READ or atomic completes between them. */
+  followFetches(): void {
+    this.#fetches ||= sandbox().allocate(FETCH_ROOM * records.FetchedRange.size);
+    this.#set('fetches', this.#fetches);
+    this.#set('fetchRoom', FETCH_ROOM);
+  }
+
+  /** Makes this a copy of `other` that shares its keys, and follows no ring. */
+  copyFrom(other: QueueContext): void {
+    const { bytes, view } = sandbox();
+    bytes.copyWithin(this.address, other.address, other.address + CONTEXT_BYTES);
+    this.#transport = other.transport;
+    this.#set('flags', view.getUint32(this.address + offsets.flags, true) & ~ContextFlag.ring);
+  }
+
   /** Gives a function that puts the counters and fences back as they are now. */
   snapshot(): () => void {
     return snapshot(this.address, CONTEXT_BYTES);
@@ -132,6 +150,7 @@ export class QueueContext {
     if (this.#released) return;
     this.#released = true;
     for (const table of Object.values(this.#ownTables)) table.release();
+    if (this.#fetches !== 0) sandbox().release(this.#fetches);
     sandbox().release(this.address);
   }
 

@@ -17,6 +17,8 @@ export class Checker {
   constructor(context: ValidationContext, inSequence = false) {
     this.#queue = new QueueContext(context);
     this.#transport = context.transport;
+    // A ring also holds WQEs between which the program waited.
+    if (inSequence && context.ring === undefined) this.#queue.followFetches();
     this.#inSequence = inSequence || context.ring !== undefined;
   }
 

@@ -70,10 +70,23 @@ export function validateSequence(wqes: Iterable<Wqe | Uint8Array>, context: Vali
   for (const wqe of wqes) all.push(wqe instanceof Wqe ? wqe : bytesOf(wqe));
   const { transport } = context;
   const queue = scratchContext(context);
+  queue.followFetches();
   return all.map((wqe) => {
     queue.transport = transport ?? transportOf(wqe) ?? guessTransport(bytesOf(wqe));
     const validation = validateIn(wqe, queue);
     advancePast(wqe.byteLength, validation.ok, queue);
+    return validation;
+  });
+}
+
+/** The same for WQEs that would be posted together to a live queue. Neither its context nor its keys change. */
+export function validateTogether(wqes: readonly (Wqe | Uint8Array)[], live: QueueContext): Validation[] {
+  const queue = scratchContext({});
+  queue.copyFrom(live);
+  queue.followFetches();
+  return wqes.map((wqe) => {
+    const validation = validateIn(wqe, queue);
+    advancePast(wqe.byteLength, false, queue);
     return validation;
   });
 }

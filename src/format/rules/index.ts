@@ -2,6 +2,7 @@ import { controlRules } from './control.js';
 import { cqeRules } from './cqe.js';
 import { dataRules } from './data.js';
 import { memoryRules } from './memory.js';
+import { orderingRules } from './ordering.js';
 import { peerRules } from './peer.js';
 import type { Fault, Rule } from './rule.js';
 import { runRules } from './run/index.js';
@@ -11,6 +12,7 @@ export const ruleTable: readonly Rule[] = [
   ...dataRules,
   ...peerRules,
   ...memoryRules,
+  ...orderingRules,
   ...cqeRules,
   ...runRules,
 ];

@@ -265,6 +265,20 @@ export function useOfCopy(copy: Wqe, transport: FuzzTransport, random: Random): 
   });
 }
 
+/** A READ, and a write that sends what it reads or changes what it reads from. */
+export function readThenWrite(transport: FuzzTransport, random: Random): Wqe[] {
+  const length = random.between(1, 64);
+  const [sink, read] = [somewhereIn(Keys.sink, length, random), somewhereIn(Keys.remote, length, random)];
+  const forwards = random.chance(0.5);
+  const data = [forwards ? sink : somewhereIn(Keys.source, length, random)];
+  const remote = forwards ? somewhereIn(Keys.remote, length, random) : read;
+  const common = { qpn, signaled: true, route: routeOf(transport) as ReliableRoute };
+  return [
+    wqe.read({ ...common, remote: read, data: [sink] }),
+    wqe.write({ ...common, fence: random.pick(['fence', true] as const), remote, data }),
+  ];
+}
+
 type Seed = (transport: FuzzTransport, random: Random) => Wqe;
 
 const seeds = {

@@ -89,6 +89,7 @@ export class CaseContext {
     const keys = new KeyTable(keysOn(fuzzCase.transport));
     this.#keys = keys;
     this.queue = new QueueContext(describe(fuzzCase, profile), { keys, peerKeys: keys });
+    this.queue.followFetches();
     this.#restoreKeys = keys.snapshot();
     this.#restoreQueue = this.queue.snapshot();
   }

@@ -46,7 +46,13 @@ export const records = {
     copyAddress: 'u64',
     /** Indexes of the last four keys changed with no fence since. */
     changedKeys: 'v128',
+    /** A ring of the last FetchedRanges with no fence since, or 0 if READs and atomics are not followed. */
+    fetches: 'usize',
+    fetchRoom: 'u32',
+    fetchCount: 'u32',
   }),
+  /** Memory that a READ or an atomic has yet to fill, or with a `responder`, that a READ has yet to read. */
+  FetchedRange: record({ responder: 'u32', key: 'u32', address: 'u64', length: 'u64' }),
   KeyTable: record({ entries: 'usize', shift: 'u32', mask: 'u32' }),
   KeyEntry: record({ key: 'u32', flags: 'u16', capacity: 'u16', start: 'u64', length: 'u64', pd: 'u32', qpn: 'u32' }),
   SegmentRecord: record({ type: 'u16', offset: 'u16', size: 'u32' }),
@@ -72,6 +78,7 @@ export const ContextFlag = {
   peerDcKey: 1 << 7,
   ring: 1 << 8,
   unfenced: 1 << 9,
+  fetching: 1 << 10,
 } as const;
 
 /** The four rights have the values of `ibv_access_flags`. */

@@ -4,15 +4,21 @@ import {
   bind,
   buffer,
   copy,
+  dci,
+  fetchAdd,
   lastOf,
   localKey,
+  PEER_BASE,
   qpn,
   type RuleCase,
+  read,
+  remote,
   rule,
   send,
   setting,
   times,
   windowKey,
+  write,
   zeros,
 } from './case.js';
 
@@ -32,6 +38,13 @@ const byPointer = Wqe.fromSegments(
   [bind.bytes.subarray(0, 128), segment('listPointer', { mkey: buffer.lkey })],
   'rc',
 ).with({ 'ctrl.ds': 9, 'umr.flags': 0 });
+const farSend = send.with({ 'data.addr': BASE + 512n });
+const farWrite = write.with({ 'data.addr': BASE + 512n });
+const writeAfterDcRead = (dctn: number) =>
+  lastOf([
+    wqe.read({ qpn, route: dci, remote, data: [buffer] }),
+    wqe.write({ qpn, route: { ...dci, dctn }, remote, inline: zeros(8) }),
+  ]);
 const useWindow = send.with({ 'data.lkey': 0xab01 });
 const useCopy = (address: bigint, fence: number) =>
   lastOf([copy, send.with({ 'data.addr': address, 'ctrl.fm': fence })]);
@@ -114,6 +127,34 @@ export const memoryCases: RuleCase[] = [
     64,
   ),
   rule('memcpy-lengths-differ', 'data[1].byte_count@48', 'unknown', setting(copy, 'data[1].byte_count'), 65, 64),
+  rule('missing-read-fence', 'ctrl.fm@11', 'success', (fm) => lastOf([read, send.with({ 'ctrl.fm': fm })]), 1, 2),
+  rule(
+    'missing-read-fence',
+    'ctrl.fm@11',
+    'success',
+    (at) => lastOf([fetchAdd, send.with({ 'data.addr': at })]),
+    BASE + 7n,
+    BASE + 8n,
+  ),
+  rule(
+    'missing-read-fence',
+    'ctrl.fm@11',
+    'success',
+    (fm) => lastOf([read, farSend.with({ 'ctrl.fm': fm }), copy]),
+    0,
+    4,
+  ),
+  rule('write-passes-read', 'ctrl.fm@11', 'success', (fm) => lastOf([read, farWrite.with({ 'ctrl.fm': fm })]), 1, 4),
+  rule(
+    'write-passes-read',
+    'ctrl.fm@11',
+    'success',
+    (at) => lastOf([read, fetchAdd.with({ 'raddr.raddr': at })]),
+    PEER_BASE + 56n,
+    PEER_BASE + 64n,
+  ),
+  rule('write-passes-read', 'ctrl.fm@11', 'success', (first) => lastOf([first, fetchAdd]), read, fetchAdd),
+  rule('write-passes-read', 'ctrl.fm@11', 'success', writeAfterDcRead, dci.dctn as number, dci.dctn + 1),
   rule('missing-memcpy-fence', 'ctrl.fm@11', 'success', (fence) => useCopy(BASE + 1024n, fence), 0, 4),
   rule('missing-memcpy-fence', 'ctrl.fm@11', 'success', (address) => useCopy(address, 0), BASE + 961n, BASE + 960n),
   rule('missing-memcpy-fence', 'ctrl.fm@11', 'success', (address) => useCopy(address, 0), BASE + 1087n, BASE + 1088n),
