@@ -1,4 +1,4 @@
-/** What the NIC says of its objects, live or in a trace. docs/guide/checking.md describes each member. */
+/** What the NIC says of its objects, live or in a trace. docs/reference/traces.md describes each member. */
 import * as v from 'valibot';
 
 const u32 = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0xffff_ffff));
@@ -15,7 +15,7 @@ export const counter = u32;
 export const site = v.optional(u32);
 
 export const eventSchemas = [
-  v.object({ kind: v.literal('process'), process: u32, pid: u32, name }),
+  v.object({ kind: v.literal('process'), process: u32, pid: u32, name, watched: flag }),
   v.object({ kind: v.literal('exit'), process: u32, damaged: flag }),
   v.object({
     kind: v.literal('queue'),
@@ -33,6 +33,14 @@ export const eventSchemas = [
     roce: flag,
     peerPort: v.optional(name),
     peerQpn: v.optional(u32),
+    gids: v.optional(u32),
+    qkey: v.optional(u32),
+    dcKey: v.optional(u64),
+    pathMtu: v.optional(u32),
+    sqPsn: v.optional(u32),
+    rqPsn: v.optional(u32),
+    maxRdAtomic: v.optional(u32),
+    maxDestRdAtomic: v.optional(u32),
   }),
   v.object({ kind: v.literal('queue-gone'), ...onQueue }),
   v.object({
@@ -64,6 +72,7 @@ export const eventSchemas = [
     counter,
     receiveWord: v.optional(u32),
     sendWord: v.optional(u32),
+    site,
   }),
   v.object({
     kind: v.literal('report'),

@@ -1,63 +1,72 @@
 /** Judges what the NIC saw, live or from a trace, and passes the findings on. It prints nothing. */
 import { explainFailure, FLUSH_SYNDROME } from '../causes/causes.js';
 import { CqeOpcode } from '../format/opcodes.js';
-import { lastReport } from '../sandbox/report.js';
-import { decodeCqe } from '../wqe/decode.js';
+import { decodeCqe, decodeReceiveIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
-import { reportedFinding } from '../wqe/findings.js';
+import { type Finding, reportedFinding } from '../wqe/findings.js';
 import { deviceFinding } from './device-findings.js';
+import { explainReceive, explainWqe, type Judged, judged, lastFindingsKind } from './entry-findings.js';
 import type { EventOf, NicEvent } from './events.js';
 import type { FindingListener, RunCounts, RunFinding } from './findings.js';
 import type { Mirror } from './mirror.js';
-import { bytesOf, type TapListener, type TappedEntry } from './tap-listener.js';
+import { bytesOf, type ReceiveFacts, type TapListener, type TappedEntry } from './tap-listener.js';
+import { Waits } from './waits.js';
 import type { WatchedQueue } from './watched-queue.js';
 
 const CQE_OPCODE_SHIFT = 4;
+const STALE_SLOT_REPORTS: ReadonlySet<string> = new Set(['slot-never-written', 'slot-lap-old']);
 
-/** Tells the sandbox's last findings from others without wording them, which takes far longer. */
-function lastFindingsKey(): string {
-  const report = lastReport();
-  let key = '';
-  for (let at = 0; at < report.faultCount; at++) key += `${report.faultAt(at)}.${report.slipAt(at)} `;
-  return key;
+export interface JudgeOptions {
+  /** Those of `--fault`, to name them when they are injected. */
+  readonly faults?: readonly { readonly text: string }[];
+  /** Words the findings of every WQE, and not only of the first with each mistake. */
+  readonly wordsRepeats?: boolean;
 }
 
 export class Judge implements TapListener {
   readonly counts: RunCounts = { wqes: 0, unchecked: 0, processes: 0 };
   /** The findings of the first WQE of each kind, process and site. */
   readonly #worded = new Map<string, readonly RunFinding[]>();
+  readonly #waits: Waits;
 
-  /** `faults` are those of `--fault`, to name them when they are injected. */
   constructor(
     private readonly listener: FindingListener,
-    private readonly faults: readonly { readonly text: string }[] = [],
-  ) {}
+    private readonly options: JudgeOptions = {},
+  ) {
+    this.#waits = new Waits(listener);
+  }
 
-  onWqe(tapped: TappedEntry): void {
-    const { queue, buffer, offset, length, counter, site } = tapped;
+  onWqe(wqe: TappedEntry): void {
+    const { queue, buffer, offset, length, counter } = wqe;
     if (queue.info.provider !== 'mlx5') {
       this.counts.unchecked++;
       return;
     }
-    this.counts.wqes++;
+    const isStale = this.#begin(wqe);
     const context = queue.contextAt(counter);
-    if (buffer.checkWqe(offset, length, context) === 0) {
-      buffer.advance(offset, context);
-      return;
+    if (buffer.checkWqe(offset, length, context) !== 0 && !isStale) {
+      this.#repeat(wqe, `send ${lastFindingsKind(queue)}`, () => this.#decodeWqe(wqe).findings);
     }
-    const kind = `${lastFindingsKey()}${queue.info.process} ${site}`;
-    const first = this.#worded.get(kind);
-    if (first) buffer.advance(offset, context);
-    const findings = first ?? this.#findingsOf(queue.decode(bytesOf(tapped), counter), queue, site || undefined);
-    this.#worded.set(kind, findings);
-    for (const finding of findings) this.listener.onFinding({ ...finding, ...queue.place, index: counter });
+    buffer.advance(offset, context);
   }
 
-  /** The slow way, for a reader that wants every WQE decoded. */
-  judgeWqe(queue: WatchedQueue, bytes: Uint8Array, counter: number, site?: number): WqeEntry {
-    this.counts.wqes++;
-    const entry = queue.decode(bytes, counter);
-    for (const finding of this.#findingsOf(entry, queue, site)) this.listener.onFinding({ ...finding, index: counter });
+  onReceive(receive: TappedEntry, { pd, header, taken: isTaken = false }: ReceiveFacts): void {
+    const { queue, buffer, offset, length } = receive;
+    if (buffer.checkReceive(offset, length, header, queue.receiveContext(pd)) === 0) return;
+    const kind = `receive ${isTaken} ${lastFindingsKind(queue)}`;
+    this.#repeat(receive, kind, () => {
+      const entry = decodeReceiveIn(bytesOf(receive), queue.receiveContext(pd), header);
+      return judged(receive, entry, explainReceive(entry, queue, isTaken)).findings;
+    });
+  }
+
+  /** As `onWqe`, for a reader that wants every WQE decoded. */
+  judgeWqe(wqe: TappedEntry): WqeEntry {
+    const isStale = this.#begin(wqe);
+    const { entry, findings } = this.#decodeWqe(wqe);
+    wqe.buffer.advance(wqe.offset, wqe.queue.contextAt(wqe.counter));
+    if (isStale) return { ...entry, findings: [] };
+    for (const finding of findings) this.listener.onFinding(finding);
     return entry;
   }
 
@@ -74,36 +83,69 @@ export class Judge implements TapListener {
 
   onEvent(event: NicEvent, mirror: Mirror): void {
     if (event.kind === 'process') this.counts.processes++;
+    else if (event.kind === 'exit') this.#waits.endProcess(event.process);
+    else if (event.kind === 'queue') this.#judgeChange(event, mirror);
+    else if (event.kind === 'queue-gone') this.#waits.end(event, 'the queue pair was destroyed');
     else if (event.kind === 'report') this.#judgeReport(event, mirror);
     else if (event.kind === 'fault') {
       const finding = deviceFinding(event, mirror.queue(event)?.info.blocks);
-      this.listener.onFinding({ ...finding, ...mirror.placeOf(event), fold: event.fault });
+      this.listener.onFinding({ ...finding, ...mirror.placeOf(event), fold: event.fault, site: event.site });
     } else if (event.kind === 'injection') {
-      const message = `injected ${this.faults[event.rule]?.text ?? 'a fault'}`;
+      const message = `injected ${this.options.faults?.[event.rule]?.text ?? 'a fault'}`;
       const detail = `, at the process's WQE ${event.wqe}`;
       this.listener.onRemark?.({ ...mirror.placeOf(event), fold: `injection ${event.rule}`, message, detail });
     }
   }
 
+  #judgeChange(info: EventOf<'queue'>, mirror: Mirror): void {
+    if (info.state !== 'rts') this.#waits.end(info, `the queue pair went to ${info.state.toUpperCase()}`);
+    const peer = mirror.find(info.peerPort, info.peerQpn);
+    if (peer) this.#tell(peer.compareWithPeer(), peer);
+  }
+
   #judgeReport(event: EventOf<'report'>, mirror: Mirror): void {
-    const { name, process, card, key, site, counter, numbers, texts } = event;
+    const { name, process, card, qpn, key, site, counter, numbers, texts } = event;
     const values = Object.entries(numbers).map(([fact, value]) => [
       fact,
       typeof value === 'string' ? BigInt(value) : value,
     ]);
-    const finding = reportedFinding(name, { ...texts, ...Object.fromEntries(values) });
-    const keyHistory = card === undefined || key === undefined ? undefined : mirror.historyOf({ process, card }, key);
-    this.listener.onFinding({ ...finding, ...mirror.placeOf(event), index: counter, fold: name, site, keyHistory });
+    const facts = { ...texts, ...Object.fromEntries(values) };
+    const place = { ...mirror.placeOf(event), index: counter };
+    const queue = card === undefined || qpn === undefined ? undefined : mirror.queue({ process, card, qpn });
+    if (queue && name === 'wait') this.#waits.update(queue.info, { place, site, facts });
+    else if (queue && name === 'wait-over') this.#waits.end(queue.info);
+    else {
+      if (STALE_SLOT_REPORTS.has(name) && queue && counter !== undefined) queue.staleSlots.add(counter);
+      const keyHistory = card === undefined || key === undefined ? undefined : mirror.historyOf({ process, card }, key);
+      this.listener.onFinding({ ...reportedFinding(name, facts), ...place, fold: name, site, keyHistory });
+    }
   }
 
-  #findingsOf(entry: WqeEntry, { place }: WatchedQueue, site: number | undefined): RunFinding[] {
-    const kind = entry.findings.map(({ rule, slip = '' }) => `${rule}/${slip}`).join(' ');
-    return entry.findings.map((finding, position) => ({
-      ...finding,
-      ...place,
-      fold: `${kind} ${position}`,
-      site,
-      entry,
-    }));
+  /** Judges the way to a WQE's peer, and says whether its slot is stale. */
+  #begin(wqe: TappedEntry): boolean {
+    const { queue } = wqe;
+    this.counts.wqes++;
+    const findings = queue.address(wqe);
+    if (findings.length > 0) this.#tell(findings, queue, wqe);
+    return queue.staleSlots.size > 0 && queue.staleSlots.delete(wqe.counter);
+  }
+
+  #tell(findings: readonly Finding[], { place }: WatchedQueue, wqe?: TappedEntry): void {
+    const where = { ...place, index: wqe?.counter, site: wqe?.site || undefined };
+    for (const finding of findings) {
+      this.listener.onFinding({ ...finding, ...where, fold: finding.message.replace(/\w*\d\w*/g, '') });
+    }
+  }
+
+  #repeat({ queue, counter, site }: TappedEntry, kind: string, word: () => readonly RunFinding[]): void {
+    const name = `${kind}${queue.info.process} ${site}`;
+    const findings = this.#worded.get(name) ?? word();
+    if (!this.options.wordsRepeats) this.#worded.set(name, findings);
+    for (const finding of findings) this.listener.onFinding({ ...finding, ...queue.place, index: counter });
+  }
+
+  #decodeWqe(wqe: TappedEntry): Judged<WqeEntry> {
+    const entry = wqe.queue.decode(bytesOf(wqe), wqe.counter);
+    return judged(wqe, entry, explainWqe(entry, wqe.queue));
   }
 }

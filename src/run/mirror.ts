@@ -2,18 +2,13 @@
 import { KeyTable } from '../sandbox/key-table.js';
 import type { EventOf, NicEvent, QueueName } from './events.js';
 import type { KeyHistory, Place } from './findings.js';
-import { WatchedQueue } from './watched-queue.js';
-
-/** A UMR may change a key's low byte. The rest is its index, which stays. */
-const KEY_INDEX_SHIFT = 8;
-/** How many of a card's deregistered keys are remembered. */
-const MAX_PAST_KEYS = 65_536;
+import { KeyHistories } from './key-histories.js';
+import { type Directory, WatchedQueue } from './watched-queue.js';
 
 interface Card {
   readonly queues: Map<number, WatchedQueue>;
   readonly keys: KeyTable;
-  readonly keysByIndex: Map<number, KeyHistory>;
-  readonly pastKeys: Map<number, KeyHistory>;
+  readonly histories: KeyHistories;
 }
 
 interface Process {
@@ -23,7 +18,8 @@ interface Process {
 
 const addressOf = (port: string | undefined, qpn: number | undefined): string => `${port}/${qpn}`;
 
-export class Mirror {
+export class Mirror implements Directory {
+  version = 0;
   readonly #processes = new Map<number, Process>();
   readonly #queuesByAddress = new Map<string, WatchedQueue>();
 
@@ -36,6 +32,7 @@ export class Mirror {
     else if (event.kind === 'queue') this.#updateQueue(event);
     else if (event.kind === 'queue-gone') this.#forgetQueue(this.#card(event), event.qpn);
     else if (event.kind === 'key' || event.kind === 'key-gone') this.#updateKey(event);
+    else this.#process(event.process);
   }
 
   clear(): void {
@@ -44,6 +41,10 @@ export class Mirror {
 
   queue({ process, card, qpn }: QueueName): WatchedQueue | undefined {
     return this.#processes.get(process)?.cards.get(card)?.queues.get(qpn);
+  }
+
+  find(port: string | undefined, qpn: number | undefined): WatchedQueue | undefined {
+    return this.#queuesByAddress.get(addressOf(port, qpn));
   }
 
   /** As much as is known of where something happened. */
@@ -55,9 +56,7 @@ export class Mirror {
 
   /** Of a key that exists, or once did. */
   historyOf(owner: Omit<QueueName, 'qpn'>, key: number): KeyHistory | undefined {
-    const { keysByIndex, pastKeys } = this.#card(owner);
-    const present = keysByIndex.get(key >>> KEY_INDEX_SHIFT);
-    return present?.key === key ? present : pastKeys.get(key);
+    return this.#card(owner).histories.find(key);
   }
 
   #process(number: number): Process {
@@ -68,43 +67,25 @@ export class Mirror {
 
   #card({ process, card }: Omit<QueueName, 'qpn'>): Card {
     const { cards } = this.#process(process);
-    const known = cards.get(card) ?? {
-      queues: new Map(),
-      keys: new KeyTable(),
-      keysByIndex: new Map(),
-      pastKeys: new Map(),
-    };
+    const known = cards.get(card) ?? { queues: new Map(), keys: new KeyTable(), histories: new KeyHistories() };
     cards.set(card, known);
     return known;
   }
 
   #updateQueue(info: EventOf<'queue'>): void {
-    const { queues, keys } = this.#card(info);
-    const owner = this.#process(info.process).info;
-    const queue = queues.get(info.qpn) ?? new WatchedQueue(info, owner, keys, (asking) => this.#peerOf(asking));
+    const { queues, keys, histories } = this.#card(info);
+    const queue =
+      queues.get(info.qpn) ?? new WatchedQueue(info, this.#process(info.process).info, keys, histories, this);
     this.#unlist(queue);
     queue.info = info;
-    queue.invalidate();
     queues.set(info.qpn, queue);
     if (info.port !== undefined) this.#queuesByAddress.set(addressOf(info.port, info.qpn), queue);
-    this.#namedBy(queue)?.invalidate();
   }
 
   #unlist(queue: WatchedQueue): void {
-    this.#namedBy(queue)?.invalidate();
+    this.version++;
     const address = addressOf(queue.info.port, queue.info.qpn);
     if (this.#queuesByAddress.get(address) === queue) this.#queuesByAddress.delete(address);
-  }
-
-  #namedBy({ info }: WatchedQueue): WatchedQueue | undefined {
-    return this.#queuesByAddress.get(addressOf(info.peerPort, info.peerQpn));
-  }
-
-  /** Only two queue pairs that name each other are known to talk. */
-  #peerOf(queue: WatchedQueue): WatchedQueue | undefined {
-    const peer = this.#namedBy(queue);
-    const named = peer && this.#namedBy(peer);
-    return named === queue ? peer : undefined;
   }
 
   #forgetQueue({ queues }: Card, qpn: number): void {
@@ -116,22 +97,11 @@ export class Mirror {
   }
 
   #updateKey(event: EventOf<'key' | 'key-gone'>): void {
-    const { keys, keysByIndex, pastKeys } = this.#card(event);
-    const { key, process } = event;
-    const index = key >>> KEY_INDEX_SHIFT;
-    const previous = keysByIndex.get(index);
-    const history = { key, process, isDeregistered: false, registered: previous?.registered ?? event.site };
-    if (previous) keys.delete(previous.key);
-    keysByIndex.delete(index);
-    pastKeys.delete(key);
-    if (event.kind === 'key') {
-      keys.set({ ...event, kind: event.type, address: BigInt(event.address), length: BigInt(event.length) });
-      keysByIndex.set(index, history);
-      return;
-    }
-    pastKeys.set(key, { ...history, isDeregistered: true, deregistered: event.site });
-    if (pastKeys.size < 2 * MAX_PAST_KEYS) return;
-    for (const oldest of [...pastKeys.keys()].slice(0, MAX_PAST_KEYS)) pastKeys.delete(oldest);
+    const { keys, histories } = this.#card(event);
+    const previous = histories.apply(event);
+    if (previous !== undefined) keys.delete(previous);
+    if (event.kind === 'key-gone') return;
+    keys.set({ ...event, kind: event.type, address: BigInt(event.address), length: BigInt(event.length) });
   }
 
   #forgetProcess(number: number): void {

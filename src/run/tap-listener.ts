@@ -16,10 +16,22 @@ export interface TappedEntry {
   site: number;
 }
 
+/** The types of segment that a receive WQE may start with, in the order of ReceiveEntry::Header in the NIC. */
+export const RECEIVE_HEADERS = ['data', 'receiveSignature', 'srqNext'] as const;
+
+export interface ReceiveFacts {
+  /** The protection domain of the queue that holds it. */
+  readonly pd: number;
+  readonly header: (typeof RECEIVE_HEADERS)[number];
+  /** It is shown for a second time, because a message has found its key unusable. */
+  readonly taken?: boolean;
+}
+
 export interface TapListener {
   /** `mirror` has already taken the event in. */
   onEvent(event: NicEvent, mirror: Mirror): void;
   onWqe(entry: TappedEntry): void;
+  onReceive(entry: TappedEntry, facts: ReceiveFacts): void;
   onCqe(entry: TappedEntry): void;
   /** All that has come so far has been passed on. */
   onPause?(): void;

@@ -27,7 +27,7 @@ export interface Watch {
 export function startWatching(options: WatchOptions): Watch {
   const trace = options.trace === undefined ? undefined : new TraceWriter(options.trace);
   const printer = new Printer(options);
-  const judge = options.check ? new Judge(printer, options.faults) : undefined;
+  const judge = options.check ? new Judge(printer, { faults: options.faults }) : undefined;
   const tap = new Tap([trace, judge].filter((listener) => listener !== undefined));
   return {
     settings: { tap: tap.name, tap_completions: trace ? 'all' : 'failed' },

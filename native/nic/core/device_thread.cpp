@@ -83,7 +83,9 @@ int DeviceThread::Wake() {
   const int error = pthread_create(&thread, nullptr, main, this);
   pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   started_ = error == 0;
-  return started_ ? pthread_detach(thread) : error;
+  if (!started_) return error;
+  pthread_getcpuclockid(thread, &cpu_clock_.emplace());
+  return pthread_detach(thread);
 }
 
 void DeviceThread::Rouse() {

@@ -2,7 +2,10 @@
 // device's own thread does the rest: it serves peers and timers, and looks for doorbells that nobody announced.
 #pragma once
 
+#include <time.h>
+
 #include <atomic>
+#include <optional>
 
 #include "nic/core/descriptor.h"
 #include "nic/core/device_lock.h"
@@ -34,6 +37,9 @@ class DeviceThread {
 
   bool stepped() const { return stepped_; }
   void SetStepped(bool stepped) { stepped_ = stepped; }
+
+  // Counts the processor time of the thread, once it has started.
+  std::optional<clockid_t> cpu_clock() const { return cpu_clock_; }
 
   // Starts the thread or cuts its sleep short, unless the device is stepped. Returns 0 or an errno.
   int Wake();
@@ -77,6 +83,7 @@ class DeviceThread {
   Engine& engine_;
   Descriptor alarm_;
   bool started_ = false;
+  std::optional<clockid_t> cpu_clock_;
   bool stepped_ = false;
 
   // The thread's own state. It looks for doorbells ever more rarely as `expected_since_` recedes.

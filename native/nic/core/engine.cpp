@@ -105,6 +105,14 @@ void Engine::Audit() {
   for (const Adapter* adapter : adapters_) {
     for (const auto& [number, qp] : adapter->queue_pairs) qp->Audit();
   }
+  observers.Tell(&Observer::OnAudit);
+}
+
+void Engine::Introduce(Observer& observer) const {
+  for (const Adapter* adapter : adapters_) {
+    adapter->keys.ForEach([&](const Key& key) { observer.OnKey(key, Change::kUpdated); });
+    for (const auto& [number, qp] : adapter->queue_pairs) observer.OnQueuePair(*qp, Change::kUpdated);
+  }
 }
 
 QueuePair* Engine::FindQueuePair(const Address& address, uint32_t qpn) const {

@@ -46,6 +46,9 @@ class Engine {
   bool needs_polling() const;
   // Has every queue pair look for mistakes that only show when nothing happens.
   void Audit();
+  // Tells an observer that comes late of the keys and queue pairs that exist.
+  void Introduce(Observer& observer) const;
+  QueuePair* FindQueuePair(const Address& address, uint32_t qpn) const;
 
   // For links. These accept any bytes.
   void Deliver(const Request& request, Payload payload);
@@ -96,7 +99,6 @@ class Engine {
   bool Poll();
   bool RunReady();
   bool ExpireTimers(Nanoseconds now, bool only_bounded);
-  QueuePair* FindQueuePair(const Address& address, uint32_t qpn) const;
   bool IsRemote(const Address& address) const { return link_ && NodeOf(address) != node_; }
 
   uint32_t node_ = 1;

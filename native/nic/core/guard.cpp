@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "nic/core/signals.h"
+#include "nic/core/valgrind.h"
 
 // Present only under ThreadSanitizer, which cannot see the doorbells and owner bits that order a card's accesses.
 extern "C" {
@@ -119,6 +120,8 @@ bool GuardedCopy(void* target, const void* source, size_t bytes) {
 bool IsMapped(uint64_t address, uint64_t bytes) {
   const uint64_t slack = address % static_cast<uint64_t>(getpagesize());
   if (address == slack || address + bytes < address || bytes > INT64_MAX) return false;
+  // The rest of the first page may be memory that the program has freed, or never set.
+  const valgrind::Unwatched unwatched;
   return msync(HostPointer(address - slack), bytes + slack, MS_ASYNC) == 0;
 }
 

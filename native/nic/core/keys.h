@@ -85,6 +85,13 @@ class KeyTable {
   uint32_t Add(Key* key);
   void Remove(uint32_t value);
 
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const Slot& slot : slots_) {
+      if (slot.key != nullptr) visit(*slot.key);
+    }
+  }
+
   // Ignores the tag byte, as a UMR does.
   Key* FindByIndex(uint32_t value) const {
     const uint32_t index = value >> kKeyIndexShift;

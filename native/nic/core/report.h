@@ -1,7 +1,7 @@
 // How any part of the NIC says what it saw: a stable name, and facts. It passes no verdict. A row of the rule table in
 // src/format/rules/run/ words the report and gives it a severity.
 //
-//   Report("post-not-ready").On(qp).Text("state", "INIT").Send();
+//   Report("post-not-ready").On(qp).Number("state", qp.state()).Send();
 #pragma once
 
 #include <cstdint>

@@ -24,6 +24,8 @@ class Requester {
   // Drops all work, with no completions.
   void Reset();
   bool idle() const { return oldest_ == nullptr; }
+  // The first work that waits for more than its completion, if there is any.
+  const Work* oldest_unfinished() const { return undone_; }
 
   // The scheduler's note of when this queue pair is due its next turn.
   Nanoseconds held_until = kNever;
@@ -35,6 +37,7 @@ class Requester {
   bool FetchRung();
   bool Fetch(bool header_only);
   bool Issue(Work& work);
+  void AnnounceTurn(Work& work);
   void Start(Work& work);
   bool MustWaitForEarlier(const Work& work) const;
   void Retire();

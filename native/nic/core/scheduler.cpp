@@ -6,6 +6,11 @@
 
 namespace wqekit::nic {
 
+void Scheduler::Remove(const Policy& policy) {
+  policies_.erase(std::find(policies_.begin(), policies_.end(), &policy));
+  Reconsider();
+}
+
 void Scheduler::SetSchedule(std::unique_ptr<Policy> schedule) {
   policies_.erase(std::remove(policies_.begin(), policies_.end(), schedule_.get()), policies_.end());
   schedule_ = std::move(schedule);

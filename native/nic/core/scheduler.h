@@ -54,6 +54,7 @@ class Scheduler {
   explicit Scheduler(Engine& engine) : engine_(engine) {}
 
   void Add(Policy& policy) { policies_.push_back(&policy); }
+  void Remove(const Policy& policy);
   // Replaces the one policy that the user chooses. Null is the in-order schedule.
   void SetSchedule(std::unique_ptr<Policy> schedule);
   const Policy* schedule() const { return schedule_.get(); }

@@ -118,6 +118,10 @@ struct WorkState {
   // Only on a DC initiator that has streams.
   uint32_t stream = kNoStream;
   Plan plan;
+  // False if it fails only because this device does not run it.
+  bool is_modelled = true;
+  // The stack that posted it. See Sites.
+  uint32_t site = 0;
 
   // The requester's progress. `verdict` is the last refusal, for cards that tell more of them apart than verbs does.
   Verdict verdict = Verdict::kAcknowledged;
@@ -129,6 +133,7 @@ struct WorkState {
   uint32_t remainder_bytes_done = 0;
   bool remainder_refused = false;
   bool has_strict_key = false;
+  bool has_had_turn = false;
   bool prepared = false;
   bool all_sent = false;
   struct Work* next = nullptr;

@@ -104,8 +104,11 @@ int Ring(const void* queue_pair, Call call) {
     });
   }
   const int result = call();
-  ErrorUnderLock([] {
-    if (NeedsHooks()) Nic::Get().thread.RunAfterPost();
+  ErrorUnderLock([&] {
+    if (!NeedsHooks()) return;
+    const QueuePair* const refuser = result == 0 ? nullptr : directory.Find<QueuePair>(queue_pair);
+    if (refuser != nullptr) refuser->engine.observers.Tell(&Observer::OnPostRefused, *refuser);
+    Nic::Get().thread.RunAfterPost();
   });
   return result;
 }

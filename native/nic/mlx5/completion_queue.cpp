@@ -164,6 +164,12 @@ void CompletionQueue::PutData(Entry& entry, const uint8_t* data, uint32_t bytes)
   entry.cqe.op_own |= small ? MLX5_INLINE_SCATTER_32 : MLX5_INLINE_SCATTER_64;
 }
 
+uint32_t CompletionQueue::consumed() const {
+  uint32_t recorded = consumed_;
+  ReadRecord(record_ + kConsumerWord, recorded);
+  return recorded;
+}
+
 uint32_t CompletionQueue::Unconsumed(uint32_t consumed) const { return (produced_ - consumed) & kNumberMask; }
 
 bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solicited) {

@@ -39,6 +39,11 @@ class CompletionQueue : public nic::CompletionQueue {
 
   // How much of a message fits inside one entry.
   uint32_t data_room() const { return ring_.entry_bytes / 2; }
+  uint32_t entries() const { return ring_.count; }
+  // How many entries have been written, and how many the consumer record says have been read.
+  uint32_t produced() const { return produced_; }
+  uint32_t consumed() const;
+  bool is_armed() const { return arming_ != Arming::kNone; }
   void Resize(Ring ring);
   // Call it once the queue's events have somewhere to go.
   void ListenForArming();

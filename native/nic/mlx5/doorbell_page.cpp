@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nic/core/report.h"
 #include "nic/mlx5/card.h"
 #include "nic/mlx5/completion_queue.h"
 #include "nic/mlx5/queue_pair.h"
@@ -109,8 +110,24 @@ void DoorbellPage::WakeSenders() {
 void DoorbellPage::ShowToObserver(uint64_t doorbell) const {
   mlx5_wqe_ctrl_seg control{};
   std::memcpy(&control, &doorbell, sizeof doorbell);
-  auto* qp = static_cast<QueuePair*>(card_.queue_pairs.Find(ControlOf(control).qpn));
-  if (qp != nullptr) qp->AuditDoorbell(ControlOf(control));
+  const Control named = ControlOf(control);
+  auto* qp = static_cast<QueuePair*>(card_.queue_pairs.Find(named.qpn));
+  if (qp != nullptr && qp->rings().page.get() == this) return qp->AuditDoorbell(named);
+  if (qp != nullptr && qp->rings().is_devx) return qp->AuditOtherPage(*this);
+  // A doorbell that is written as two halves may be seen before the one that has the number.
+  if (doorbell >> 32 == kSilence >> 32) return;
+  const auto is_on_page = [this](uint32_t qpn) {
+    return std::any_of(senders_.begin(), senders_.end(),
+                       [qpn](const Sender& sender) { return sender.qp->number == qpn; });
+  };
+  // Each word in host order, or all eight bytes.
+  const bool is_swapped = is_on_page(control.qpn_ds >> 8) || is_on_page(control.opmod_idx_opcode >> 8);
+  Report("stray-doorbell")
+      .On(card_)
+      .Site(card_.engine.sites.ringing)
+      .Number("qpn", named.qpn)
+      .Number("swapped", is_swapped)
+      .Send();
 }
 
 }  // namespace wqekit::nic::mlx5

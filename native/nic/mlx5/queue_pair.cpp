@@ -28,14 +28,14 @@ QueuePair::QueuePair(Adapter& owner, Setup requested, Rings rings)
 }
 
 QueuePair::~QueuePair() {
-  if (!rings_.page) return;
   // A program that gives up on a stalled queue may not wait for two audits.
-  if (!engine.observers.empty()) {
+  if (rings_.page && !engine.observers.empty()) {
     rings_.page->Poll();
     Audit();
     Audit();
   }
-  rings_.page->Detach(*this);
+  engine.observers.Tell(&Observer::OnClosing, *this);
+  if (rings_.page) rings_.page->Detach(*this);
 }
 
 bool QueuePair::ReadSendRecord(uint16_t& counter) const {
@@ -49,7 +49,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
   // The library clears the record only after the reset has returned.
   if (state() == IBV_QPS_RESET) return false;
   if (counter == announced_) return true;
-  announced_ = counter;
+  engine.observers.Tell(&Observer::OnRung, *this, std::exchange(announced_, counter), counter);
   rung_early_.reset();
   if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
     engine.ReportFault(*this, Fault::kSendRingOverrun, counter);
@@ -65,7 +65,9 @@ void QueuePair::OnStateChange() {
     if (streams) streams->RecoverAll();
     if (!rings_.page) return;
     // A doorbell still on the page is from before the reset.
+    is_resetting_ = true;
     rings_.page->Poll();
+    is_resetting_ = false;
     rings_.page->Resynchronize(*this);
   } else if (state() == IBV_QPS_ERR) {
     ReadSendRecord(announced_);
@@ -73,9 +75,9 @@ void QueuePair::OnStateChange() {
 }
 
 // Returns how many blocks the WQE claims. It goes on from the ring's last block to its first.
-uint32_t QueuePair::CopyWqe(Work& work, uint32_t available_blocks, bool header_only) const {
+uint32_t QueuePair::CopyWqe(uint16_t counter, Work& work, uint32_t available_blocks, bool header_only) const {
   const auto copy_block = [&](uint32_t block) {
-    const size_t slot = (fetched_ + block) & (rings_.send_block_count - 1);
+    const size_t slot = (counter + block) & (rings_.send_block_count - 1);
     std::memcpy(work.wqe + block * kBlockBytes, rings_.send_blocks + slot * kBlockBytes, kBlockBytes);
   };
   uint32_t blocks = 1;
@@ -98,35 +100,39 @@ bool QueuePair::HasBadSignature(const Work& work) const {
   return sum != UINT8_MAX;
 }
 
-bool QueuePair::FetchSend(Work& work, bool header_only) {
-  const uint32_t available = static_cast<uint16_t>(announced_ - fetched_);
-  if (available == 0) return false;
-  const uint32_t blocks = CopyWqe(work, available, header_only);
+uint32_t QueuePair::ReadWqe(uint16_t counter, uint32_t available, Work& work, bool header_only) const {
+  const uint32_t blocks = CopyWqe(counter, work, available, header_only);
   const Control control = ControlAt(work.wqe);
-  work.tag = fetched_;
+  work.tag = counter;
   work.opcode = control.opcode;
   work.signaled = control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE;
   work.reports_flush = (control.fm_ce_se & kCompletionMask) != kCompletionOnFirstError;
-  fetched_ = static_cast<uint16_t>(fetched_ + std::min(blocks, available));
-  if (header_only) return true;
+  if (header_only) return std::min(blocks, available);
 
   work.wqe_bytes = std::min(control.octowords * kOctoword, available * kBlockBytes);
   work.completion_data_limit = rings_.send_completion_data_limit;
   if (blocks > available || (rings_.has_signatures && HasBadSignature(work))) {
     work.status = IBV_WC_LOC_QP_OP_ERR;
-    return true;
+    return std::min(blocks, available);
   }
   const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey, rings_.runs_waits}, work);
   work.status = parsed.status;
-  if (work.opcode == kOpcodeWait && work.status == IBV_WC_SUCCESS && MustWait(*this, work)) {
-    // It stays in the ring, and so does everything behind it.
-    fetched_ = static_cast<uint16_t>(work.tag);
-    return false;
-  }
+  work.is_modelled = parsed.modelled;
   const bool is_too_long = log_max_message_bytes != 0 && work.segments.bytes() > uint64_t{1} << log_max_message_bytes;
   if (is_too_long && work.status == IBV_WC_SUCCESS) work.status = IBV_WC_LOC_LEN_ERR;
   if (streams) work.stream = control.stream;
-  if (!parsed.modelled) engine.ReportFault(*this, Fault::kNotModelled);
+  return blocks;
+}
+
+bool QueuePair::FetchSend(Work& work, bool header_only) {
+  const uint32_t available = static_cast<uint16_t>(announced_ - fetched_);
+  if (available == 0) return false;
+  const uint32_t blocks = ReadWqe(fetched_, available, work, header_only);
+  // A WAIT stays in the ring, and so does everything behind it.
+  const bool is_wait = !header_only && work.opcode == kOpcodeWait && work.status == IBV_WC_SUCCESS;
+  if (is_wait && MustWait(*this, work)) return false;
+  fetched_ = static_cast<uint16_t>(fetched_ + blocks);
+  if (!work.is_modelled) engine.ReportFault(*this, Fault::kNotModelled);
   return true;
 }
 
@@ -179,32 +185,23 @@ void QueuePair::Audit() {
   Report("doorbell-before-record").On(*this).Number("counter", counter).Send();
 }
 
-bool QueuePair::AuditPage(const DoorbellPage& page) {
-  if (!rings_.page || rings_.page.get() == &page) return true;
-  // libmlx5 always has the right page, so on its queues this is the doorbell of a WQE with a wrong number.
-  if (rings_.is_devx && !std::exchange(rung_elsewhere_, true)) {
-    Report("doorbell-on-other-page")
-        .On(*this)
-        .Number("page", page.number())
-        .Number("ownPage", rings_.page->number())
-        .Send();
-  }
-  return false;
+void QueuePair::AuditOtherPage(const DoorbellPage& page) {
+  if (!rings_.page || std::exchange(rung_elsewhere_, true)) return;
+  Report report("doorbell-on-other-page");
+  report.On(*this).Site(post_site).Number("page", page.number()).Number("ownPage", rings_.page->number()).Send();
 }
 
 void QueuePair::AuditDoorbell(const Control& control) {
+  if (state() < IBV_QPS_RTS && !is_resetting_) {
+    return Report("post-not-ready").On(*this).Site(post_site).Number("state", state()).Send();
+  }
   uint16_t counter;
   // GPU libraries ring with the next index and no size.
   if (state() != IBV_QPS_RTS || control.octowords == 0 || !ReadSendRecord(counter)) return;
   const uint16_t ahead = control.index - counter;
   if (counter != announced_ || ahead >= rings_.send_block_count) return;
-  const auto meant = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
   // DOCA GPUNetIO sends a WQE by BlueFlame, then writes the record, and then rings again.
-  if (rings_.is_devx) {
-    rung_early_ = meant;
-  } else {
-    engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, meant);
-  }
+  rung_early_ = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
 }
 
 bool QueuePair::PresetCounters(uint32_t send, uint32_t receive) {

@@ -39,10 +39,14 @@ class QueuePair : public nic::QueuePair {
 
   // Some queue pair on the page was rung, and this one's record holds `counter`. False if the record is ignored.
   bool OnDoorbell(uint16_t counter);
-  // A doorbell on `page` named this queue pair. False if a card would ignore it there.
-  bool AuditPage(const DoorbellPage& page);
+  // A doorbell named this queue pair, on a page that is not its own.
+  void AuditOtherPage(const DoorbellPage& page);
   // A doorbell named this queue pair, and this WQE.
   void AuditDoorbell(const Control& control);
+
+  // Reads and parses the WQE at `counter`, of the `available` blocks that were rung, and changes nothing. Returns how
+  // many of them it takes.
+  uint32_t ReadWqe(uint16_t counter, uint32_t available, Work& work, bool header_only = false) const;
 
   const Rings& rings() const { return rings_; }
 
@@ -53,7 +57,7 @@ class QueuePair : public nic::QueuePair {
  private:
   void OnStateChange() override;
   bool ReadSendRecord(uint16_t& counter) const;
-  uint32_t CopyWqe(Work& work, uint32_t available_blocks, bool header_only) const;
+  uint32_t CopyWqe(uint16_t counter, Work& work, uint32_t available_blocks, bool header_only) const;
   bool HasBadSignature(const Work& work) const;
 
   Rings rings_;
@@ -66,6 +70,7 @@ class QueuePair : public nic::QueuePair {
   // What the record had yet to say at a doorbell, until a later doorbell finds that it has moved.
   std::optional<uint16_t> rung_early_;
   bool rung_elsewhere_ = false;
+  bool is_resetting_ = false;
 };
 
 }  // namespace wqekit::nic::mlx5

@@ -17,12 +17,16 @@ uint16_t ReceiveRing::Waiting() const {
   return count != 0 && ReadRecord(record, posted) ? static_cast<uint16_t>(posted - consumed) : 0;
 }
 
+bool ReceiveRing::Copy(uint32_t index, uint8_t* bytes) const {
+  return GuardedCopy(bytes, entries + size_t{index & (count - 1)} * stride, stride);
+}
+
 uint16_t ReceiveRing::Read(uint32_t index, uint32_t header_bytes, ReceiveWork& work) const {
   work.status = IBV_WC_SUCCESS;
   work.completion_data_limit = kMaxCompletionData;
   work.segments.Clear();
   uint8_t bytes[kMaxReceiveWqeBytes];
-  if (!GuardedCopy(bytes, entries + size_t{index & (count - 1)} * stride, stride)) {
+  if (!Copy(index, bytes)) {
     work.status = IBV_WC_LOC_QP_OP_ERR;
     return 0;
   }
@@ -38,12 +42,21 @@ uint16_t ReceiveRing::Read(uint32_t index, uint32_t header_bytes, ReceiveWork& w
   return be16toh(header.next_wqe_index);
 }
 
+uint32_t SharedReceiveQueue::header_bytes() const {
+  return order_ == Order::kBasicCyclic ? 0 : sizeof(mlx5_wqe_srq_next_seg);
+}
+
+uint32_t SharedReceiveQueue::After(uint32_t index) const {
+  ReceiveWork work;
+  return (order_ == Order::kLinkedList ? ring_.Read(index, header_bytes(), work) : index + 1) & (ring_.count - 1);
+}
+
 uint32_t SharedReceiveQueue::Fetch(ReceiveWork& work) {
   const uint16_t waiting = ring_.Waiting();
   if (waiting == 0) return 0;
   ++ring_.consumed;
   work.tag = head_;
-  const uint16_t link = ring_.Read(head_, order_ == Order::kBasicCyclic ? 0 : sizeof(mlx5_wqe_srq_next_seg), work);
+  const uint16_t link = ring_.Read(head_, header_bytes(), work);
   head_ = (order_ == Order::kLinkedList ? link : head_ + 1) & (ring_.count - 1);
   return waiting;
 }

@@ -11,6 +11,8 @@ struct ReceiveRing {
 
   // How many WQEs the record says are waiting.
   uint16_t Waiting() const;
+  // Copies the `stride` bytes of entry `index`. False if the ring has gone.
+  bool Copy(uint32_t index, uint8_t* bytes) const;
   // Reads entry `index`, whose data segments start after `header_bytes`. Returns the index that its header links to.
   uint16_t Read(uint32_t index, uint32_t header_bytes, ReceiveWork& work) const;
 
@@ -34,6 +36,12 @@ class SharedReceiveQueue : public nic::SharedReceiveQueue {
 
   SharedReceiveQueue(Adapter& owner, Setup requested, ReceiveRing ring, Order order)
       : nic::SharedReceiveQueue(owner, std::move(requested)), ring_(ring), order_(order) {}
+
+  const ReceiveRing& ring() const { return ring_; }
+  uint32_t header_bytes() const;
+  // The entry that is taken next, and the one after `index`.
+  uint32_t head() const { return head_; }
+  uint32_t After(uint32_t index) const;
 
  private:
   uint32_t Fetch(ReceiveWork& work) override;

@@ -56,7 +56,10 @@ class Source {
 
   bool AddExitTo(Output& output) const {
     const char* event = damaged_ ? kDamageEvent : kExitEvent;
-    return output.Add({Kind::kEvent, static_cast<uint16_t>(std::strlen(event)), number_, 0, 0, 0}, event);
+    RecordHeader header{};
+    header.body_bytes = static_cast<uint16_t>(std::strlen(event));
+    header.process = number_;
+    return output.Add(header, event);
   }
 
  private:
@@ -76,7 +79,7 @@ class Source {
     if (damaged_ || ring_.available() == 0) return;
     std::memcpy(&next_, ring_.next(), sizeof next_);
     next_.process = number_;
-    damaged_ = next_.kind > Kind::kCqe || next_.body_bytes > kMaxBodyBytes ||
+    damaged_ = next_.kind > Kind::kReceive || next_.body_bytes > kMaxBodyBytes ||
                RecordBytes(next_.body_bytes) > ring_.available();
     has_next_ = !damaged_;
   }

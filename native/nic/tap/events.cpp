@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "nic/core/report.h"
+#include "nic/kernel/transitions.h"
 #include "nic/mlx5/queue_pair.h"
 
 namespace wqekit::nic::tap {
@@ -61,6 +62,16 @@ const mlx5::QueuePair::Rings* RingsOf(const QueuePair& qp) {
   return own == nullptr ? nullptr : &own->rings();
 }
 
+void DescribeConnection(const QueuePair& qp, JsonObject& event) {
+  constexpr uint32_t kPsnMask = 0xffffff;
+  const Attributes& attributes = qp.attributes;
+  event.Text("peerPort", NameOf(qp.peer)).Number("peerQpn", attributes.dest_qp_num);
+  if (attributes.path_mtu != 0) event.Number("pathMtu", 128u << attributes.path_mtu);
+  event.Number("rqPsn", attributes.rq_psn & kPsnMask).Number("maxDestRdAtomic", attributes.max_dest_rd_atomic);
+  if (qp.state() == IBV_QPS_RTR) return;
+  event.Number("sqPsn", attributes.sq_psn & kPsnMask).Number("maxRdAtomic", attributes.max_rd_atomic);
+}
+
 }  // namespace
 
 bool IsMlx5(const QueuePair& qp) { return RingsOf(qp) != nullptr; }
@@ -69,6 +80,7 @@ std::string ProcessEvent() {
   return Event("process")
       .Number("pid", static_cast<uint64_t>(getpid()))
       .Text("name", program_invocation_short_name)
+      .Flag("watched", true)
       .End();
 }
 
@@ -84,15 +96,19 @@ std::string QueueEvent(const QueuePair& qp, Change change) {
   if (qp.port == nullptr) return event.End();
   event.Text("port", NameOf(qp.port->address)).Number("mtu", kMtuBytes);
   event.Flag("roce", qp.port->address.network == Network::kEthernet);
-  const bool has_peer = qp.state() >= IBV_QPS_RTR && (qp.service() == Service::kRc || qp.service() == Service::kUc);
-  if (has_peer) event.Text("peerPort", NameOf(qp.peer)).Number("peerQpn", qp.attributes.dest_qp_num);
+  event.Number("gids", GidCountOf(*qp.port));
+  if (qp.service() == Service::kUd) event.Number("qkey", qp.attributes.qkey);
+  if (qp.service() == Service::kDcTarget) event.Wide("dcKey", qp.dc_access_key);
+  const bool has_peer = IsConnected(qp.service()) || qp.service() == Service::kXrcTarget;
+  if (has_peer && qp.state() >= IBV_QPS_RTR) DescribeConnection(qp, event);
   return event.End();
 }
 
 std::string KeyEvent(const Key& key, Change change) {
-  if (change == Change::kDestroyed) return Event("key-gone", key.adapter).Number("key", key.value).End();
-  JsonObject event = Event("key", key.adapter);
-  event.Number("key", key.value).Text("type", kKeyKindNames[static_cast<size_t>(key.kind)]).Flag("free", key.is_free);
+  JsonObject event = Event(change == Change::kDestroyed ? "key-gone" : "key", key.adapter);
+  event.Number("key", key.value).Site("site", key.adapter.engine.sites.Current());
+  if (change == Change::kDestroyed) return event.End();
+  event.Text("type", kKeyKindNames[static_cast<size_t>(key.kind)]).Flag("free", key.is_free);
   event.Wide("address", key.start).Wide("length", key.length).Raw("access", RightsOf(key.access));
   if (key.pd) event.Number("pd", key.pd->number);
   if (key.bound_qpn != kAnyQueuePair) event.Number("qpn", key.bound_qpn);
@@ -102,7 +118,7 @@ std::string KeyEvent(const Key& key, Change change) {
 
 std::string FaultEvent(const QueuePair& qp, Fault fault, uint32_t counter) {
   JsonObject event = Event("fault", qp);
-  event.Text("fault", NameOf(fault)).Number("counter", counter);
+  event.Text("fault", NameOf(fault)).Number("counter", counter).Site("site", qp.post_site);
   const auto* rings = RingsOf(qp);
   uint32_t receive_word;
   uint32_t send_word;

@@ -16,7 +16,7 @@ class Recorder {
 
   // Waits while the ring is full, since a WQE that is not checked would pass for a sound one.
   void Write(RecordHeader header, const void* body, size_t bytes);
-  void WriteEvent(const std::string& json) { Write({Kind::kEvent, 0, 0, 0, 0, 0}, json.data(), json.size()); }
+  void WriteEvent(const std::string& json) { Write({}, json.data(), json.size()); }
 
  private:
   Descriptor socket_;

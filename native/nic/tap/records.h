@@ -16,6 +16,7 @@ enum class Kind : uint16_t {
   kEvent,
   kWqe,
   kCqe,
+  kReceive,
 };
 
 struct RecordHeader {
@@ -30,8 +31,11 @@ struct RecordHeader {
   // By the monotonic clock, which all processes share.
   uint64_t time;
   // For a WQE: the number of the stack that posted it, or 0.
-  uint32_t site = 0;
-  uint32_t reserved = 0;
+  uint32_t site;
+  // For a receive WQE: ReceiveEntry's members.
+  uint32_t pd : 24;
+  uint32_t header : 7;
+  uint32_t is_taken : 1;
 };
 
 constexpr size_t RecordBytes(size_t body_bytes) {

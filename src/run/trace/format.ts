@@ -1,4 +1,4 @@
-/** A trace is JSON Lines, and its first line says so. docs/guide/checking.md describes the rest. */
+/** A trace is JSON Lines, and its first line says so. docs/reference/traces.md describes the rest. */
 export const TRACE_FORMAT = 'wqekit-trace';
 export const TRACE_VERSION = 1;
 

@@ -4,12 +4,14 @@ import { InputError } from '../../base/errors.js';
 import { fromHex } from '../../base/hex.js';
 import { type DumpEntry, explained } from '../../dump/entries.js';
 import type { Origin, Problem } from '../../dump/found.js';
+import { EntryBuffer } from '../../sandbox/entry-buffer.js';
 import { decodeCqe } from '../../wqe/decode.js';
 import type { Finding } from '../../wqe/findings.js';
 import { counter, eventSchemas, onQueue, type QueueName, site } from '../events.js';
 import { describePlace, describeProcess } from '../findings.js';
 import { Judge } from '../judge.js';
 import { Mirror } from '../mirror.js';
+import { RECEIVE_HEADERS, type TappedEntry } from '../tap-listener.js';
 import type { WatchedQueue } from '../watched-queue.js';
 import { isTraceHeader, TRACE_VERSION } from './format.js';
 
@@ -18,6 +20,16 @@ const hex = v.pipe(v.string(), v.maxLength(MAX_HEX_DIGITS));
 
 const rowSchemas = [
   v.object({ kind: v.literal('wqe'), ...onQueue, counter, site, hex }),
+  v.object({
+    kind: v.literal('receive'),
+    ...onQueue,
+    counter,
+    pd: counter,
+    header: v.picklist(RECEIVE_HEADERS),
+    taken: v.optional(v.boolean()),
+    site,
+    hex,
+  }),
   v.object({ kind: v.literal('cqe'), ...onQueue, hex }),
   ...eventSchemas,
 ] as const;
@@ -46,14 +58,18 @@ class Replay {
   readonly #mirror = new Mirror();
   readonly #running = new Set<number>();
   #line = 0;
-  readonly #judge = new Judge({
-    onFinding: ({ rule, severity, field, offset, message, entry, ...place }) => {
-      // A finding in a WQE's bytes comes with its entry.
-      if (entry) return;
-      const located = `line ${this.#line}, ${describePlace(place)}: ${message}`;
-      this.listeners.onRingFinding({ rule, severity, field, offset, message: located });
+  readonly #judge = new Judge(
+    {
+      onFinding: ({ rule, severity, field, offset, message, entry, ...place }) => {
+        // A finding in a WQE's bytes comes with its entry.
+        if (entry?.kind === 'wqe') return;
+        const located = `line ${this.#line}, ${describePlace(place)}: ${message}`;
+        this.listeners.onRingFinding({ rule, severity, field, offset, message: located });
+      },
     },
-  });
+    { wordsRepeats: true },
+  );
+  readonly #buffer = new EntryBuffer(MAX_HEX_DIGITS / 2);
 
   constructor(private readonly listeners: TraceListeners) {}
 
@@ -86,10 +102,13 @@ class Replay {
     if (row.kind === 'wqe' || row.kind === 'cqe') {
       const queue = this.#queue(row);
       const origin: Origin = { line, process: describeProcess(queue.place), device: queue.info.device };
-      const bytes = fromHex(row.hex);
       return row.kind === 'wqe'
-        ? { ...this.#judge.judgeWqe(queue, bytes, row.counter, row.site), origin }
-        : explained({ ...decodeCqe(bytes), origin });
+        ? { ...this.#judge.judgeWqe(this.#stage(row)), origin }
+        : explained({ ...decodeCqe(fromHex(row.hex)), origin });
+    }
+    if (row.kind === 'receive') {
+      this.#judge.onReceive(this.#stage(row), row);
+      return undefined;
     }
     this.#mirror.apply(row);
     if (row.kind === 'fault') this.#queue(row);
@@ -98,6 +117,20 @@ class Replay {
     if (row.kind === 'exit' && row.damaged) this.#reportGap('a process wrote over its records, so WQEs are missing');
     this.#judge.onEvent(row, this.#mirror);
     return undefined;
+  }
+
+  #stage(row: QueueName & { counter: number; site?: number; hex: string }): TappedEntry {
+    const bytes = fromHex(row.hex);
+    const buffer = this.#buffer;
+    buffer.bytes.fill(0).set(bytes);
+    return {
+      queue: this.#queue(row),
+      buffer,
+      offset: 0,
+      length: bytes.length,
+      counter: row.counter,
+      site: row.site ?? 0,
+    };
   }
 
   #queue(name: QueueName): WatchedQueue {

@@ -2,8 +2,8 @@ import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { InputError } from '../../base/errors.js';
 import type { NicEvent } from '../events.js';
-import { timeOf } from '../tap.js';
-import type { TapListener, TappedEntry } from '../tap-listener.js';
+import { timeOf } from '../records.js';
+import type { ReceiveFacts, TapListener, TappedEntry } from '../tap-listener.js';
 import { TRACE_FORMAT, TRACE_VERSION } from './format.js';
 
 /** `--trace`. It is written from outside the watched processes, so their crashes cannot cut it short. */
@@ -30,8 +30,15 @@ export class TraceWriter implements TapListener {
   }
 
   onWqe(entry: TappedEntry): void {
-    const site = entry.site === 0 ? '' : `"site":${entry.site},`;
-    this.#add('wqe', entry, `"counter":${entry.counter},${site}"transport":"${entry.queue.info.transport}",`);
+    this.#add('wqe', entry, `"counter":${entry.counter},"transport":"${entry.queue.info.transport}",`);
+  }
+
+  onReceive(entry: TappedEntry, { pd, header, taken }: ReceiveFacts): void {
+    this.#add(
+      'receive',
+      entry,
+      `"counter":${entry.counter},"pd":${pd},"header":"${header}",${taken ? '"taken":true,' : ''}`,
+    );
   }
 
   onCqe(entry: TappedEntry): void {
@@ -51,12 +58,13 @@ export class TraceWriter implements TapListener {
     closeSync(this.#file);
   }
 
-  #add(kind: 'wqe' | 'cqe', entry: TappedEntry, members: string): void {
+  #add(kind: 'wqe' | 'receive' | 'cqe', entry: TappedEntry, members: string): void {
     const { process, card, qpn, provider } = entry.queue.info;
     const { bytes } = entry.buffer;
     const hex = Buffer.from(bytes.buffer, bytes.byteOffset + entry.offset, entry.length).toString('hex');
     const place = `"process":${process},"card":${card},"qpn":${qpn},"ns":${timeOf(entry) - this.#start}`;
-    this.#pending += `{"kind":"${provider === 'mlx5' ? '' : 'efa-'}${kind}",${place},${members}"hex":"${hex}"}\n`;
+    const site = entry.site === 0 ? '' : `"site":${entry.site},`;
+    this.#pending += `{"kind":"${provider === 'mlx5' ? '' : 'efa-'}${kind}",${place},${site}${members}"hex":"${hex}"}\n`;
   }
 
   #describe(error: unknown): string {

@@ -29,6 +29,8 @@ static inline uint16_t lid_of(struct ibv_pd* pd) {
   return port.lid;
 }
 
+/* C++17 has no designated initializers. */
+#ifndef __cplusplus
 static inline struct ibv_qp* create_qp(struct ibv_pd* pd, struct ibv_cq* cq, enum ibv_qp_type type, uint32_t depth) {
   struct ibv_qp_init_attr wanted = {
       .send_cq = cq, .recv_cq = cq, .qp_type = type, .sq_sig_all = 1, .cap = {depth, depth, 1, 1, 0}};
@@ -63,6 +65,7 @@ static inline void post_receive(struct ibv_qp* qp, struct ibv_sge data, uint64_t
   struct ibv_recv_wr* refused;
   CHECK(ibv_post_recv(qp, &request, &refused) == 0);
 }
+#endif
 
 /* The test's own timeout bounds the wait. */
 static inline struct ibv_wc next_completion(struct ibv_cq* cq) {

@@ -72,7 +72,7 @@ bool Requester::Fetch(bool header_only) {
   if (undone_ == nullptr) undone_ = &work;
   if (unsent_ == nullptr) unsent_ = &work;
   if (header_only) {
-    work.all_sent = true;
+    work.all_sent = work.has_had_turn = true;
   } else {
     qp_.engine.observers.Tell(&Observer::OnFetch, qp_, work);
     qp_.engine.scheduler.Tell(&Policy::MakePlan, qp_, work);
@@ -90,7 +90,12 @@ bool Requester::Issue(Work& work) {
   return in_flight() < kMaxInFlight && SendFragment(work);
 }
 
+void Requester::AnnounceTurn(Work& work) {
+  if (!std::exchange(work.has_had_turn, true)) qp_.engine.observers.Tell(&Observer::OnTurn, qp_, work);
+}
+
 void Requester::Start(Work& work) {
+  AnnounceTurn(work);
   work.prepared = true;
   if (qp_.IsCancelled(work)) {
     work.status = IBV_WC_WR_FLUSH_ERR;
@@ -133,6 +138,7 @@ void Requester::Retire() {
       continue;
     }
     if (!oldest_->finished()) return;
+    AnnounceTurn(*oldest_);
     // The state changes first, so that a program which sees the completion also sees the error state.
     const bool fatal = !qp_.Survives(*oldest_);
     if (fatal && qp_.state() != IBV_QPS_ERR) qp_.MoveTo(IBV_QPS_ERR);
