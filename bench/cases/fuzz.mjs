@@ -6,12 +6,16 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Worker } from '../../dist/fuzz/campaign/worker.js';
+import { fuzzEncoder } from '../../dist/fuzz/index.js';
+import { buildProgram } from '../../scripts/build-program.mjs';
 import { startProgram, startPython } from '../support/peers.mjs';
 
 const SAMPLE_CASES = 2048;
 const ROUND_CASES = 16_384;
 const WARM_UP_CASES = 8 * ROUND_CASES;
 const HANG_TIMEOUT_MS = 60_000;
+const ENCODER_SAMPLE_CASES = 8192;
+const INCLUDE = fileURLToPath(new URL('../../include', import.meta.url));
 const POLL_MS = 250;
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -31,6 +35,21 @@ async function fuzzingSide(short) {
   }
   while (!short && next < WARM_UP_CASES) await sample();
   return { label: 'wqekit fuzz', sample, close: () => worker.close() };
+}
+
+/** A whole campaign for each sample, with the start of the program. It gets only requests that it does not skip. */
+async function encoderSide(label, source) {
+  const program = await buildProgram([source], { compileFlags: ['-I', INCLUDE] });
+  const selection = { op: ['send', 'write', 'read', 'compareSwap', 'fetchAdd'], transport: 'rc' };
+  let seed = 0;
+  async function sample() {
+    const start = process.hrtime.bigint();
+    const options = { ...selection, seed: ++seed, cases: ENCODER_SAMPLE_CASES, hangTimeout: HANG_TIMEOUT_MS / 1000 };
+    const { report } = await fuzzEncoder([program], options);
+    if (report.agreed !== ENCODER_SAMPLE_CASES) throw new Error(`a case went wrong: ${JSON.stringify(report)}`);
+    return Number(process.hrtime.bigint() - start) / ENCODER_SAMPLE_CASES;
+  }
+  return { label, sample };
 }
 
 /** Of a campaign's process and its worker, in KiB. */
@@ -83,6 +102,22 @@ export const cases = [
         peer: c.side('C post, poll and reset', 'reset'),
         others: [python.side('pyverbs post, poll and reset', 'reset')],
         close: () => Promise.all([ours, c, python].map((side) => side.close())),
+      };
+    },
+  },
+  {
+    name: 'fuzz-encoder',
+    work: 'drawing a request, having a C program encode it, and judging its answer',
+    unit: 'ns per case',
+    target: { atMost: 2 },
+    samples: 41,
+    async setup({ short }) {
+      const peer = await fuzzingSide(short);
+      return {
+        ours: await encoderSide('wqekit fuzz encoder', 'examples/encoders/encoder.c'),
+        peer,
+        others: [await encoderSide('an encoder that leaves old bytes in its padding', 'test/fuzz/encoder/mlx5dv.c')],
+        close: peer.close,
       };
     },
   },

@@ -33,7 +33,11 @@ function reversed(value: bigint, width: number): bigint {
   return result;
 }
 
-function numericSlip(actual: bigint, expected: bigint, { width, path }: MeaningfulField): string | undefined {
+export function numericSlip(
+  actual: bigint,
+  expected: bigint,
+  { width, path }: Omit<MeaningfulField, 'value'>,
+): string | undefined {
   const narrower = [8, 16, 24, 32, 48].filter((bits) => bits < width);
   const wholeBytes = Math.ceil(width / 8) * 8;
   if (actual === TWO_GIB && /^data\[.*byte_count$/.test(path)) return EMPTY_POINTER_SLIP;

@@ -1,6 +1,9 @@
 // What a WQE tells the card to do, apart from how it says so. Two WQEs mean the same if these lists are equal.
-import { Opcode, opcodeName, opcodes } from '../format/opcodes.js';
+import { readBits } from '../format/bits.js';
+import type { Field } from '../format/field.js';
+import { Opcode, opcodeName, opcodes, type Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
+import type { PlacedSegment } from '../sandbox/report.js';
 import type { ReceiveEntry, WqeEntry } from './entry.js';
 import { type FieldValue, listFields } from './fields.js';
 
@@ -10,6 +13,7 @@ type Segment = readonly FieldValue[];
 export type Decoded = WqeEntry | ReceiveEntry;
 
 const TWO_GIB = 2 ** 31;
+const OPCODE = fieldOf('ctrl', 'opcode');
 const FIRST_SIGNALED_MODE = fieldOf('ctrl', 'ce').values?.always as number;
 const MASK_BITS = fieldOf('umr', 'mkey_mask').bits as Readonly<Record<string, number>>;
 const GATHERING_SHAPES: readonly unknown[] = ['send', 'write', 'read'];
@@ -33,17 +37,26 @@ const fieldNamed = (segment: Segment | undefined, name: string): FieldValue | un
   segment?.find((field) => field.name === name);
 const numberIn = (segment: Segment | undefined, name: string): number => Number(fieldNamed(segment, name)?.value ?? 0);
 
-function controlMeaning(control: Segment, { opcode = 0, transport }: WqeEntry): MeaningfulField[] {
+/** Whether the card passes over this field, whatever the other fields hold. */
+function isIgnored(
+  type: string,
+  field: Pick<Field, 'name' | 'reserved'>,
+  opcode: number,
+  transport?: Transport,
+): boolean {
+  if (field.reserved || field.name === 'signature') return true;
+  if (type === 'atomic') return field.name === 'compare' && opcode === Opcode.ATOMIC_FA;
+  if (type !== 'ctrl') return false;
+  if (field.name === 'dci_stream_channel_id') return transport !== 'dci';
   const name = opcodeName(opcode);
-  const ignored = [
-    'signature',
-    opcode !== Opcode.NOP && 'ds',
-    transport !== 'dci' && 'dci_stream_channel_id',
-    !(name && opcodes[name].imm) && 'imm',
-  ];
+  return field.name === 'imm' && !(name && opcodes[name].imm);
+}
+
+/** ds follows from the other segments, except in a NOP, which has none. */
+function controlMeaning(control: Segment, opcode: number): MeaningfulField[] {
   const signaled = (mode: FieldValue): number => (Number(mode.value) >= FIRST_SIGNALED_MODE ? FIRST_SIGNALED_MODE : 0);
   return control
-    .filter((field) => !ignored.includes(field.name))
+    .filter((field) => field.name !== 'ds' || opcode === Opcode.NOP)
     .map((field) => (field.name === 'ce' ? { ...field, value: signaled(field) } : field));
 }
 
@@ -89,29 +102,58 @@ export function isForRoce(entry: Decoded): boolean {
 
 /** The fields that the card acts on, in order. Padding, reserved bits and fields that the opcode ignores are left out. */
 export function meaningOf(entry: Decoded, isRoce: boolean): MeaningfulField[] {
-  const opcode = entry.kind === 'wqe' ? entry.opcode : Opcode.SEND;
-  const name = opcodeName(opcode ?? 0);
+  const { opcode = 0, transport } = entry.kind === 'wqe' ? entry : { opcode: Opcode.SEND, transport: undefined };
+  const name = opcodeName(opcode);
   // Each piece of a multi-packet send is a frame of its own.
   const joins = name !== undefined && GATHERING_SHAPES.includes(opcodes[name].shape) && name !== 'ENHANCED_MPSW';
   const meaning: MeaningfulField[] = [];
   let keyMask = 0n;
   for (const [position, segment] of segmentsOf(entry).entries()) {
-    const { type } = entry.segments[position] ?? {};
-    const plain = segment.filter(({ reserved }) => !reserved);
+    const { type = '' } = entry.segments[position] ?? {};
+    const plain = segment.filter((field) => !isIgnored(type, field, opcode, transport));
     const without = (...names: string[]): Segment => plain.filter((field) => !names.includes(field.name));
     if (type === 'umr') keyMask = fieldNamed(segment, 'mkey_mask')?.value as bigint;
 
-    if (type === 'ctrl') meaning.push(...controlMeaning(segment, entry as WqeEntry));
+    if (type === 'ctrl') meaning.push(...controlMeaning(plain, opcode));
     else if (type === 'data' || type === 'inline') addPiece(meaning, segment, joins);
     else if (type === 'eth' && opcode === Opcode.SEND) {
       meaning.push(...without('inline_hdr_sz', 'header'));
       addPiece(meaning, segment, false);
     } else if (type === 'av' || type === 'dcAv') meaning.push(...without('ext'));
     else if (type === 'avExtension') meaning.push(...extensionMeaning(plain, isRoce));
-    else if (type === 'atomic' && opcode === Opcode.ATOMIC_FA) meaning.push(...without('compare'));
     else if (type === 'mkey')
       meaning.push(...plain.filter((field) => keyMask & BigInt(MASK_BITS[KEY_FIELD_BITS[field.name] ?? ''] ?? 0)));
-    else if (type !== 'opaque' && type !== 'terminator') meaning.push(...without('signature'));
+    else if (type !== 'opaque' && type !== 'terminator') meaning.push(...plain);
   }
   return meaning;
+}
+
+/**
+ * A quick test for the commonest way of meaning the same: old contents in padding and in fields that the card ignores.
+ * `segments` are those of `actual`. False says nothing.
+ */
+export function differsOnlyInIgnoredBytes(
+  actual: Uint8Array,
+  expected: Uint8Array,
+  segments: readonly PlacedSegment[],
+  transport: Transport,
+): boolean {
+  if (actual.length < expected.length) return false;
+  const opcode = Number(readBits(expected, 0, OPCODE));
+  const cleaned = actual.slice(0, expected.length);
+  const restore = (start: number, end: number): void => {
+    for (let at = start; at < Math.min(end, expected.length); at++) cleaned[at] = expected[at] as number;
+  };
+  for (const { layout, offset, size } of segments) {
+    const { type, fields, payload } = layout;
+    for (const field of fields) {
+      const start = offset + field.bitOffset / 8;
+      const isWholeBytes = field.bitOffset % 8 === 0 && field.width % 8 === 0;
+      if (isWholeBytes && isIgnored(type, field, opcode, transport)) restore(start, start + field.width / 8);
+    }
+    if (!payload) continue;
+    const length = Number(readBits(actual, offset, fieldOf(type, payload.lengthField)));
+    restore(offset + layout.size + length, offset + size);
+  }
+  return cleaned.every((byte, at) => byte === expected[at]);
 }

@@ -57,6 +57,8 @@ function printSummary({ cases, agreed, skipped, failed, avoided, executed, findi
   );
   if (executed > 0)
     printLine(`${number(executed)} of the agreed also ran on the software NIC (simulated), and moved the right bytes.`);
+  if (agreed > 0 && skipped > cases / 2)
+    printLine('Most were skipped. --op, --transport and the limits in --help spend the cases on what it supports.');
   if (avoided > 0)
     printLine(`${number(avoided)} were not sent, since they resemble many at which the encoder had to be restarted.`);
 }

@@ -1,4 +1,5 @@
 // Options that the commands for fuzzing and for vectors share.
+import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../base/errors.js';
 import { canonical } from '../../base/schema.js';
@@ -34,10 +35,13 @@ export function nameList<Name extends string>(
   };
 }
 
-/** A signal that Ctrl-C or a scheduler aborts. */
+/** A signal that Ctrl-C or a scheduler aborts. A second one ends the process, in a way that lets it kill its children. */
 export function interruptible(): AbortSignal {
   const interruption = new AbortController();
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => interruption.abort());
+  for (const name of ['SIGINT', 'SIGTERM'] as const)
+    process.on(name, () =>
+      interruption.signal.aborted ? process.exit(128 + constants.signals[name]) : interruption.abort(),
+    );
   return interruption.signal;
 }
 

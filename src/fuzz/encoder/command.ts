@@ -23,6 +23,7 @@ class Run {
   constructor([program = '', ...args]: readonly string[]) {
     // In a group of its own, so that what a shell or npx has started can be killed with it.
     this.child = spawn(program, args, { detached: true });
+    process.on('exit', this.#killGroup);
     this.child.stdin.on('error', () => {});
     this.child.stdout.setEncoding('utf8').on('data', (text: string) => this.#read(text));
     this.child.stderr.setEncoding('utf8').on('data', (text: string) => {
@@ -56,12 +57,17 @@ class Run {
   kill(): void {
     this.#onChange = () => {};
     for (const stream of this.child.stdio) stream?.destroy();
+    process.off('exit', this.#killGroup);
+    this.#killGroup();
+  }
+
+  readonly #killGroup = (): void => {
     try {
       if (this.child.pid !== undefined) process.kill(-this.child.pid, 'SIGKILL');
     } catch {
       // The whole group has ended already.
     }
-  }
+  };
 
   #read(text: string): void {
     const lines = (this.#partial + text).split('\n');

@@ -1,16 +1,12 @@
 // Judges the line that an encoder answered.
 import { fromHex, toHex } from '../../base/hex.js';
-import {
-  type Difference,
-  differenceInBytes,
-  differenceInMeaning,
-  EMPTY_POINTER_SLIP,
-  unnumbered,
-} from '../../wqe/compare.js';
-import { decodeReceive, decodeWqe, type Finding } from '../../wqe/index.js';
-import type { Decoded } from '../../wqe/meaning.js';
+import { lastReport } from '../../sandbox/report.js';
+import { differenceInBytes, unnumbered } from '../../wqe/compare.js';
+import { decodeReceive, decodeWqe, validate } from '../../wqe/index.js';
+import { type Decoded, differsOnlyInIgnoredBytes } from '../../wqe/meaning.js';
 import { idOf } from '../findings/finding.js';
 import type { EncoderCase, EncoderRequest } from './cases.js';
+import { faultInMeaning, isFault } from './diagnosis.js';
 
 export const faultKinds = ['invalid', 'meaning', 'bytes', 'execution', 'crash', 'hang', 'rubbish'] as const;
 
@@ -33,10 +29,7 @@ export type Verdict = 'agreed' | 'executed' | 'skipped' | EncoderFault;
 
 /** A whole ring of the smallest size, in hex with spaces, is shorter. */
 export const MAX_ANSWER_LENGTH = 16_384;
-const DS_SLIP = 'ds counts 16-byte units, not 64-byte blocks, and includes the control segment and any address vector';
 const LONGEST_QUOTE = 80;
-/** Warnings that an encoder's output has no excuse for. */
-const FAULTY_WARNINGS = ['receive-unterminated', 'inline-length-bits'];
 
 /** The same for faults that count as one finding. One slip may give an invalid WQE here and a misleading one there. */
 export const faultId = ({ kind, cause }: EncoderFault): string =>
@@ -65,48 +58,12 @@ function asRead({ request, expected }: EncoderCase, bytes: Uint8Array): Uint8Arr
   return stride;
 }
 
-/** Past such a fault the segments are not where they should be, so comparing them would only mislead. */
-const breaksLayout = ({ field, rule, slip }: Finding): boolean =>
-  slip !== undefined || FAULTY_WARNINGS.includes(rule) || /^(ctrl\.(ds|opcode)|inline.*|eth\..*|)$/.test(field);
-
-/** A length of 0 or of 2^31 that is written as it is shifts all that follows, and would be blamed on many fields. */
-function edgeLengthIn(actual: Decoded, expected: Decoded): Difference | undefined {
-  const [found, wanted] = [actual, expected].map(({ findings }) =>
-    findings.find(({ rule }) => rule === 'zero-byte-count'),
-  );
-  if (found && !wanted)
-    return { field: found.field, message: `${found.field} is 0, which asks for 2 GiB`, slip: EMPTY_POINTER_SLIP };
-  if (found || !wanted || !actual.segments.some((segment) => segment.type === 'inline' && !segment.data))
-    return undefined;
-  const slip = 'A length of 2 GiB is written as 0, since bit 31 marks inline data';
-  return { field: wanted.field, message: `${wanted.field} is 0x80000000, and should be 0`, slip };
-}
-
-function faultInMeaning(actual: Decoded, expected: Decoded): EncoderFault | undefined {
-  const error = actual.findings.find(({ severity, rule }) => severity === 'error' || FAULTY_WARNINGS.includes(rule));
-  const difference = differenceInMeaning(actual, expected);
-  const edgeLength = difference && edgeLengthIn(actual, expected);
-  // A ds that is too small shows in many ways, which are all one finding.
-  const [ds = 0, rightDs = 0] = [actual, expected].map((entry) => (entry.kind === 'wqe' ? entry.ds : 0));
-  if (error && !edgeLength && (!difference || breaksLayout(error))) {
-    const fault = { kind: 'invalid', cause: error.rule, message: error.message } as const;
-    return ds < rightDs
-      ? { ...fault, cause: 'ctrl.ds', slip: error.rule.startsWith('ds-') ? DS_SLIP : undefined }
-      : fault;
-  }
-  if (!difference) return undefined;
-
-  const { field, message, slip } = edgeLength ?? difference;
-  if (ds < rightDs && (field === 'ctrl.ds' || field.startsWith('inline')))
-    return {
-      kind: 'meaning',
-      cause: 'ctrl.ds',
-      message: `${message}: ds is ${ds}, where wqekit's is ${rightDs}`,
-      slip: DS_SLIP,
-    };
-  const isNew = ({ rule }: Finding): boolean => !expected.findings.some((finding) => finding.rule === rule);
-  const guess = slip ?? actual.findings.find((finding) => finding.slip && isNew(finding))?.message.replace(/\.$/, '');
-  return { kind: 'meaning', cause: unnumbered(field), message, slip: guess };
+/** Decoding both WQEs takes several times as long as all the rest of a case. */
+function plainlyAgrees({ request, expected }: EncoderCase, bytes: Uint8Array): boolean {
+  if (request.op === 'receive') return false;
+  const { transport } = request;
+  const { findings } = validate(bytes, { transport, qpn: request.options.qpn, staleBytes: true });
+  return !findings.some(isFault) && differsOnlyInIgnoredBytes(bytes, expected, lastReport().segments(), transport);
 }
 
 function faultIn(encoderCase: EncoderCase, bytes: Uint8Array, exact: boolean): EncoderFault | undefined {
@@ -133,6 +90,7 @@ export function judgeAnswer(encoderCase: EncoderCase, line: string, exact: boole
     return rubbish(line, (error as Error).message);
   }
   if (bytes.length === 0) return rubbish(line, 'it is empty');
+  if (!exact && plainlyAgrees(encoderCase, bytes)) return 'agreed';
   const fault = faultIn(encoderCase, bytes, exact);
   return fault ? { ...fault, actual: toHex(bytes) } : 'agreed';
 }

@@ -1,6 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { makeEncoder } from '../../../examples/encoders/encoder.js';
+import { toHex } from '../../../src/base/hex.js';
+import { Random } from '../../../src/fuzz/cases/random.js';
+import { encoderCases } from '../../../src/fuzz/encoder/cases.js';
+import { faultInMeaning } from '../../../src/fuzz/encoder/diagnosis.js';
+import { decodeFor, judgeAnswer } from '../../../src/fuzz/encoder/verdict.js';
 import {
   type EncoderFunction,
   explainEncoderFinding,
@@ -8,6 +13,7 @@ import {
   parseEncoderFinding,
   replayEncoderFinding,
 } from '../../../src/fuzz/index.js';
+import { Choices } from '../../../src/fuzz/requests/choices.js';
 import { type Wqe, wqe } from '../../../src/wqe/index.js';
 import { mustRun, scratchFolder } from '../../support/process.js';
 import { expectFoundAndShrunk } from './planted.js';
@@ -78,6 +84,42 @@ test.each([
   const encoder = (request) => reference(request).with({ [path]: 1234 });
   const { findings } = await fuzzEncoder(encoder, { transport, op, cases: 20 });
   expect(findings).toMatchObject([{ kind: 'meaning', cause: path }]);
+});
+
+test('an encoder with several bugs gets a finding for each', async () => {
+  // It writes every buffer's length as it is given, and forgets to swap the header of inline data.
+  const naive = ({ options: { data, ...options } }) => {
+    const pieces = data.map((piece) => ('inline' in piece ? piece : { ...piece, length: 1 }));
+    const bytes = Buffer.from(wqe.send({ ...options, data: pieces }).bytes);
+    if (!data[0].inline) bytes.writeUInt32BE(data[0].length, 16);
+    else if (data[0].inline.length > 0) bytes.subarray(16, 20).reverse();
+    return bytes;
+  };
+  const options = { op: 'send', transport: 'rc', minBuffers: 1, maxBuffers: 1, cases: 300 } as const;
+  const { findings } = await fuzzEncoder(naive, options);
+  expect(Object.fromEntries(findings.map(({ cause, slip }) => [cause, slip]))).toEqual({
+    'empty buffer': expect.stringContaining('must be left out'),
+    '2 GiB buffer': expect.stringContaining('is written as 0'),
+    'inline header': expect.stringContaining('big-endian'),
+  });
+});
+
+test('the quick test for agreement accepts no change of a byte that the full comparison refuses', () => {
+  const generate = encoderCases({ maxDs: 12 });
+  let accepted = 0;
+  for (let number = 0; number < 1000; number++) {
+    const random = new Random(3, number);
+    const { request, expected } = generate(new Choices(random));
+    const changed = expected.with(random.below(expected.length), 1 + random.below(255));
+    if (
+      Buffer.compare(changed, expected) === 0 ||
+      judgeAnswer({ request, expected, isRunnable: false }, toHex(changed), false) !== 'agreed'
+    )
+      continue;
+    expect(faultInMeaning(decodeFor(request, changed), decodeFor(request, expected))).toBeUndefined();
+    accepted++;
+  }
+  expect(accepted).toBeGreaterThan(100);
 });
 
 test('a receive entry needs its terminator', async () => {

@@ -5,7 +5,7 @@ import type { EncoderFinding } from '../../../src/fuzz/index.js';
 export const plantedBugs = {
   'inline-rounding': [/align\(4 \+ n, 16\)/, 1],
   'inline-limit': [/inline\[0\].data is .*828 bytes.*829 bytes/, 1],
-  'inline-length-byte': [/inline|data/, 1],
+  'inline-length-byte': [/header of inline\[0\] is 0x800000\w\w, and should be 0x800001/, 1],
   'empty-buffer': [/byte_count of 0 means 2 GiB/, 1],
   'two-gib': [/2\^31|2 GiB/, 1],
   'lkey-byte-order': [/data\[0\].lkey is 0x1000000, and should be 1.*big-endian/, 1],
