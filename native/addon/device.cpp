@@ -89,11 +89,22 @@ mlx5dv_context queryMlx5(const Context& context) {
   return attributes;
 }
 
+// Firmware's dma_mmo_qp, which libmlx5 acts on but does not report. The layouts are those of its mlx5_ifc.h.
+bool enablesMemcpyPerQueuePair(const Context& context) {
+  constexpr size_t kCapabilitiesAt = 16, kCapabilityBytes = 4096, kBit = 0x748;
+  // QUERY_HCA_CAP, for the current general capabilities.
+  const uint8_t command[16] = {0x01, 0x00, 0, 0, 0, 0, 0x00, 0x01};
+  uint8_t reply[kCapabilitiesAt + kCapabilityBytes] = {};
+  if (mlx5dv_devx_general_cmd(context.verbs, command, sizeof command, reply, sizeof reply) != 0) return false;
+  return reply[kCapabilitiesAt + kBit / 8] & (0x80 >> kBit % 8);
+}
+
 Value queryDevice(const Call& call) {
   const Context& context = call.resource<Context>(0);
   ibv_device_attr_ex extended{};
   checkResult("ibv_query_device_ex", ibv_query_device_ex(context.verbs, nullptr, &extended));
   const ibv_device_attr& basic = extended.orig_attr;
+  const size_t maxMemcpyLength = queryMlx5(context).max_wr_memcpy_length;
   return call.object()
       .setText("firmware", basic.fw_ver)
       .setBigint("guid", be64toh(basic.node_guid))
@@ -115,7 +126,8 @@ Value queryDevice(const Call& call) {
       .set("maxDestRdAtomic", basic.max_qp_rd_atom)
       .set("maxDmSize", static_cast<double>(extended.max_dm_size))
       .set("maxTso", extended.tso_caps.max_tso)
-      .set("maxMemcpyLength", static_cast<double>(queryMlx5(context).max_wr_memcpy_length))
+      .set("maxMemcpyLength", static_cast<double>(maxMemcpyLength))
+      .set("memcpyPerQueuePair", call.boolean(maxMemcpyLength > 0 && enablesMemcpyPerQueuePair(context)))
       .set("atomics", call.boolean(basic.atomic_cap != IBV_ATOMIC_NONE))
       .set("capabilityFlags", basic.device_cap_flags);
 }

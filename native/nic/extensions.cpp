@@ -19,7 +19,15 @@ bool IsNumbered(const std::string& name, const std::string& prefix) {
 
 std::unique_ptr<Card> MakeCard(Nic& nic, const std::string& name, uint32_t slot) {
   if (IsNumbered(name, "mlx5_soft")) {
-    return std::make_unique<mlx5::Card>(nic.engine, name, slot, nic.Setting("link") == "ethernet");
+    const Quirks quirks = Quirks::Parse(nic.Setting("quirks"));
+    auto card =
+        std::make_unique<mlx5::Card>(nic.engine, name, slot, quirks.no_roce || nic.Setting("link") == "ethernet");
+    card->quirks = quirks;
+    if (quirks.no_roce) {
+      card->ports.pop_back();
+      card->ports.front().has_gids = false;
+    }
+    return card;
   }
   if (IsNumbered(name, "efa_soft")) return std::make_unique<efa::Card>(nic.engine, name, slot);
   return nullptr;

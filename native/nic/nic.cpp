@@ -72,6 +72,8 @@ void Nic::Apply(const std::string& name, const std::string& value) {
     if (const int error = contexts_.empty() ? 0 : thread.Wake()) Fail(error);
   } else if (name == "link") {
     Require(value == "infiniband" || value == "ethernet");
+  } else if (name == "quirks") {
+    Quirks::Parse(value);
   } else if (name == "pcap") {
     if (const int error = engine.wire.WritePcap(value.c_str())) Fail(error);
   } else if (name == "node") {
@@ -109,6 +111,7 @@ void Nic::Start() {
   apply("mode", Setting("mode"));
   apply("node", Setting("node"));
   apply("link", Setting("link"));
+  apply("quirks", Setting("quirks"));
   // A file given by call is open already, and the child of a fork must not empty its parent's.
   if (Settings().count("pcap") == 0 && parents_instance == nullptr) apply("pcap", Setting("pcap"));
   StartExtensions(*this);

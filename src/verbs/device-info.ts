@@ -66,6 +66,10 @@ function needsGid({ linkLayer, grhRequired }: PortAttributes): boolean {
   return linkLayer !== 'infiniband' || grhRequired;
 }
 
+export function roceIsOff({ name }: Device, port = 1): string {
+  return `port ${port} of ${name} has RoCE turned off, so it carries only the eth transport`;
+}
+
 /** InfiniBand uses LIDs unless a GID index is given. Other ports use the given GID, or the most useful one if any. */
 export function localAddress(
   device: Device,
@@ -76,11 +80,7 @@ export function localAddress(
   if (gidIndex === undefined && !needsGid(attributes)) return { port, attributes };
   const source = gidIndex === undefined ? preferredGid(device.queryGids(port)) : device.queryGid(port, gidIndex);
   if (source || (transport === 'eth' && gidIndex === undefined)) return { port, attributes, source };
-  if (attributes.gidCount === 0)
-    throw notSupported(
-      'ibv_query_port',
-      `port ${port} of ${device.name} has RoCE turned off, so it carries only the eth transport`,
-    );
+  if (attributes.gidCount === 0) throw notSupported('ibv_query_port', roceIsOff(device, port));
   const used = device.queryGids(port).map(({ index }) => index);
   const reason = `port ${port} of ${device.name} has no GID${gidIndex === undefined ? '' : ` at index ${gidIndex}`}`;
   throw new VerbsError(

@@ -13,6 +13,7 @@ namespace wqekit::nic {
 struct Port {
   uint8_t number;
   Address address;
+  bool has_gids = true;
 };
 
 // One card as the data path sees it: ports, and the tables that give numbers their meaning.

@@ -26,6 +26,8 @@ struct Attributes {
   uint8_t retry_cnt = 0;
   uint8_t rnr_retry = 0;
   uint8_t en_sqd_async_notify = 0;
+  // Only a firmware command sets it.
+  bool memcpy_enabled = false;
 };
 
 // A queue pair's state and its two halves. Each card supplies the rings.

@@ -5,6 +5,7 @@
 
 #include "nic/core/queue_pair.h"
 #include "nic/kernel/context.h"
+#include "nic/kernel/quirks.h"
 #include "nic/kernel/transitions.h"
 
 namespace wqekit::nic {
@@ -78,6 +79,7 @@ class Card : public Adapter {
   // Any method that the common layer does not know. False if the card does not either.
   virtual bool RunMethod(Context& context, Command& command) = 0;
 
+  Quirks quirks;
   // The XRC domains that files stand for.
   std::map<FileId, std::weak_ptr<XrcDomain::Identity>> xrc_domains;
 };

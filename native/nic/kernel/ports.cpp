@@ -9,7 +9,10 @@ constexpr uint8_t kSpeedEdr = 32;
 constexpr uint8_t kLinkUp = 5;
 
 // As on a ConnectX, the table has empty entries after those in use.
-uint32_t GidTableLengthOf(const Port& port) { return port.address.network == Network::kEfa ? 1 : 8; }
+uint32_t GidTableLengthOf(const Port& port) {
+  if (!port.has_gids) return 0;
+  return port.address.network == Network::kEfa ? 1 : 8;
+}
 
 }  // namespace
 

@@ -91,7 +91,10 @@ Attributes Changed(Attributes attributes, const QpChange& change) {
 
 }  // namespace
 
-uint32_t GidCountOf(const Port& port) { return port.address.network == Network::kEthernet ? kRoceV2GidIndex + 1 : 1; }
+uint32_t GidCountOf(const Port& port) {
+  if (!port.has_gids) return 0;
+  return port.address.network == Network::kEthernet ? kRoceV2GidIndex + 1 : 1;
+}
 
 void CheckPath(const Port& port, bool is_global, uint32_t gid_index) {
   Require(is_global ? gid_index < GidCountOf(port) : port.address.network != Network::kEthernet);

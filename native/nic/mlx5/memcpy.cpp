@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "nic/kernel/card.h"
 #include "nic/mlx5/local_operations.h"
 #include "nic/mlx5/wqe.h"
 
@@ -7,6 +8,8 @@ namespace wqekit::nic::mlx5 {
 
 Status RunMemcpy(const nic::QueuePair& qp, Work& work) {
   constexpr uint64_t kStatusBufferBytes = 64;
+  const Quirks& quirks = static_cast<const nic::Card&>(qp.adapter).quirks;
+  if (quirks.no_memcpy || (quirks.memcpy_per_qp && !qp.attributes.memcpy_enabled)) return IBV_WC_LOC_QP_OP_ERR;
   WqeReader reader(work);
   TakeControl(reader);
   // The metadata segment has its key and address where a data segment has them.

@@ -200,9 +200,10 @@ export const memoryRules: readonly Rule[] = [
     evidence: 'documented',
     completionEvidence: 'unknown',
     faults: {
-      copyTooLong: fault(
-        'byte_count',
-        (length, limit) => `the copy is ${length} bytes and the device allows ${limit}: split it`,
+      copyTooLong: fault('byte_count', (length, limit) =>
+        limit === 0n
+          ? 'this queue pair cannot copy: the device has no memcpy, or it must be asked for when the queue pair is created'
+          : `the copy is ${length} bytes and the device allows ${limit}: split it`,
       ),
     },
   },

@@ -24,6 +24,8 @@ export interface DeviceAttributes {
   readonly maxDmSize: number;
   readonly maxTso: number;
   readonly maxMemcpyLength: number;
+  /** Only a queue pair with `memcpy` among its operations can copy, even by a raw WQE. */
+  readonly memcpyPerQueuePair: boolean;
   readonly atomics: boolean;
   /** `ibv_device_cap_flags`. */
   readonly capabilityFlags: number;

@@ -76,12 +76,14 @@ export abstract class QueuePairBase extends Resource {
     this.#sendCq = settings.sendCq;
     this.#sendCq?.senders.add(this);
     if (pd.device.driver.hasWqes) this.wqeTransport = WQE_TRANSPORTS.find((name) => name === this.transport);
+    const { maxMemcpyLength, memcpyPerQueuePair } = pd.device.attributes;
+    const canCopy = !memcpyPerQueuePair || settings.operations.includes('memcpy');
     this.#facts = {
       transport: this.wqeTransport,
       qpn: number,
       pd: pd.kernelHandle,
       maxWqeBytes: caps.maxWqeBytes || undefined,
-      device: { maxMemcpyBytes: pd.device.attributes.maxMemcpyLength },
+      device: { maxMemcpyBytes: canCopy ? maxMemcpyLength : 0 },
     };
     this.context = this.hold(context);
     this.describeToValidator({});

@@ -11,6 +11,7 @@ import { recordKinds } from '../../sandbox/addon/records.js';
 import type { U64 } from '../../wqe/index.js';
 import type { CompletionQueue } from '../completion/queue.js';
 import type { Device } from '../device.js';
+import { roceIsOff } from '../device-info.js';
 import { addon } from '../native/addon.js';
 import type { CreatedQp, Handle, NativeOptions } from '../native/calls.js';
 import { explaining, needsDevice, notSupported, type VerbsError } from '../native/errors.js';
@@ -154,6 +155,7 @@ export function nativeQpOptions(settings: QueuePairSettings): NativeOptions {
 function explainQpRefusal(device: Device, settings: QueuePairSettings, error: VerbsError): string | undefined {
   const { transport, operations, maxSendWr, maxRecvWr, maxSge, maxInline } = settings;
   if (error.code === 'EOPNOTSUPP') {
+    if (transport !== 'eth' && device.queryPort().gidCount === 0) return `not supported: ${roceIsOff(device)}`;
     return `not supported: ${device.name} has no ${transport} queue pair with these operations: ${operations.join(', ') || 'none'}`;
   }
   if (error.code !== 'EINVAL') return undefined;

@@ -1,6 +1,7 @@
 // Contexts, queries, event files and address handles.
 #include <endian.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -85,7 +86,7 @@ void QueryGidTable(Context& context, Command& command) {
     for (uint32_t index = 0; index < GidCountOf(port); ++index) entries.push_back(GidEntryOf(port, index));
   }
   const size_t bytes = entries.size() * sizeof(ib_uverbs_gid_entry);
-  Require(command.SizeOf(UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES) >= bytes);
+  Require(command.SizeOf(UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES) >= std::max(bytes, sizeof(ib_uverbs_gid_entry)));
   command.Write(UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES, entries.data(), bytes);
   command.Write(UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES, uint64_t{entries.size()});
 }

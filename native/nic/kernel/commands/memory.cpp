@@ -7,6 +7,7 @@ namespace {
 constexpr uint32_t kKnownAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                                   IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND | IBV_ACCESS_ZERO_BASED |
                                   IBV_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+constexpr uint32_t kPinsForWriting = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND;
 // Linux gives a window room for one entry, rounded up to a whole block.
 constexpr uint32_t kWindowEntries = 4;
 
@@ -53,6 +54,7 @@ void RegisterMr(Context& context, Command& command) {
   const auto request = command.CoreRequest<ib_uverbs_reg_mr>();
   const uint32_t access = CheckedAccess(context, request.access_flags);
   CheckHostRange(request.start, request.length, request.hca_va);
+  context.card.quirks.RequireLockedMemory();
   const std::shared_ptr<Key> key =
       MakeRegion(context, request.pd_handle, access, {HostPointer(request.start), request.length});
   key->start = access & IBV_ACCESS_ZERO_BASED ? 0 : request.hca_va;
@@ -87,6 +89,8 @@ void ReregisterMr(Context& context, Command& command) {
   if (moves) CheckHostRange(request.start, request.length, request.hca_va);
   const uint32_t access =
       request.flags & IBV_REREG_MR_CHANGE_ACCESS ? CheckedAccess(context, request.access_flags) : key->access;
+  const bool adds_writing = (access & kPinsForWriting) && !(key->access & kPinsForWriting);
+  Require(moves || !adds_writing || !context.card.quirks.read_only_pins, EACCES);
   // The last step that can be refused, so a refusal changes nothing.
   if (request.flags & IBV_REREG_MR_CHANGE_PD) key->pd = context.Get<ProtectionDomain>(request.pd_handle);
   key->access = access;

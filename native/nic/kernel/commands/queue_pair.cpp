@@ -8,6 +8,9 @@ namespace {
 constexpr uint32_t kNumberMask = 0xffffff;
 constexpr uint8_t kTimerMask = 0x1f;
 constexpr uint8_t kRetryMask = 0x7;
+// What Linux's mlx5_ib_dct_query_qp can report.
+constexpr uint32_t kDcTargetAttributes = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER |
+                                         IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX;
 
 // A further handle to an XRC target, from ibv_open_qp.
 struct OpenedQueuePair : Resource {
@@ -43,6 +46,7 @@ QueuePair::Setup SetupOf(const Context& context, const Command& command) {
           EOPNOTSUPP);
   QueuePair::Setup setup;
   setup.service = ServiceOf(context, command);
+  Require(setup.service == Service::kEthernet || !context.card.quirks.no_roce, EOPNOTSUPP);
   setup.signal_all = flags & IB_UVERBS_QP_CREATE_SQ_SIG_ALL;
   setup.capacity = command.Read<ib_uverbs_qp_cap>(UVERBS_ATTR_CREATE_QP_CAP);
   if (setup.service == Service::kXrcTarget) {
@@ -92,6 +96,7 @@ Attributes AttributesOf(const ib_uverbs_modify_qp& request) {
 }  // namespace
 
 void CreateQp(Context& context, Command& command) {
+  context.card.quirks.RequireLockedMemory();
   const std::shared_ptr<QueuePair> qp = context.card.CreateQp(context, command, SetupOf(context, command));
   qp->events =
       AsyncTarget(context, command, UVERBS_ATTR_CREATE_QP_EVENT_FD, command.Number(UVERBS_ATTR_CREATE_QP_USER_HANDLE));
@@ -143,7 +148,11 @@ void ModifyQp(Context& context, Command& command) {
 }
 
 void QueryQp(Context& context, Command& command) {
-  const std::shared_ptr<QueuePair> qp = GetQp(context, command.CoreRequest<ib_uverbs_query_qp>().qp_handle);
+  const auto request = command.CoreRequest<ib_uverbs_query_qp>();
+  const std::shared_ptr<QueuePair> qp = GetQp(context, request.qp_handle);
+  if (context.card.quirks.dct_queries && qp->service() == Service::kDcTarget) {
+    Require(qp->state() == IBV_QPS_RTR && (request.attr_mask & ~kDcTargetAttributes) == 0);
+  }
   const Attributes& attributes = qp->attributes;
   const ib_uverbs_qp_cap& capacity = qp->setup.capacity;
   ib_uverbs_query_qp_resp reply{};

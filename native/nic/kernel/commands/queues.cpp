@@ -29,6 +29,7 @@ std::shared_ptr<XrcDomain::Identity> IdentityOfFile(Card& card, int descriptor, 
 }  // namespace
 
 void CreateCq(Context& context, Command& command) {
+  context.card.quirks.RequireLockedMemory();
   Require(command.Number(UVERBS_ATTR_CREATE_CQ_COMP_VECTOR) == 0);
   const uint64_t cookie = command.Number(UVERBS_ATTR_CREATE_CQ_USER_HANDLE);
   std::shared_ptr<EventFile> channel;
@@ -59,6 +60,7 @@ void DestroyCq(Context& context, Command& command) {
 }
 
 void CreateSrq(Context& context, Command& command) {
+  context.card.quirks.RequireLockedMemory();
   const uint64_t type = command.Number(UVERBS_ATTR_CREATE_SRQ_TYPE);
   Require(type == IB_UVERBS_SRQT_BASIC || type == IB_UVERBS_SRQT_XRC, EOPNOTSUPP);
   SharedReceiveQueue::Setup setup;

@@ -66,6 +66,7 @@ FIELD(log_max_pd, 0x32b, 5);
 FIELD(basic_cyclic_rcv_wqe, 0x380, 1);
 FIELD(log_max_rmp, 0x383, 5);
 FIELD(log_max_wq_sz, 0x3db, 5);
+FIELD(dma_mmo_qp, 0x748, 1);
 }  // namespace general_cap
 
 namespace atomic_cap {
@@ -96,7 +97,7 @@ FIELD(port_physical_state, 0x110, 4);
 FIELD(port_state, 0x118, 4);
 FIELD(port_guid, 0x180, 64);
 FIELD(node_guid, 0x1c0, 64);
-FIELD(lid, 0x2e0, 16);
+FIELD(lid, 0x300, 16);
 }  // namespace vport_context
 
 namespace query_roce_address {
@@ -160,8 +161,10 @@ constexpr uint32_t kStart = 0;
 FIELD(qpc_ext, 0x40, 1);
 FIELD(qpn, 0x48, 24);
 FIELD(opt_param_mask, 0x80, 32);
-// The bit of opt_param_mask_95_32 that selects the field after it.
+// Each of these bits of opt_param_mask_95_32 selects the field that it is named after.
+FIELD(opt_mmo, 0x87c, 1);
 FIELD(opt_dci_stream_channel_id, 0x87f, 1);
+FIELD(mmo, 0x882, 1);
 FIELD(dci_stream_channel_id, 0x890, 16);
 }  // namespace modify_qp
 

@@ -9,7 +9,7 @@ enum CapabilityGroup { kGeneralGroup = 0, kAtomicGroup = 3, kRoceGroup = 4 };
 void DescribeGeneral(Call& call) {
   using namespace general_cap;
   for (const Field& flag : {rc, dct, roce, atomic, bf, cq_oi, sctr_data_cqe, cqe_version, compact_address_vector,
-                            basic_cyclic_rcv_wqe, fixed_buffer_size, qpc_extension, dma_mmo_sq}) {
+                            basic_cyclic_rcv_wqe, fixed_buffer_size, qpc_extension}) {
     call.Set(flag, 1);
   }
   for (const Field& count : {log_max_qp, log_max_cq, log_max_srq, log_max_rmp}) call.Set(count, Log2(kMaxQueuePairs));
@@ -22,6 +22,8 @@ void DescribeGeneral(Call& call) {
   call.Set(log_max_pd, Log2(kMaxKeys));
   call.Set(log_max_klm_list_size, Log2(kMaxKeyEntries));
   call.Set(log_max_msg, kLogMaxMessageBytes);
+  const Quirks& quirks = call.card.quirks;
+  if (!quirks.no_memcpy) call.Set(quirks.memcpy_per_qp ? dma_mmo_qp : dma_mmo_sq, 1);
   call.Set(log_dma_mmo_max_size, kLogMaxMemcpyBytes);
   call.Set(log_bf_reg_size, Log2(kBlueFlameRegisterBytes));
   call.Set(log_pg_sz, Log2(static_cast<uint64_t>(getpagesize())));

@@ -80,7 +80,11 @@ ib_uverbs_qp_dest GetPath(const Call& call, const Port& port) {
 
 void ResetToInit(Call& call, QueuePair& qp) { ApplyChange(qp, Begin(call, qp, IBV_QPS_RESET, IBV_QPS_INIT)); }
 
-void InitToInit(Call& call, QueuePair& qp) { ApplyChange(qp, Begin(call, qp, IBV_QPS_INIT, IBV_QPS_INIT)); }
+void InitToInit(Call& call, QueuePair& qp) {
+  ApplyChange(qp, Begin(call, qp, IBV_QPS_INIT, IBV_QPS_INIT));
+  if (call.Get(modify_qp::qpc_ext) && call.Get(modify_qp::opt_mmo))
+    qp.attributes.memcpy_enabled = call.Get(modify_qp::mmo);
+}
 
 void InitToRtr(Call& call, QueuePair& qp) {
   QpChange change = Begin(call, qp, IBV_QPS_INIT, IBV_QPS_RTR);
