@@ -50,7 +50,7 @@ bool QueuePair::OnDoorbell(uint16_t counter) {
   if (state() == IBV_QPS_RESET) return false;
   if (counter == announced_) return true;
   engine.observers.Tell(&Observer::OnRung, *this, std::exchange(announced_, counter), counter);
-  rung_early_.reset();
+  if (rung_early_ && static_cast<uint16_t>(*rung_early_ - 1 - counter) >= rings_.send_block_count) rung_early_.reset();
   if (static_cast<uint16_t>(announced_ - fetched_) > rings_.send_block_count) {
     engine.ReportFault(*this, Fault::kSendRingOverrun, counter);
   }
@@ -196,12 +196,17 @@ void QueuePair::AuditDoorbell(const Control& control) {
     return Report("post-not-ready").On(*this).Site(post_site).Number("state", state()).Send();
   }
   uint16_t counter;
-  // GPU libraries ring with the next index and no size.
-  if (state() != IBV_QPS_RTS || control.octowords == 0 || !ReadSendRecord(counter)) return;
-  const uint16_t ahead = control.index - counter;
-  if (counter != announced_ || ahead >= rings_.send_block_count) return;
-  // DOCA GPUNetIO sends a WQE by BlueFlame, then writes the record, and then rings again.
-  rung_early_ = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
+  if (state() != IBV_QPS_RTS || !ReadSendRecord(counter)) return;
+  // An early doorbell is no mistake yet: DOCA GPUNetIO rings, then writes the record, and then rings again.
+  const auto is_early = [&](uint16_t block) {
+    return static_cast<uint16_t>(block - counter) < rings_.send_block_count;
+  };
+  if (control.octowords == 0) {
+    // GPU libraries ring with the next index and no size.
+    if (rings_.is_devx && is_early(control.index - 1)) rung_early_ = control.index;
+  } else if (counter == announced_ && is_early(control.index)) {
+    rung_early_ = static_cast<uint16_t>(control.index + BlocksOf(control.octowords));
+  }
 }
 
 bool QueuePair::PresetCounters(uint32_t send, uint32_t receive) {

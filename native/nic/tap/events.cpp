@@ -91,8 +91,10 @@ std::string QueueEvent(const QueuePair& qp, Change change) {
   event.Text("transport", kServiceNames[static_cast<size_t>(qp.service())]).Text("state", kStateNames[qp.state()]);
   event.Raw("access", RightsOf(qp.attributes.qp_access_flags));
   if (qp.setup.pd) event.Number("pd", qp.setup.pd->number);
-  if (const auto* rings = RingsOf(qp))
+  if (const auto* rings = RingsOf(qp)) {
     event.Number("blocks", rings->send_block_count).Flag("signatures", rings->has_signatures);
+    event.Flag("devx", rings->is_devx);
+  }
   if (qp.port == nullptr) return event.End();
   event.Text("port", NameOf(qp.port->address)).Number("mtu", kMtuBytes);
   event.Flag("roce", qp.port->address.network == Network::kEthernet);

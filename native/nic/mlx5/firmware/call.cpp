@@ -1,9 +1,10 @@
 #include "nic/mlx5/firmware/call.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
-#include "nic/core/report.h"
+#include "nic/core/engine.h"
 
 namespace wqekit::nic::mlx5::firmware {
 namespace {
@@ -14,8 +15,14 @@ constexpr uint8_t kBadOpcodeStatus = 0x02;
 
 }  // namespace
 
+Report ReportOnCall(const char* name, const Adapter& card, const nic::QueuePair* subject) {
+  Report report(name);
+  subject != nullptr ? report.On(*subject) : report.On(card);
+  return report.Site(card.engine.sites.Current());
+}
+
 void NotModelled(const Adapter& card, const std::string& what) {
-  Report("devx-not-modelled").On(card).Text("what", what).Send();
+  ReportOnCall("devx-not-modelled", card).Text("what", what).Send();
   if (!Report::IsHeard()) std::fprintf(stderr, "wqekit: %s is not modelled by the software NIC\n", what.c_str());
   Fail(EOPNOTSUPP);
 }
@@ -33,8 +40,7 @@ Call::Call(Context& caller, Command& command, uint16_t input_id, uint16_t output
 
 void Call::RequirePresent(Field field) const {
   if (field.offset + field.width <= 8 * input_.size()) return;
-  Report(kShortInput.report)
-      .On(card)
+  ReportOnCall(kShortInput.report, card, subject)
       .Text("command", name)
       .Text("field", field.name)
       .Number("bytes", input_.size())
@@ -74,8 +80,7 @@ void Call::ReplyWith(uint8_t status) const {
 }
 
 void Call::Refuse(Mistake mistake, Field field, const std::string& reason) const {
-  Report report(mistake.report);
-  subject != nullptr ? report.On(*subject) : report.On(card);
+  Report report = ReportOnCall(mistake.report, card, subject);
   report.Text("command", name).Text("field", field.name).Wide("value", GetWide(field)).Text("reason", reason).Send();
   if (mistake.status == kMisdirected.status) Fail(EINVAL);
   ReplyWith(mistake.status);

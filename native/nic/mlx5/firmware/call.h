@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "nic/core/report.h"
 #include "nic/mlx5/card.h"
 #include "nic/mlx5/firmware/layout.h"
 
@@ -23,6 +24,9 @@ constexpr Mistake kWrongState{"devx-wrong-state", 0x10};
 constexpr Mistake kShortInput{"devx-short-command", 0x50};
 // The kernel refuses these with EINVAL, so firmware never sees them.
 constexpr Mistake kMisdirected{"devx-misdirected", 0};
+
+// Begins a report that has the stack of the program's current call.
+Report ReportOnCall(const char* name, const Adapter& card, const nic::QueuePair* subject = nullptr);
 
 // Says so, in a report or else on standard error, and fails with EOPNOTSUPP.
 [[noreturn]] void NotModelled(const Adapter& card, const std::string& what);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "nic/core/report.h"
 #include "nic/mlx5/completion_queue.h"
 
 namespace wqekit::nic::mlx5::firmware {
@@ -42,6 +41,7 @@ std::string NameOf(const Resource& resource) {
   if (const auto* srq = dynamic_cast<const nic::SharedReceiveQueue*>(&resource)) return name("RMP", srq->number);
   if (const auto* pd = dynamic_cast<const ProtectionDomain*>(&resource)) return name("PD", pd->number);
   if (const auto* umem = dynamic_cast<const Umem*>(&resource)) return name("UMEM", umem->entry.number);
+  if (const auto* key = dynamic_cast<const Key*>(&resource)) return name("mkey", key->value >> kKeyIndexShift);
   return "an object";
 }
 
@@ -64,6 +64,10 @@ const Resource* FindUser(const Card& card, const Resource& resource) {
   for (const auto& [number, cq] : card.completion_queues) {
     if (Uses(*cq, resource, {})) return cq;
   }
+  for (uint32_t index = 0; index < kMaxKeys; ++index) {
+    const Key* key = card.keys.FindByIndex(index << kKeyIndexShift);
+    if (key != nullptr && Uses(*key, resource, {key->pd.get()})) return key;
+  }
   return nullptr;
 }
 
@@ -80,8 +84,8 @@ uint32_t* PlaceRecord(const Call& call, Field umem_id, Field offset, Umems& umem
 
 void ReportInUse(const Card& card, const Resource& resource) {
   const Resource* user = Report::IsHeard() ? FindUser(card, resource) : nullptr;
-  if (user != nullptr)
-    Report("devx-in-use").On(card).Text("object", NameOf(resource)).Text("user", NameOf(*user)).Send();
+  if (user == nullptr) return;
+  ReportOnCall("devx-in-use", card).Text("object", NameOf(resource)).Text("user", NameOf(*user)).Send();
 }
 
 void Subscriptions::Add(uint32_t type, std::shared_ptr<EventFile> channel, uint64_t cookie) {
