@@ -5,7 +5,7 @@ import { packageRoot } from '../../src/setup/paths.js';
 import { buildProgram } from '../support/native.js';
 
 const folder = 'test/nic/programs';
-const sources = readdirSync(join(packageRoot, folder))
+const sources = readdirSync(join(packageRoot, folder), { recursive: true, encoding: 'utf8' })
   .filter((name) => name.endsWith('.cpp'))
   .sort()
   .map((name) => join(folder, name));

@@ -15,8 +15,7 @@ export const skips: Record<string, string[]> = {
   'timestamps are not modelled': ['test_mlx5_timestamp.'],
   'CQE compression is not modelled': ['test_mlx5_cq.DvCqTest.test_dv_cq_compression'],
   'the atomic operations of device memory are not modelled': ['test_mlx5_dm_ops.'],
-  'DEVX objects and mlx5 steering are not modelled': [
-    'test_mlx5_devx.',
+  "mlx5's steering, port queries and VARs are not modelled": [
     'test_mlx5_dr.',
     'test_mlx5_flow.',
     'test_mlx5_query_port.',

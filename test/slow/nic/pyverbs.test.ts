@@ -14,13 +14,14 @@ test("Debian's pyverbs suite passes on the InfiniBand port", async () => {
   expect(passed.length).toBeGreaterThanOrEqual(140);
   const count = (prefix: string) => passed.filter((name) => name.startsWith(prefix)).length;
   const named = [
+    'test_mlx5_devx.',
     'test_mlx5_raw_wqe.',
     'test_shared_pd.',
     'test_device.DMTest.',
     'test_device.SharedDMTest.',
     'test_mr.DeviceMemory',
   ];
-  expect(named.map(count)).toEqual([1, 1, 8, 1, 5]);
+  expect(named.map(count)).toEqual([1, 1, 1, 8, 1, 5]);
 });
 
 test("Debian's pyverbs suite passes on the Ethernet port, but for a test that ignores the capabilities", async () => {
@@ -29,4 +30,5 @@ test("Debian's pyverbs suite passes on the Ethernet port, but for a test that ig
   expect(failed).toEqual([expect.stringMatching(/^test_rss_traffic\..*Failed to create WQ\. Errno: 95/)]);
   expect(except(skipped, explained)).toEqual([]);
   expect(passed.length).toBeGreaterThanOrEqual(150);
+  expect(passed).toContain('test_mlx5_devx.Mlx5DevxRcTrafficTest.test_devx_rc_qp_send_imm_traffic');
 });
