@@ -24,7 +24,7 @@ interface NicControl {
   configure(name: string, value: string): number;
   isStepped(): number;
   step(flags: number): number;
-  readJournal(): string;
+  readLiberties(): string;
   captureFrames(enabled: number): void;
   takeFrame(): Uint8Array | undefined;
   presetQueuePair(card: string, qpn: number, send: number, receive: number): number;
@@ -109,7 +109,7 @@ class SoftwareNic {
 
   /** The last three times that the hostile device took each liberty, oldest first. */
   libertiesTaken(): LibertyTaken[] {
-    return parseJournal(control().readJournal()).map(({ liberty, description }) => ({ liberty, description }));
+    return parseJournal(control().readLiberties()).map(({ liberty, description }) => ({ liberty, description }));
   }
 
   /**

@@ -26,7 +26,7 @@ Value IsStepped(const Call& call) { return call.number(wqekit_nic_is_stepped());
 
 Value Step(const Call& call) { return call.number(static_cast<double>(wqekit_nic_step(call[0].u32()))); }
 
-Value ReadJournal(const Call& call) {
+Value ReadLiberties(const Call& call) {
   std::string text(wqekit_nic_read_journal(nullptr, 0), '\n');
   wqekit_nic_read_journal(text.data(), text.size());
   return call.text(text.c_str());
@@ -60,7 +60,7 @@ const wqekit::napi::Exports<> exported{
     {"configure", Configure},
     {"isStepped", IsStepped},
     {"step", Step},
-    {"readJournal", ReadJournal},
+    {"readLiberties", ReadLiberties},
     {"captureFrames", CaptureFrames},
     {"takeFrame", TakeFrame},
     {"presetQueuePair", PresetQueuePair},
