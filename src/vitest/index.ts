@@ -5,6 +5,7 @@ import { decodeWqe, renderEntry, Wqe } from '../wqe/index.js';
 import { matchers, type WqeMatchers } from './matchers.js';
 
 export { type Connection, type Fixtures, test } from './fixtures.js';
+export { type HostileOptions, type HostileRun, underHostileSeeds } from './hostile.js';
 export type { WqeMatchers };
 export { expect };
 
