@@ -23,8 +23,7 @@ export { draftOnePointer, fastDraftAddress } from './fast/build';
 export { fastPathHits } from './fast/plain';
 export { revalidatePrepared } from './fast/prepared';
 export { findKeySlot } from './keys';
-export { encodeBatch } from './queue/batch';
-export { fillSeries } from './queue/columns';
+export { encodeBatch, encodeSlowly } from './queue/batch';
 export {
   describeCompletion,
   dropCompletions,

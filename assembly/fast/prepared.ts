@@ -14,12 +14,12 @@ import {
   RADDR_SHUFFLE,
 } from '../queue/records.generated';
 import { blockAt, idAt } from '../queue/state';
+import { NEXT_INDEX, storeSegment } from '../queue/vectors';
 import { FastPath, QueueContext } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { pointerLength } from '../sizes';
 import { countHits, isPlain } from './plain';
 import { localRoom, remoteRoom } from './reach';
-import { NEXT_INDEX, storeSegment } from './vectors';
 
 export const ENTRY_BYTES = u32(offsetof<PreparedEntry>());
 

@@ -4,21 +4,22 @@
 import { findKey, keyAllows } from '../keys';
 import { BLOCK_BYTES, Opcode, OpcodeTrait, Shape } from '../layout.generated';
 import { allowedOn, hasNoRoute, hasTrait, shapeOf } from '../opcodes';
+import { job } from '../queue/job';
 import { BufferRow, QueueState, ROW_BYTES, RowKind, SpanEntry } from '../queue/records.generated';
 import { kindOf, spanOf, tagAt } from '../queue/rows';
+import { dataForm, raddrForm } from '../queue/vectors';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { PLAIN_ATOMIC_BYTES } from '../sizes';
 import { isPlain } from './plain';
-import { dataForm, raddrForm } from './vectors';
 
 /** The longest message that the fast encoders may accept on this queue. */
+// @inline
 export function longestFastMessage(context: QueueContext, queue: QueueState): u32 {
-  const isUnderstood =
-    hasNoRoute(context.transport) &&
-    isPlain(context) &&
-    (context.qpn === queue.qpn || context.qpn === UNKNOWN) &&
-    min(context.maxWqeBytes, context.deviceMaxWqeBytes) >= BLOCK_BYTES;
-  return isUnderstood ? min<u32>(context.maxMessageBytes, i32.MAX_VALUE) : 0;
+  if (!hasNoRoute(context.transport)) return 0;
+  if (!isPlain(context)) return 0;
+  if (context.qpn !== queue.qpn) if (context.qpn !== UNKNOWN) return 0;
+  if (min(context.maxWqeBytes, context.deviceMaxWqeBytes) < BLOCK_BYTES) return 0;
+  return min<u32>(context.maxMessageBytes, i32.MAX_VALUE);
 }
 
 /**
@@ -64,23 +65,31 @@ function measureRemote(span: SpanEntry, context: QueueContext): void {
   span.atomicRoom = isAligned ? roomFor(Opcode.ATOMIC_FA, KeyFlag.RemoteAtomic, span, context) : 0;
 }
 
-/** Measures the spans of a request that lack this stamp, and says whether there were any. */
-export function measureSpans(request: usize, spans: usize, stamp: u32, context: QueueContext): bool {
+/** For a write or a read of one buffer. */
+// @inline
+export function isMeasured(request: usize): bool {
+  return (
+    ((spanOf(tagAt(request)).stamp ^ job().stamp) | (spanOf(tagAt(request + ROW_BYTES)).stamp ^ job().stamp)) === 0
+  );
+}
+
+/** Measures the spans of a request that lack the job's stamp, and says whether there were any. */
+export function measureSpans(request: usize, context: QueueContext): bool {
   const shape = shapeOf(kindOf(tagAt(request)));
   if (!hasTrait(kindOf(tagAt(request)), OpcodeTrait.Common)) return false;
   let hasMeasured = false;
-  const remote = spanOf(tagAt(request), spans);
-  if (shape !== Shape.Send && remote.stamp !== stamp) {
+  const remote = spanOf(tagAt(request));
+  if (shape !== Shape.Send && remote.stamp !== job().stamp) {
     measureRemote(remote, context);
-    remote.stamp = stamp;
+    remote.stamp = job().stamp;
     hasMeasured = true;
   }
   const firstBuffer = request + (shape === Shape.Atomic ? 2 : 1) * ROW_BYTES;
   for (let row = firstBuffer; kindOf(tagAt(row)) === RowKind.Data; row += ROW_BYTES) {
-    const local = spanOf(changetype<BufferRow>(row).tag, spans);
-    if (local.stamp === stamp) continue;
+    const local = spanOf(changetype<BufferRow>(row).tag);
+    if (local.stamp === job().stamp) continue;
     measureLocal(local, context);
-    local.stamp = stamp;
+    local.stamp = job().stamp;
     hasMeasured = true;
   }
   return hasMeasured;

@@ -4,6 +4,7 @@
 
 import * as layout from '../layout.generated';
 import { BLOCK_BYTES, CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
+import { job } from '../queue/job';
 import {
   ATOMIC_SHUFFLE,
   BufferRow,
@@ -26,11 +27,10 @@ import {
   tagAt,
 } from '../queue/rows';
 import { blockAt, idAt } from '../queue/state';
+import { controlForm, NEXT_INDEX, storeSegment } from '../queue/vectors';
 import { FastPath } from '../records.generated';
 import { PLAIN_ATOMIC_BYTES, padToOctoword } from '../sizes';
-import { job } from './job';
 import { countHits } from './plain';
-import { controlForm, NEXT_INDEX, storeSegment } from './vectors';
 
 const NOT_SURE: usize = 0;
 
@@ -64,7 +64,7 @@ function encodeInline(row: usize, at: usize, octowords: u32, room: u32): usize {
 function putPointer(row: usize, at: usize, scatters: bool, room: u32): bool {
   const buffer = changetype<BufferRow>(row);
   if (kindOf(buffer.tag) !== RowKind.Data) return false;
-  const span = spanOf(buffer.tag, job().spans);
+  const span = spanOf(buffer.tag);
   if (span.stamp !== job().stamp) return false;
   if (buffer.length > room) return false;
   if (buffer.offset + buffer.length > (scatters ? span.writeRoom : span.readRoom)) return false;
@@ -96,7 +96,7 @@ function payloadSize(buffers: usize, next: usize): u32 {
 // @inline
 function encodeRemote(row: usize, at: usize, opcode: Opcode): usize {
   const request = changetype<RequestRow>(row);
-  const span = spanOf(request.tag, job().spans);
+  const span = spanOf(request.tag);
   if (span.stamp !== job().stamp) return NOT_SURE;
   const reach =
     opcode === Opcode.RDMA_WRITE ? span.writeRoom : opcode === Opcode.RDMA_READ ? span.readRoom : span.atomicRoom;

@@ -1,104 +1,126 @@
-// The hottest loop. The requests of a series share an opcode and two spans, so a row holds only what differs, and
-// bounds are all that is left to check.
+// The hottest loop. The requests of a series share an opcode and two spans, so only offsets, lengths and ids are
+// stored, and bounds are all that is left to check.
 
 import { CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
+import { job } from '../queue/job';
 import {
-  BufferRow,
-  CTRL_SHUFFLE,
-  DATA_SHUFFLE,
+  ColumnsRow,
+  ctrlFrom,
+  dataFrom,
   QueueState,
-  RADDR_SHUFFLE,
-  RequestRow,
   ROW_BYTES,
-  RowKind,
+  raddrFrom,
   SeriesRow,
 } from '../queue/records.generated';
-import { kindOf, SERIES_MARK, spanOf, tagAt } from '../queue/rows';
+import { kindOf, spanOf, tagAt } from '../queue/rows';
+import { advanceColumns, columnBytes, isColumns, nextInColumns, SERIES_MARK } from '../queue/series';
 import { blockAt, idAt } from '../queue/state';
+import { controlForm, NEXT_INDEX } from '../queue/vectors';
 import { FastPath } from '../records.generated';
-import { job } from './job';
 import { countHits } from './plain';
-import { controlForm, NEXT_INDEX, storeSegment } from './vectors';
 
-/** Of a row's length, length, offset and offset, what is added to the span's form. */
-const BUFFER_LANES = memory.data<i32>([0, i32.MAX_VALUE, -1, 0], 16);
+const LANES: u32 = 4;
+const DS = (CTRL_SIZE + RADDR_SIZE + DATA_SIZE) / OCTOWORD_BYTES;
 
-const EXPANDED = memory.data(3 * ROW_BYTES, 16);
+enum Source {
+  Rows,
+  Offsets,
+  OffsetsAndLengths,
+}
 
+/** How many of the next `limit` requests in columns are not empty and are in bounds. It looks at four at a time. */
 // @inline
-export function isSeriesRow(tag: u32): bool {
-  return (tag & SERIES_MARK) !== 0;
+function countInBounds(source: Source, columns: ColumnsRow, limit: u32, remoteRoom: u32, localRoom: u32): u32 {
+  const first = nextInColumns(columns);
+  const stride = columnBytes(columns);
+  const longest = i32x4.splat(min(job().longest, min(remoteRoom, localRoom)));
+  const sameLengths = i32x4.splat(columns.length);
+  let count: u32 = 0;
+  let fitting: i32;
+  do {
+    const at = first + count * sizeof<u32>();
+    const lengths = source === Source.Offsets ? sameLengths : v128.load(at + 2 * stride);
+    const areSound = v128.andnot(i32x4.le_u(lengths, longest), i32x4.eq(lengths, i32x4.splat(0)));
+    const fitRemote = i32x4.le_u(v128.load(at), i32x4.sub(i32x4.splat(remoteRoom), lengths));
+    const fitLocal = i32x4.le_u(v128.load(at + stride), i32x4.sub(i32x4.splat(localRoom), lengths));
+    fitting = i32x4.bitmask(v128.and(areSound, v128.and(fitRemote, fitLocal)));
+    if (fitting !== (1 << LANES) - 1) return min<u32>(count + ctz(~fitting), limit);
+    count += LANES;
+  } while (count < limit);
+  return limit;
 }
 
-/** The row as a request of its own, for the other encoders. `model` is the request that heads its series. */
-export function expand(model: usize, row: usize): usize {
-  const values = changetype<SeriesRow>(row);
-  const request = changetype<RequestRow>(EXPANDED);
-  const buffer = changetype<BufferRow>(EXPANDED + ROW_BYTES);
-  request.tag = tagAt(model);
-  request.id = values.id;
-  request.remoteOffset = values.remoteOffset;
-  buffer.tag = tagAt(model + ROW_BYTES);
-  buffer.length = values.markedLength ^ SERIES_MARK;
-  buffer.offset = values.offset;
-  changetype<RequestRow>(EXPANDED + 2 * ROW_BYTES).tag = RowKind.End;
-  return EXPANDED;
-}
-
-/** Encodes up to `limit` rows into consecutive blocks, and returns how many. The model's spans must be measured. */
-export function encodeSeries(model: usize, first: usize, limit: u32, position: u32, queue: QueueState): u32 {
+/** It is compiled once for each `source`, so that the tests of that are not in the loop. */
+// @inline
+function encodeFrom(source: Source, row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  const model = job().model;
   const opcode = kindOf(tagAt(model));
-  const local = spanOf(tagAt(model + ROW_BYTES), job().spans);
-  const remote = spanOf(tagAt(model), job().spans);
+  const local = spanOf(tagAt(model + ROW_BYTES));
+  const remote = spanOf(tagAt(model));
   const localRoom = opcode === Opcode.RDMA_READ ? local.writeRoom : local.readRoom;
-  let remoteRoom = opcode === Opcode.RDMA_READ ? remote.readRoom : remote.writeRoom;
-  let dataOffset = CTRL_SIZE + RADDR_SIZE;
-  if (opcode === Opcode.SEND) {
-    // Its data segment takes the place of the remote address, and is stored over it.
-    remoteRoom = u32.MAX_VALUE;
-    dataOffset = CTRL_SIZE;
+  const remoteRoom = opcode === Opcode.RDMA_READ ? remote.readRoom : remote.writeRoom;
+  const columns = changetype<ColumnsRow>(row);
+  let count = limit;
+  if (source !== Source.Rows) {
+    count = countInBounds(source, columns, min(limit, columns.count - job().taken), remoteRoom, localRoom);
+    if (count === 0) return 0;
   }
-  const longest = job().longest;
+
   const blockStride = queue.blockStride;
   const idStride = queue.idStride;
-  const dataForm = local.form;
+  const toOffset = columnBytes(columns);
   const raddrForm = remote.form;
-  const bufferLanes = v128.load(BUFFER_LANES);
-  const ctrlShuffle = v128.load(CTRL_SHUFFLE);
-  const raddrShuffle = v128.load(RADDR_SHUFFLE);
-  const dataShuffle = v128.load(DATA_SHUFFLE);
+  const dataForm = i32x4.replace_lane(local.form, 1, columns.length);
   const nextIndex = v128.load(NEXT_INDEX);
-  let control = controlForm(opcode, queue.forcedFlags, position, queue.qpn, (dataOffset + DATA_SIZE) / OCTOWORD_BYTES);
-
-  let left = limit;
+  let control = controlForm(opcode, queue.forcedFlags, position, queue.qpn, DS);
+  let id = columns.firstId + job().taken;
+  let from = source === Source.Rows ? row : nextInColumns(columns);
   let at = blockAt(queue, position);
-  let id = idAt(queue, position);
-  let row = first;
+  let idPlace = idAt(queue, position);
+  let left = count;
   do {
-    const values = changetype<SeriesRow>(row);
-    // A row without the mark, which ends the series, shows as too long.
+    const values = changetype<SeriesRow>(from);
+    const remoteOffset =
+      source === Source.Rows ? v128.load32_zero(from, offsetof<SeriesRow>('remoteOffset')) : v128.load32_zero(from);
+    const offsetAt = source === Source.Rows ? from + offsetof<SeriesRow>('offset') : from + toOffset;
+    let data = i64x2.add(dataForm, v128.load32_lane(offsetAt, i32x4.splat(0), 2));
     const length = values.markedLength ^ SERIES_MARK;
-    if (length > longest) break;
-    if (values.offset + length > localRoom) break;
-    if (values.remoteOffset + length > remoteRoom) break;
-    const lanes = v128.load(row);
-    storeSegment(at, control, ctrlShuffle);
-    storeSegment(
-      at + CTRL_SIZE,
-      i64x2.add(raddrForm, v128.load32_zero(row, offsetof<SeriesRow>('remoteOffset'))),
-      raddrShuffle,
-    );
-    storeSegment(
-      at + dataOffset,
-      i64x2.add(dataForm, v128.and(i32x4.shuffle(lanes, lanes, 0, 0, 3, 3), bufferLanes)),
-      dataShuffle,
-    );
-    store<u64>(id, values.id);
+    if (source === Source.Rows) data = i32x4.replace_lane(data, 1, length);
+    if (source === Source.OffsetsAndLengths) data = v128.load32_lane(offsetAt + toOffset, data, 1);
+    // The block is free, so it may be written before the row is checked. V8 then keeps the shuffles in registers.
+    v128.store(at, ctrlFrom(control));
+    v128.store(at, raddrFrom(i64x2.add(raddrForm, remoteOffset)), CTRL_SIZE);
+    v128.store(at, dataFrom(data), CTRL_SIZE + RADDR_SIZE);
+    store<u64>(idPlace, source === Source.Rows ? values.id : id++);
+    if (source === Source.Rows) {
+      // A row without the mark, which ends the series, shows as too long.
+      if (length > job().longest) break;
+      if (values.offset + length > localRoom) break;
+      if (values.remoteOffset + length > remoteRoom) break;
+    }
     control = i32x4.add(control, nextIndex);
     at += blockStride;
-    id += idStride;
-    row += ROW_BYTES;
+    idPlace += idStride;
+    from += source === Source.Rows ? ROW_BYTES : u32(sizeof<u32>());
   } while (--left !== 0);
-  countHits(FastPath.Series, limit - left);
-  return limit - left;
+  countHits(FastPath.Series, count - left);
+  if (source === Source.Rows) job().nextRow = from;
+  else advanceColumns(columns, count);
+  return count - left;
+}
+
+function encodeColumns(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  return changetype<ColumnsRow>(row).length === 0
+    ? encodeFrom(Source.OffsetsAndLengths, row, limit, position, queue)
+    : encodeFrom(Source.Offsets, row, limit, position, queue);
+}
+
+function encodeRows(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  return encodeFrom(Source.Rows, row, limit, position, queue);
+}
+
+/** Encodes up to `limit` requests into consecutive blocks, and returns how many. The model's spans must be measured. */
+// @inline
+export function encodeSeries(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  return isColumns(row) ? encodeColumns(row, limit, position, queue) : encodeRows(row, limit, position, queue);
 }

@@ -6,6 +6,7 @@ import { BLOCK_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES, OpcodeTrait, Shape } from '
 import { hasNoRoute, hasTrait, shapeOf } from '../opcodes';
 import { QueueContext } from '../records.generated';
 import { blocksOf, padToOctoword } from '../sizes';
+import { job } from './job';
 import {
   BufferRow,
   ONLY_WARNINGS,
@@ -32,24 +33,11 @@ import {
 } from './rows';
 import { isRing, SCRATCH } from './state';
 
-@unmanaged
-export class Assembled {
-  /** The bytes that the caller gave, which the validator sees. */
-  length: u32;
-  /** The bytes that go into the queue. */
-  size: u32;
-  blocks: u32;
-  nextRow: usize;
-}
-
-export const ASSEMBLED = memory.data(offsetof<Assembled>(), 16);
-
 function finish(length: u32, size: u32, blocks: u32, nextRow: usize): PostStatus {
-  const assembled = changetype<Assembled>(ASSEMBLED);
-  assembled.length = length;
-  assembled.size = size;
-  assembled.blocks = blocks;
-  assembled.nextRow = nextRow;
+  job().length = length;
+  job().size = size;
+  job().blocks = blocks;
+  job().nextRow = nextRow;
   return PostStatus.Posted;
 }
 
@@ -100,20 +88,13 @@ function writeInline(at: usize, row: usize, length: u32): void {
   layout.putInline(at, length);
 }
 
-/** `route` is the last route row before it, or 0. */
-export function assembleRequest(
-  first: usize,
-  route: usize,
-  spans: usize,
-  index: u32,
-  queue: QueueState,
-  context: QueueContext,
-): PostStatus {
+export function assembleRequest(first: usize, index: u32, queue: QueueState, context: QueueContext): PostStatus {
+  const route = job().route;
   if (route === 0 && !hasNoRoute(context.transport)) return PostStatus.NeedsRoute;
   const request = changetype<RequestRow>(first);
   const opcode = kindOf(request.tag);
   const shape = shapeOf(opcode);
-  const remote = spanOf(request.tag, spans);
+  const remote = spanOf(request.tag);
   let row = first + ROW_BYTES;
   let size = route === 0 ? layout.CTRL_SIZE : changetype<RawRow>(route).length;
   for (let offset = layout.CTRL_SIZE; offset < size; offset += OCTOWORD_BYTES)
@@ -138,7 +119,8 @@ export function assembleRequest(
     const segmentSize = isPointer ? layout.DATA_SIZE : padToOctoword(layout.INLINE_SIZE + bytes);
     if (size + segmentSize > MAX_WQE_BYTES) return PostStatus.TooLong;
     if (isPointer) {
-      const local = spanOf(buffer.tag, spans);
+      const local = spanOf(buffer.tag);
+      if (bytes > u32(i32.MAX_VALUE)) return PostStatus.HugeBuffer;
       if (u64(buffer.offset) + buffer.length > local.length) return PostStatus.OutsideLocalSpan;
       layout.putData(SCRATCH + size, buffer.length, local.key, local.address + buffer.offset);
     } else writeInline(SCRATCH + size, row, bytes);

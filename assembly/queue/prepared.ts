@@ -2,7 +2,6 @@
 
 import { inspectWqe } from '../check/index';
 import { ENTRY_BYTES, encodePlain, keepsVerdict, wqeOf } from '../fast/prepared';
-import { joinQpnAndDs } from '../fast/vectors';
 import * as layout from '../layout.generated';
 import { OCTOWORD_BYTES, Opcode, OpcodeTrait, Segment } from '../layout.generated';
 import { hasTrait } from '../opcodes';
@@ -19,6 +18,7 @@ import {
   TAG_FLAGS_SHIFT,
 } from './records.generated';
 import { commit, place, refuse, runLength, SCRATCH, stopOf } from './state';
+import { joinQpnAndDs } from './vectors';
 
 /** Validates the entry's WQE and reads from it what can be changed. Returns the validator's verdict. */
 export function readPrepared(entry: PreparedEntry, context: QueueContext): u32 {

@@ -1,10 +1,8 @@
 // Reading a batch's rows. src/sandbox/batch/rows.ts writes them, and has checked that offsets and lengths fit in 31 bits.
 import { INLINE_SIZE, OCTOWORD_BYTES, Opcode } from '../layout.generated';
 import { padToOctoword } from '../sizes';
+import { job } from './job';
 import { BufferRow, RequestRow, RowKind, SpanEntry, TAG_FLAGS_SHIFT, TAG_SLOT_SHIFT } from './records.generated';
-
-/** The bit that a series' row has in its length, and no tag has. */
-export const SERIES_MARK = u32(i32.MIN_VALUE);
 
 // @inline
 export function tagAt(row: usize): u32 {
@@ -27,8 +25,8 @@ export function continuesRequest(tag: u32): bool {
 }
 
 // @inline
-export function spanOf(tag: u32, spans: usize): SpanEntry {
-  return changetype<SpanEntry>(spans + (tag >> TAG_SLOT_SHIFT) * offsetof<SpanEntry>());
+export function spanOf(tag: u32): SpanEntry {
+  return changetype<SpanEntry>(job().spans + (tag >> TAG_SLOT_SHIFT) * offsetof<SpanEntry>());
 }
 
 /** An inline row has its length where other rows have a slot. */

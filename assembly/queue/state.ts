@@ -1,7 +1,8 @@
 // The ring writer. The producer counter moves only when a whole batch is in place, and only free blocks are written.
-import { BLOCK_BYTES, ctrlDs, ctrlOpcode, OCTOWORD_BYTES, putCtrl } from '../layout.generated';
+import { BLOCK_BYTES, ctrlDs, ctrlOpcode, OCTOWORD_BYTES } from '../layout.generated';
 import { COUNTER_MASK } from '../sizes';
-import { MAX_WQE_BLOCKS, PostStatus, QueueState, RECORD_HEADER_BYTES } from './records.generated';
+import { ctrlFrom, MAX_WQE_BLOCKS, PostStatus, QueueState, RECORD_HEADER_BYTES } from './records.generated';
+import { controlForm } from './vectors';
 
 export const FURTHER_BLOCKS_SHIFT: u64 = 56;
 export const ID_MASK: u64 = (u64(1) << FURTHER_BLOCKS_SHIFT) - 1;
@@ -9,8 +10,6 @@ export const ID_MASK: u64 = (u64(1) << FURTHER_BLOCKS_SHIFT) - 1;
 export const SCRATCH_BYTES: u32 = MAX_WQE_BLOCKS * BLOCK_BYTES;
 /** Where a WQE that needs the full validator is put together, in one piece. */
 export const SCRATCH = memory.data(SCRATCH_BYTES, 64);
-
-const DOORBELL = memory.data(OCTOWORD_BYTES, 16);
 
 let refused: u32 = 0;
 
@@ -73,11 +72,11 @@ export function place(queue: QueueState, position: u32, bytes: u32, blocks: u32,
 }
 
 /** Makes the blocks up to `position` the card's. `last` is where the batch's last WQE starts. */
+// @inline
 export function commit(queue: QueueState, position: u32, last: u32, count: u32): PostStatus {
   // The doorbell names the true queue and index even when an unvalidated WQE does not, or it could wake another's.
   const wqe = blockAt(queue, last);
-  putCtrl(DOORBELL, 0, last, ctrlOpcode(wqe), queue.qpn, ctrlDs(wqe), 0, 0, 0, 0, 0, 0);
-  queue.lastControl = load<u64>(DOORBELL);
+  queue.lastControl = i64x2.extract_lane(ctrlFrom(controlForm(ctrlOpcode(wqe), 0, last, queue.qpn, ctrlDs(wqe))), 0);
   queue.producer = position;
   queue.lastCount = count;
   return PostStatus.Posted;

@@ -38,6 +38,8 @@ struct ThreadState {
   std::unique_ptr<Reference> makeError;
   std::unique_ptr<Reference> onReadable;
   std::unique_ptr<SandboxMemory> sandbox;
+  std::unique_ptr<Reference> namedDoorbellOwner;
+  const uint32_t* namedDoorbell = nullptr;
   Registry registry;
 };
 

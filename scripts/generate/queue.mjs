@@ -3,7 +3,7 @@ import { classSource, enumeration, valued } from './constants.mjs';
 import { constantCase } from './format.mjs';
 
 const VECTOR_BYTES = 16;
-const ZERO_LANE = 0x80;
+const ZERO_LANE = -128;
 
 /** For each byte of the big-endian segment, the byte of the host-order vector that goes there. */
 function shuffleOf(layout, form) {
@@ -21,7 +21,8 @@ export function queueSource(format) {
   const shuffles = Object.entries(format.vectorForms).map(([type, form]) => {
     const layout = format.layouts.find((candidate) => candidate.type === type);
     const lanes = shuffleOf(layout, form).join(', ');
-    return `export const ${constantCase(type)}_SHUFFLE: usize = memory.data<u8>([${lanes}], ${VECTOR_BYTES});\n`;
+    return `export const ${constantCase(type)}_SHUFFLE: usize = memory.data<i8>([${lanes}], ${VECTOR_BYTES});
+@inline export function ${type}From(form: v128): v128 { return v128.swizzle(form, v128(${lanes})); }\n`;
   });
   return [
     ...Object.entries(format.queueConstants).map(([name, value]) => `export const ${name}: u32 = ${value};\n`),

@@ -2,7 +2,7 @@ import type { U64 } from '../base/values.js';
 import { addend, integer, MAX_I32, MAX_U24, type RemoteKey, rkeyOf, safeInteger } from '../base/values.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { Opcode, type Transport, transports } from '../format/opcodes.js';
-import { type Postable, RecordQueue } from '../sandbox/batch/record-queue.js';
+import { RecordQueue } from '../sandbox/batch/record-queue.js';
 import { Rows } from '../sandbox/batch/rows.js';
 import type { TableSpan } from '../sandbox/batch/spans.js';
 import { QueueContext } from '../sandbox/queue-context.js';
@@ -33,7 +33,7 @@ function requireSpan(span: unknown): Span {
  * calls after it add to that request: `batch.write(target, 0, id).data(source, 0, 64).signaled()`.
  * Nothing is allocated for a request. Posting leaves the batch as it was, so `clear()` it to use it again.
  */
-export class Batch extends Rows implements Postable, Disposable {
+export class Batch extends Rows implements Disposable {
   #series: Series | undefined;
 
   get isEmpty(): boolean {
@@ -144,7 +144,7 @@ export class Batch extends Rows implements Postable, Disposable {
     anyQueue ??= new QueueContext();
     anyQueue.transport = transport ?? 'rc';
     const queue = RecordQueue.shared();
-    const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyQueue.address, 0);
+    const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyQueue, 0);
     if (status !== PostStatus.posted) throw misuseError(status);
     return queue.wqes(queue.frame()).map((bytes) => Wqe.from(bytes, transport));
   }

@@ -1,11 +1,9 @@
 import * as values from '../base/values.js';
 import type { Columns } from '../sandbox/batch/columns.js';
+import { MAX_RING_BLOCKS } from '../sandbox/batch/record-queue.js';
 
 // V8 folds a module's own constants, where it would load an import.
 const { integer, MAX_I32, safeInteger } = values;
-
-/** More than any batch holds. */
-const MAX_COUNT = 2 ** 20;
 
 /** For `series.addMany()`. Give each side's offsets as an array, or as a first offset and a stride. */
 export interface ManyRequests {
@@ -60,7 +58,7 @@ export function columnsOf(requests: ManyRequests): Columns {
     offsets,
     offset: offsets ? 0 : safeInteger('offset', offset),
     stride: offsets ? 0 : safeInteger('stride', stride ?? length),
-    count: integer('count', count, 0, MAX_COUNT),
+    count: integer('count', count, 0, MAX_RING_BLOCKS),
     firstId: safeInteger('firstId', firstId),
   };
 }

@@ -1,7 +1,8 @@
 import { integer, MAX_I32, safeInteger } from '../base/values.js';
 import { MAX_WQE_BYTES } from '../format/field.js';
 import { PreparedEntries } from '../sandbox/batch/prepared.js';
-import { MAX_RING_BLOCKS, type Postable } from '../sandbox/batch/record-queue.js';
+import { MAX_RING_BLOCKS } from '../sandbox/batch/record-queue.js';
+import type { QueueContext } from '../sandbox/queue-context.js';
 import { bytesOf } from '../wqe/validate.js';
 import type { Wqe } from '../wqe/wqe.js';
 
@@ -12,25 +13,20 @@ const POSITION_MASK = MAX_RING_BLOCKS - 1;
  * WQEs that were validated once, by `qp.prepare()`, and can be posted again and again. What is changed in between is
  * checked at each post. Offsets and lengths apply to a WQE's first data pointer. A WQE's id starts as its position.
  */
-export class PreparedBatch implements Postable, Disposable {
+export class PreparedBatch implements Disposable {
   readonly length: number;
-  readonly #entries: PreparedEntries;
-  #isClosed = false;
+  /** @internal */
+  readonly entries: PreparedEntries;
 
   /** @internal `refusal` makes the error for the WQE at a position, from the validator's last report. */
-  constructor(wqes: readonly (Wqe | Uint8Array)[], context: number, refusal: (position: number) => Error) {
+  constructor(wqes: readonly (Wqe | Uint8Array)[], context: QueueContext, refusal: (position: number) => Error) {
     this.length = integer('the number of WQEs', wqes.length, 1, MAX_RING_BLOCKS);
     const copies = wqes.map((wqe) => new Uint8Array(bytesOf(wqe).subarray(0, MAX_WQE_BYTES)));
-    this.#entries = new PreparedEntries(copies, context, refusal);
+    this.entries = new PreparedEntries(copies, context, refusal);
   }
 
   get isEmpty(): boolean {
     return false;
-  }
-
-  /** @internal */
-  get mostBlocks(): number {
-    return this.#entries.blocks;
   }
 
   /** Points the WQE at `offset` and `remoteOffset` bytes past the addresses that it was prepared with. */
@@ -40,44 +36,37 @@ export class PreparedBatch implements Postable, Disposable {
     if (!areIntegers || (offset | remoteOffset) < 0 || position >>> 0 >= this.length) {
       this.#refuseMove(position, offset, remoteOffset);
     }
-    this.#entries.move(position & POSITION_MASK, offset, remoteOffset);
+    this.entries.move(position & POSITION_MASK, offset, remoteOffset);
     return this;
   }
 
   /** A length above the prepared one sends the WQE through the whole validator at each post, so prepare the longest. */
   setLength(position: number, length: number): this {
-    if (!this.#entries.hasPointer(this.#checked(position)))
+    if (!this.entries.hasPointer(this.#checked(position)))
       throw new TypeError(`WQE ${position} has no data pointer to resize`);
-    this.#entries.setLength(position, integer('length', length, 1, MAX_I32));
+    this.entries.setLength(position, integer('length', length, 1, MAX_I32));
     return this;
   }
 
   setImm(position: number, imm: number): this {
-    if (!this.#entries.takesImm(this.#checked(position)))
+    if (!this.entries.takesImm(this.#checked(position)))
       throw new TypeError(`WQE ${position} was prepared without imm`);
-    this.#entries.setImm(position, integer('imm', imm));
+    this.entries.setImm(position, integer('imm', imm));
     return this;
   }
 
   setId(position: number, id: number): this {
-    this.#entries.setId(this.#checked(position), safeInteger('id', id));
+    this.entries.setId(this.#checked(position), safeInteger('id', id));
     return this;
   }
 
   /** Gives its memory back at once. It cannot be posted afterwards. */
   close(): void {
-    this.#isClosed = true;
-    this.#entries.release();
+    this.entries.release();
   }
 
   [Symbol.dispose](): void {
     this.close();
-  }
-
-  /** @internal */
-  encodeInto(queue: number, context: number, options: number): number {
-    if (this.#isClosed) throw new TypeError('the prepared batch is closed');
-    return this.#entries.encodeInto(queue, context, options);
   }
 
   #refuseMove(position: number, offset: number, remoteOffset: number): void {

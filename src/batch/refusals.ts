@@ -6,6 +6,7 @@ import { refusedRequest } from '../sandbox/rings/work-rings.js';
 const REFUSALS: Readonly<Record<number, string>> = {
   [PostStatus.outsideLocalSpan]: 'has a buffer that runs past the end of its span',
   [PostStatus.outsideRemoteSpan]: 'runs past the end of its remote span',
+  [PostStatus.hugeBuffer]: 'has a buffer of 2 GiB or more',
   [PostStatus.tooLong]: `needs more than the ${MAX_WQE_BYTES} bytes that a WQE can have`,
   [PostStatus.strayBuffer]: 'is a buffer that follows no send(), write(), read() or atomic',
   [PostStatus.needsRoute]: 'has no route, which every transport but RC and UC needs; call route() before it',

@@ -80,8 +80,6 @@ export interface SandboxExports extends DraftExports {
     context: number,
     options: number,
   ): number;
-  /** Takes a column's address, first value and stride for each offset, and an address and a value for the length. */
-  fillSeries(rows: number, count: number, firstId: number, ...columns: number[]): number;
   frameRecords(queue: number): number;
   refusedRequest(): number;
   readPrepared(entry: number, context: number): number;

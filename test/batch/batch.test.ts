@@ -105,7 +105,7 @@ test('a span must lie inside the address space', () => {
 test('a prepared WQE takes only the changes that it has a place for', () => {
   const context = new QueueContext();
   const wqes = [wqe.nop({ qpn: QPN }), wqe.localInvalidate({ qpn: QPN, key: 0x1200 })];
-  const prepared = new PreparedBatch(wqes, context.address, () => new Error());
+  const prepared = new PreparedBatch(wqes, context, () => new Error());
   expect(() => prepared.setLength(0, 8)).toThrow(/no data pointer/);
   expect(() => prepared.setImm(1, 8)).toThrow(/without imm/);
   expect(() => prepared.setId(2, 0)).toThrow(/position must be a whole number from 0 to 1/);

@@ -24,13 +24,13 @@ function queues() {
   for (const [name, value] of Object.entries(members)) {
     sandbox().view.setUint32(record.address + queueRecords.CompletionRing.offsets[name], value, true);
   }
-  const sink = send.sink.address;
+  const state = send.state.address;
   send.set({ sendCq: record.address, receiveCq: record.address, receiveEntries: 2, receiveStride: 16 });
   send.set({ receiveRing: receives.address, receiveIds: receives.address + 32 });
-  sandbox().exports.attachQueue(sink);
-  onTestFinished(() => sandbox().exports.detachQueue(sink));
+  sandbox().exports.attachQueue(state);
+  onTestFinished(() => sandbox().exports.detachQueue(state));
   send.post(new Batch().send(100).send(101).send(102).send(103), new QueueContext());
-  sandbox().exports.postReceive(sink, 0, 7);
+  sandbox().exports.postReceive(state, 0, 7);
 
   const poll = () => {
     const length = sandbox().exports.pollCompletions(record.address, out.address, ENTRIES);

@@ -135,7 +135,7 @@ test('a changed prepared WQE gives the bytes of the builder and the verdict of t
     const requests = randomRequests(dice, queue).filter((request) => validateIn(build(request, 77), context).ok);
     if (requests.length === 0) continue;
     const wqes = requests.map((request) => build(request, 77));
-    const prepared = new PreparedBatch(wqes, context.address, () => new Error('a sound WQE was refused'));
+    const prepared = new PreparedBatch(wqes, context, () => new Error('a sound WQE was refused'));
     for (let post = 0; post < 3; post++) {
       // The keys and the limits that the WQEs were prepared under may be gone by now.
       if (post > 0 && dice.oneIn(5)) context.update(randomQueue(dice).context);

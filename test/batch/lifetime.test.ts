@@ -22,11 +22,11 @@ test('batches dropped without yielding do not fill the sandbox, and those that a
   const kept = new Batch();
   const series = kept.writes(remote, local);
   series.add(0, 0, 8);
-  const prepared = new PreparedBatch([writeAt(0, 0)], context.address, () => new Error());
-  const empty = new Uint32Array(2 ** 17);
-  // 2.4 GB of rows in all, which is more than the sandbox has.
-  for (let count = 0; count < 600; count++) {
-    new Batch().writes(remote, local).addMany({ remoteOffsets: empty, offsets: empty, length: 8 });
+  const prepared = new PreparedBatch([writeAt(0, 0)], context, () => new Error());
+  const offsets = new Uint32Array(2 ** 15);
+  // 400 MB of rows in all.
+  for (let count = 0; count < 800; count++) {
+    new Batch().writes(remote, local).addMany({ remoteOffsets: offsets, offsets, length: 8 });
   }
   expect(sandbox().bytes.length).toBeLessThanOrEqual(256 << 20);
 
@@ -52,7 +52,7 @@ test('closing gives the memory back at once, and may be repeated', () => {
   expect(hexOf(batch.write(remote, 0).data(local, 0, 8))).toEqual([writeAt(0, 0).hex]);
 
   const context = new QueueContext();
-  const prepared = new PreparedBatch([writeAt(0, 0)], context.address, () => new Error());
+  const prepared = new PreparedBatch([writeAt(0, 0)], context, () => new Error());
   prepared.close();
   expect(() => new TestRing(4).post(prepared, context)).toThrow('the prepared batch is closed');
 });

@@ -98,7 +98,7 @@ test.each<[object, RegExp]>([
   [{ remoteOffsets: two, offset: 0, lengths: two }, /stride is missing/],
   [{ remoteOffsets: two, offsets: two, stride: 8, length: 8 }, /offsets or offset and stride, not both/],
   [{ remoteOffset: 0, offset: 0, length: 8 }, /count is missing/],
-  [{ remoteOffset: 0, offset: 0, length: 8, count: 2 ** 20 }, /a batch holds at most/],
+  [{ remoteOffset: 0, offset: 0, length: 8, count: 2 ** 15 + 1 }, /count must be a whole number from 0 to 32768/],
   [{ remoteOffset: 0, offset: 0, stride: -8, length: 8, count: 2 }, /stride must be a whole number/],
   [{ remoteOffsets: two, offsets: two, lengths: Uint32Array.of(8, 2 ** 31) }, /length must be a whole number/],
   [{ remoteOffsets: two, offsets: two, length: 8, firstId: Number.MAX_SAFE_INTEGER }, /id must be a whole number/],

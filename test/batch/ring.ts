@@ -35,14 +35,14 @@ export class Guarded {
 }
 
 export class TestRing {
-  readonly sink = new Guarded(queueRecords.QueueState.size);
+  readonly state = new Guarded(queueRecords.QueueState.size);
   readonly ring: Guarded;
   readonly ids: Guarded;
 
   constructor(readonly capacity: number) {
     this.ring = new Guarded(capacity * BLOCK);
     this.ids = new Guarded(capacity * 8);
-    this.sink.bytes.fill(0);
+    this.state.bytes.fill(0);
     const blocks = this.ring.address;
     this.set({ capacity, mask: capacity - 1, blocks, blockStride: BLOCK, blocksEnd: blocks + this.ring.size });
     this.set({ ids: this.ids.address, idStride: 8, qpn: QPN });
@@ -50,15 +50,15 @@ export class TestRing {
 
   set(members: Partial<typeof QueueWord>) {
     for (const [name, value] of Object.entries(members))
-      sandbox().words[this.sink.address / 4 + QueueWord[name]] = value;
+      sandbox().words[this.state.address / 4 + QueueWord[name]] = value;
   }
 
   get(name: keyof typeof QueueWord) {
-    return sandbox().words[this.sink.address / 4 + QueueWord[name]] >>> 0;
+    return sandbox().words[this.state.address / 4 + QueueWord[name]] >>> 0;
   }
 
   post(batch, context, options: number = PostOption.validate) {
-    return batch.encodeInto(this.sink.address, context.address, options);
+    return (batch.entries ?? batch).encodeInto(this.state.address, context.address, options);
   }
 
   /** `length` bytes from the block with this counter, as the card would fetch them. */
@@ -73,6 +73,6 @@ export class TestRing {
   }
 
   get isIntact() {
-    return this.sink.isIntact && this.ring.isIntact && this.ids.isIntact;
+    return this.state.isIntact && this.ring.isIntact && this.ids.isIntact;
   }
 }

@@ -3,19 +3,21 @@ import { Batch, QueueFullError, Span, softwareNic, wqe } from '../../src/index.j
 import { queueRecords } from '../../src/sandbox/records/queue.js';
 import { sandbox } from '../../src/sandbox/sandbox.js';
 import { addon } from '../../src/verbs/native/addon.js';
+import { ringSend } from '../../src/verbs/native/doorbell.js';
 import { bytesOf, directPair, drain, steppedDevice } from './support.js';
 
 /** Sets the counters of an idle endpoint, ours and the device's, as if it had already done that much work. */
 function startAt({ qp, cq }, count: number) {
   const { view } = sandbox();
-  const sink = queueRecords.QueueState.offsets;
+  const state = queueRecords.QueueState.offsets;
   for (const name of ['producer', 'consumer', 'receiveProducer', 'receiveConsumer']) {
-    view.setUint32(qp.rings.address + sink[name], count, true);
+    view.setUint32(qp.rings.address + state[name], count, true);
   }
   const ring = queueRecords.CompletionRing.offsets;
   view.setUint32(cq.ring.address + ring.consumer, count, true);
   view.setUint32(view.getUint32(cq.ring.address + ring.doorbellRecord, true), count & 0xff_ffff);
-  for (const ring of ['ringSend', 'ringReceive']) addon()[ring](qp.doorbell);
+  ringSend(qp.doorbell);
+  addon().ringReceive(qp.doorbell);
   softwareNic.presetQueuePair(qp.device.name, qp.number, { send: count, receive: count });
   softwareNic.presetCompletionQueue(qp.device.name, cq.number, count);
 }

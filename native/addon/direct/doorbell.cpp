@@ -1,6 +1,7 @@
 // The native half of a direct queue: says where its rings are, and tells the card of new work.
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
+#include <js_native_api.h>
 
 #include "addon/completion_queue.h"
 #include "addon/direct/barriers.h"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr uint32_t kCounterMask = 0xffff;
 
-// What the sandbox leaves for the doorbell: `Notice` in src/wqe/format/queue-records.ts.
+// What the sandbox leaves for the doorbell: the start of `QueueState` in src/sandbox/records/queue.ts.
 struct Notice {
   uint64_t lastControl;  // the first 8 bytes of the last WQE, as the card reads them
   uint32_t sendProducer;
@@ -86,9 +87,25 @@ Value openDoorbell(const Call& call) {
       .set("receiveStride", rings.rq.stride);
 }
 
-Value ringSend(const Call& call) {
-  call.resource<Doorbell>(0).ringSend();
-  return {};
+// It is called for every post, so it takes no argument and goes round the usual wrapper.
+napi_value ringNamedDoorbell(napi_env env, napi_callback_info info) {
+  void* data = nullptr;
+  napi_get_cb_info(env, info, nullptr, nullptr, nullptr, &data);
+  const auto& state = *static_cast<ThreadState*>(data);
+  if (Doorbell* doorbell = state.registry.find<Doorbell>(*state.namedDoorbell)) {
+    doorbell->ringSend();
+  } else {
+    napi_throw_range_error(env, nullptr, "expected an open direct queue pair");
+  }
+  return nullptr;
+}
+
+Value openSendRinger(const Call& call) {
+  const Bytes named = call[0].sharedBytes();
+  if (named.length < sizeof(uint32_t)) throw UsageError{"a handle takes four bytes"};
+  call.state().namedDoorbellOwner = std::make_unique<Reference>(call[0]);
+  call.state().namedDoorbell = reinterpret_cast<const uint32_t*>(named.data);
+  return call.object().setFunction("ring", ringNamedDoorbell, &call.state());
 }
 
 Value ringReceive(const Call& call) {
@@ -114,7 +131,7 @@ Value locateCq(const Call& call) {
 
 const Exports exported{
     {"openDoorbell", openDoorbell},
-    {"ringSend", ringSend},
+    {"openSendRinger", openSendRinger},
     {"ringReceive", ringReceive},
     {"locateCq", locateCq},
 };

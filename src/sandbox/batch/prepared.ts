@@ -1,10 +1,12 @@
 import { BLOCK_BYTES } from '../../format/field.js';
 import { contextChanges } from '../key-table.js';
+import type { QueueContext } from '../queue-context.js';
 import { WORD_BYTES, wordIndexes } from '../records/layout.js';
 import { PreparedTrait, queueRecords } from '../records/queue.js';
 import { hasErrors } from '../report.js';
 import { sandbox } from '../sandbox.js';
 import { BatchMemory } from './memory.js';
+import type { Postable } from './record-queue.js';
 
 const Entry = wordIndexes(queueRecords.PreparedEntry);
 // V8 folds a module's own constants, where it would load an import.
@@ -15,26 +17,27 @@ const ENTRY = ENTRY_BYTES / WORD_BYTES;
 const wholeBlocks = (bytes: number): number => Math.ceil(bytes / BLOCK_BYTES) * BLOCK_BYTES;
 
 /** An entry for each prepared WQE, and after them the WQEs. The caller has checked each position and value. */
-export class PreparedEntries {
-  readonly blocks: number;
+export class PreparedEntries implements Postable {
+  readonly mostBlocks: number;
   readonly #count: number;
   readonly #memory: BatchMemory;
   #validatedContext = 0;
   #validatedAt = 0;
 
   /** `refusal` makes the error for the WQE at a position, from the validator's last report. */
-  constructor(wqes: readonly Uint8Array[], context: number, refusal: (position: number) => Error) {
+  constructor(wqes: readonly Uint8Array[], context: QueueContext, refusal: (position: number) => Error) {
     this.#count = wqes.length;
-    this.blocks = wqes.reduce((sum, { length }) => sum + wholeBlocks(length), 0) / BLOCK_BYTES;
+    this.mostBlocks = wqes.reduce((sum, { length }) => sum + wholeBlocks(length), 0) / BLOCK_BYTES;
     let wqeAt = wqes.length * ENTRY_BYTES;
-    this.#memory = new BatchMemory(wqeAt + this.blocks * BLOCK_BYTES);
+    this.#memory = new BatchMemory(wqeAt + this.mostBlocks * BLOCK_BYTES);
     const { address, bytes, words } = this.#memory;
     for (const [position, wqe] of wqes.entries()) {
       bytes.set(wqe, wqeAt);
       words[position * ENTRY + Entry.wqeDistance] = wqeAt - position * ENTRY_BYTES;
       words[position * ENTRY + Entry.wqeLength] = wqe.length;
       words[position * ENTRY + ID] = position;
-      if (hasErrors(sandbox().exports.readPrepared(address + position * ENTRY_BYTES, context))) throw refusal(position);
+      if (hasErrors(sandbox().exports.readPrepared(address + position * ENTRY_BYTES, context.address)))
+        throw refusal(position);
       wqeAt += wholeBlocks(wqe.length);
     }
   }
@@ -69,6 +72,7 @@ export class PreparedEntries {
 
   /** Gives a `PostStatus`. */
   encodeInto(queue: number, context: number, options: number): number {
+    if (this.#memory.bytes.length === 0) throw new TypeError('the prepared batch is closed');
     const address = this.#memory.enter();
     if (context !== this.#validatedContext || contextChanges.count !== this.#validatedAt)
       this.#revalidate(address, context);

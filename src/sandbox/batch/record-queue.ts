@@ -4,16 +4,16 @@ import { MAX_I32 } from '../../base/values.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
 import { Allocation } from '../allocation.js';
+import type { QueueContext } from '../queue-context.js';
 import { WORD_BYTES, wordIndexes } from '../records/layout.js';
 import { queueRecords, RECORD_HEADER_BYTES } from '../records/queue.js';
 import { sandbox } from '../sandbox.js';
 
 /** What a queue pair can post with one call into the sandbox. */
 export interface Postable {
-  readonly isEmpty: boolean;
-  /** @internal No fewer blocks than it takes. */
+  /** No fewer blocks than it takes. */
   readonly mostBlocks: number;
-  /** @internal Gives a `PostStatus`. */
+  /** Gives a `PostStatus`. */
   encodeInto(queue: number, context: number, options: number): number;
 }
 
@@ -41,7 +41,7 @@ export class RecordQueue {
   }
 
   /** Gives a `PostStatus`. After `posted`, call `frame()`. */
-  encode(batch: Postable, qpn: number, forcedFlags: number, context: number, options: number): number {
+  encode(batch: Postable, qpn: number, forcedFlags: number, context: QueueContext, options: number): number {
     const capacity = Math.min(batch.mostBlocks, MAX_RING_BLOCKS);
     if (capacity * RECORD_STRIDE > this.#records.bytes.length) {
       this.#records = this.#records.grownTo(2 * capacity * RECORD_STRIDE);
@@ -57,7 +57,7 @@ export class RecordQueue {
     words[QueueWord.idStride] = RECORD_STRIDE;
     words[QueueWord.qpn] = qpn;
     words[QueueWord.forcedFlags] = forcedFlags;
-    return batch.encodeInto(this.#queue.address, context, options);
+    return batch.encodeInto(this.#queue.address, context.address, options);
   }
 
   /** How many requests the last `encode()` took. */

@@ -9,7 +9,7 @@ import { integer, MAX_I32, requireBytes, safeInteger, type U64, unsigned64 } fro
 import { WORD_BYTES } from '../records/layout.js';
 import { MAX_WQE_BLOCKS, ROW_BYTES, RowKind, type TAG_FLAGS_SHIFT, type TAG_SLOT_SHIFT } from '../records/queue.js';
 import { sandbox } from '../sandbox.js';
-import { type Columns, fillRows, wordsForColumns } from './columns.js';
+import { type Columns, fitsColumns, writeColumns } from './columns.js';
 import { InlineCopier } from './inline.js';
 import { BatchMemory } from './memory.js';
 import type { BufferRow, OperandRow, RawRow, RequestRow, SeriesRow } from './rows.generated.js';
@@ -52,7 +52,8 @@ export abstract class Rows {
 
   /** @internal No fewer blocks than it takes. */
   get mostBlocks(): number {
-    return this.end / ROW + MAX_WQE_BLOCKS;
+    // A request in columns takes as few as two words.
+    return this.end / 2 + MAX_WQE_BLOCKS;
   }
 
   /** @internal Gives a `PostStatus`. */
@@ -232,10 +233,14 @@ export abstract class Rows {
   addManyToSeries(series: SeriesModel, columns: Columns): void {
     const { end, current, seriesStart } = this;
     try {
-      if (current !== series.number) this.openSeries(series);
-      this.reserve(wordsForColumns(columns.count));
-      if (fillRows(this.memory, this.end, columns)) this.end += ROW * columns.count;
-      else this.addOneByOne(series, columns);
+      const isBulk = fitsColumns(columns);
+      if (isBulk) {
+        if (current !== series.number) this.openSeries(series);
+        this.reserve(3 * columns.count + 4 * ROW);
+        this.end = writeColumns(this.memory.unsignedWords, this.end, columns);
+      }
+      // The last one gets a row, so that `signaled()` and the like can change it.
+      this.addOneByOne(series, columns, isBulk ? columns.count - 1 : 0);
     } catch (error) {
       Object.assign(this, { end, current, seriesStart });
       throw error;
@@ -340,10 +345,10 @@ export abstract class Rows {
     this.addToSeries(series, remoteOffset, offset, length, id);
   }
 
-  private addOneByOne(series: SeriesModel, columns: Columns): void {
+  private addOneByOne(series: SeriesModel, columns: Columns, first: number): void {
     const { count, firstId, remoteOffsets, remoteOffset, remoteStride, offsets, offset, stride, lengths, length } =
       columns;
-    for (let at = 0; at < count; at++) {
+    for (let at = first; at < count; at++) {
       const remote = remoteOffsets?.[at] ?? remoteOffset + at * remoteStride;
       this.addToSeries(series, remote, offsets?.[at] ?? offset + at * stride, lengths?.[at] ?? length, firstId + at);
     }

@@ -13,6 +13,11 @@ export const queueRecords = {
   /** A whole request of a series. No tag has its top bit set, and this length has. */
   SeriesRow: record({ markedLength: 'u32', id: 'u32', remoteOffset: 'u32', offset: 'u32' }),
   /**
+   * `count` requests of a series. Columns of remote offsets, offsets and, if `length` is 0, lengths follow. Each has
+   * one value to spare, and is padded to a whole row.
+   */
+  ColumnsRow: record({ tag: 'u32', firstId: 'u32', count: 'u32', length: 'u32' }),
+  /**
    * A finished WQE, whose bytes fill the rows after this one. `blocks` 0 leaves the count to its ds. In place of flags,
    * its tag has 1 more than the transport that it was built for, or 0.
    */
@@ -150,6 +155,7 @@ export const vectorForms = {
  * as `raw` is, and holds an empty send whose transport segment the requests after it get.
  */
 export const RowKind = {
+  columns: 0x7a,
   route: 0x7b,
   series: 0x7c,
   idHigh: 0x7d,
@@ -172,6 +178,7 @@ export const PostStatus = {
   needsRoute: 7,
   unsafeForLibrary: 8,
   otherTransport: 9,
+  hugeBuffer: 10,
 } as const;
 
 export const PreparedTrait = { takesImm: 1 << 0, atomic: 1 << 1 } as const;

@@ -1,4 +1,5 @@
 import { BLOCK_BYTES } from '../../format/field.js';
+import type { Postable } from '../batch/record-queue.js';
 import type { QueueContext } from '../queue-context.js';
 import { WORD_BYTES, wordIndexes } from '../records/layout.js';
 import { PostStatus, queueRecords } from '../records/queue.js';
@@ -80,11 +81,7 @@ export class WorkRings {
   }
 
   /** Gives a `PostStatus`. `options` are `PostOption` bits. */
-  post(
-    batch: { encodeInto(queue: number, context: number, options: number): number },
-    context: QueueContext,
-    options: number,
-  ): number {
+  post(batch: Postable, context: QueueContext, options: number): number {
     return batch.encodeInto(this.address, context.address, options);
   }
 

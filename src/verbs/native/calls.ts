@@ -116,7 +116,8 @@ export interface AddonCalls {
 
   createRingDomain(pd: Handle, allocate: (size: number, alignment: number) => number): Created;
   openDoorbell(qp: Handle, notice: number): Created & WorkRingPlaces;
-  ringSend(doorbell: Handle): void;
+  /** `ring` rings the send doorbell whose handle is in those four bytes. */
+  openSendRinger(named: Uint8Array): { ring(): void };
   ringReceive(doorbell: Handle): void;
   locateCq(cq: Handle): CompletionRingPlace & { number: number };
 }

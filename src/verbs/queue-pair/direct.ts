@@ -9,6 +9,7 @@ import type { ProtectionDomain } from '../memory/protection-domain.js';
 import { ringDomainOf } from '../memory/ring-domain.js';
 import { addon } from '../native/addon.js';
 import type { CreatedQp, Handle } from '../native/calls.js';
+import { ringSend } from '../native/doorbell.js';
 import { QueueFullError } from '../native/errors.js';
 import { buildWqe, type CheckedRaw, type CheckedRequest } from '../request/check.js';
 import type { RawPostOptions, RawWqe } from '../request/types.js';
@@ -43,7 +44,6 @@ function completionRingsOf({ sendCq, recvCq, srq, scatterToCqe, maxSendWr, trans
 export class DirectQueuePair extends QueuePair {
   readonly rings: WorkRings;
   readonly doorbell: Handle;
-  readonly #ringSend = addon().ringSend;
   #maySend = false;
   #mayReceive = false;
 
@@ -97,13 +97,11 @@ export class DirectQueuePair extends QueuePair {
 
   protected postBatch(batch: Postable, options: number): void {
     if (!this.#maySend) throw this.#notReady('rts state before it sends');
-    if (batch.isEmpty) return;
     const { rings } = this;
     const status = rings.post(batch, this.context, options);
     if (status !== PostStatus.posted)
       throw status === PostStatus.full ? this.#noRoom() : refusalOf(status, this.context.transport);
-    // A batch may hold only a series that nothing was added to.
-    if (rings.lastCount !== 0) this.#ringSend(this.doorbell);
+    if (rings.lastCount !== 0) ringSend(this.doorbell);
   }
 
   protected postChecked(requests: readonly (CheckedRequest | CheckedRaw)[], validates: boolean): void {

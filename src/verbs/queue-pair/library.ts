@@ -65,7 +65,7 @@ export class LibraryQueuePair extends QueuePair {
     const handle = this.handle;
     if (!this.#takesRaw) throw this.#rawRefusal();
     const records = RecordQueue.shared();
-    const status = records.encode(batch, this.number, this.forcedFlags, this.context.address, options);
+    const status = records.encode(batch, this.number, this.forcedFlags, this.context, options);
     if (status !== PostStatus.posted) throw refusalOf(status, this.context.transport);
     this.#requireRoomFor(records.count);
     this.#postSend(handle, records.address, records.frame());

@@ -65,11 +65,10 @@ export abstract class QueuePair extends QueuePairBase {
   /** Posts raw and ordinary requests in order, with one doorbell. If any is refused, none is posted. */
   post(requests: readonly Request[] | Batch | PreparedBatch, options?: PostOptions): void {
     const validates = options?.validate !== false;
-    if (requests instanceof Batch || requests instanceof PreparedBatch) {
-      this.postBatch(requests, validates ? PostOption.validate : 0);
-    } else {
-      this.#postList(requests, validates);
-    }
+    const bits = validates ? PostOption.validate : 0;
+    if (requests instanceof Batch) this.postBatch(requests, bits);
+    else if (requests instanceof PreparedBatch) this.postBatch(requests.entries, bits);
+    else this.#postList(requests, validates);
   }
 
   /** Validates WQEs once, to be posted many times with other offsets, lengths, immediates and ids. */
@@ -77,7 +76,7 @@ export abstract class QueuePair extends QueuePairBase {
     const checked = listOf('wqes', wqes, rawOf);
     this.requireWqes();
     for (const [position, wqe] of checked.entries()) this.requireOwnTransport(wqe, position);
-    return new PreparedBatch(checked, this.context.address, invalidWqe);
+    return new PreparedBatch(checked, this.context, invalidWqe);
   }
 
   /** A copy of the mlx5 send ring, to see what was written to it. It is empty on other providers. */

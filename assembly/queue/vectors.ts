@@ -1,6 +1,6 @@
 // WebAssembly has no byte swap, so one vector shuffle is the quickest way to write a big-endian segment.
 // `vectorForms` in src/sandbox/records/queue.ts gives the order of the lanes.
-import { TAG_FLAGS_SHIFT } from '../queue/records.generated';
+import { TAG_FLAGS_SHIFT } from './records.generated';
 
 const DS_SHIFT = 24;
 
