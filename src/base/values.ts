@@ -93,8 +93,9 @@ export function requireBytes(name: string, value: unknown): Uint8Array {
 }
 
 export function requireList<Item>(name: string, value: readonly Item[]): readonly Item[] {
-  if (Array.isArray(value)) return value;
-  throw new TypeError(`${name} must be an array, not ${quote(value)}`);
+  if (!Array.isArray(value)) throw new TypeError(`${name} must be an array, not ${quote(value)}`);
+  if (value.length <= MAX_U16) return value;
+  throw new RangeError(`${name} can have at most ${MAX_U16} items, not ${value.length}`);
 }
 
 /** Reads each item of a caller's list once, and gives what `check` makes of them. */
@@ -103,7 +104,7 @@ export function listOf<Given, Checked>(
   list: readonly Given[],
   check: (item: Given) => Checked,
 ): Checked[] {
-  const length = integer(`the length of ${name}`, requireList(name, list).length, 0, MAX_U16);
+  const { length } = requireList(name, list);
   const checked: Checked[] = [];
   for (let position = 0; position < length; position++) checked.push(check(list[position] as Given));
   return checked;
