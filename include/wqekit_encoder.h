@@ -74,6 +74,8 @@ struct wqekit_request {
   /* An enum wqekit_op, wqekit_transport and wqekit_fence. */
   uint32_t op, transport, fence;
   uint32_t qpn, index, signaled, solicited;
+  /* A producer counter that is far past 65,535, and whose low 16 bits are `index`. */
+  uint64_t counter;
   uint32_t has_imm, imm, has_invalidate_rkey, invalidate_rkey;
 
   /* The message, the packets, or a key's entries. An atomic's result and a window's memory are the only piece. */
@@ -267,6 +269,7 @@ static inline int wqekit_parse(const char* line, struct wqekit_request* request)
         return 0;
     }
   }
+  request->counter = UINT64_C(0x1ffff0000) + request->index;
   if (request->op == WQEKIT_MULTI_PACKET) request->transport = WQEKIT_ETH;
   return 1;
 }

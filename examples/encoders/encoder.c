@@ -77,7 +77,7 @@ static int put_operands(uint8_t* at, const struct wqekit_request* request) {
 }
 
 static void put_control(uint8_t* at, const struct wqekit_request* request, int opcode, int size) {
-  const uint32_t index = bug("index-into-opmod") ? (uint32_t)(int16_t)request->index : request->index;
+  const uint32_t index = bug("index-into-opmod") ? (uint32_t)request->counter : (uint16_t)request->counter;
   uint32_t ds = (uint32_t)(bug("ds-in-blocks") ? (size + 63) / 64 : size / 16);
   if (bug("ds-five-bits")) ds &= 31;
   if (bug("av-not-counted") && request->transport == WQEKIT_DCI) ds--;

@@ -24,6 +24,8 @@ type Supported = Extract<EncoderRequest, { op: 'send' | 'write' | 'read' | 'comp
 
 const OPCODES = { send: 0x0a, write: 0x08, read: 0x10, compareSwap: 0x11, fetchAdd: 0x12 };
 const SEND_INVAL = 0x01;
+/** A queue's counter goes on past the 16 bits of a WQE's index. */
+const EARLIER_POSTS = 0xff_0000;
 const FENCES = { none: 0, small: 1, fence: 2, strong: 3, fenceAndSmall: 4 };
 
 function isSupported(request: EncoderRequest): request is Supported {
@@ -90,7 +92,7 @@ class Writer {
     const imm = 'imm' in options ? options.imm : undefined;
     const invalidated = 'invalidateRkey' in options ? options.invalidateRkey : undefined;
     const opcode = invalidated === undefined ? OPCODES[op] + Number(imm !== undefined) : SEND_INVAL;
-    const counter = bug === 'index-into-opmod' ? (index << 16) >> 16 : index;
+    const counter = bug === 'index-into-opmod' ? EARLIER_POSTS + index : index;
     const ds = bug === 'ds-in-blocks' ? Math.ceil(size / 64) : size / 16 - Number(bug === 'ds-without-control');
     const mode = typeof fence === 'string' ? FENCES[fence] : 0;
     view.setUint32(0, (counter << 8) | opcode);

@@ -1,5 +1,5 @@
 /// <reference types="node" preserve="true" />
-// `wqekit/fuzz`: campaigns and their findings. docs/guide/fuzzing.md describes them.
+// `wqekit/fuzz`: campaigns and their findings. docs/guide/fuzzing.md and fuzzing-encoders.md describe them.
 export { type FuzzResult, fuzz } from './campaign/campaign.js';
 export { mergeCampaigns } from './campaign/merge.js';
 export type { DeviceOptions, FuzzOptions, FuzzProgress } from './campaign/options.js';

@@ -74,7 +74,7 @@ export const Keys = {
   stripedKey: define({ name: 'stripedKey', kind: 'indirect', address: 0, length: 384, access: ALL_RIGHTS }),
 } as const;
 
-/** The position in `sceneKeys` of the key with this index, whatever its low byte, or -1. */
+/** The position in `testbedKeys` of the key with this index, whatever its low byte, or -1. */
 export function positionOfKey(key: number): number {
   const position = (key >>> 8) - FIRST_KEY_INDEX;
   return position >= 0 && position < testbedKeys.length ? position : -1;

@@ -10,7 +10,7 @@ export class Arena {
   readonly bytes: Buffer;
   /** What to add to an address of the testbed. It is whole pages, so that alignment is kept. */
   readonly shift: number;
-  /** By position in `sceneKeys`. */
+  /** By position in `testbedKeys`. */
   readonly regions: (MemoryRegion | undefined)[];
   /** The key that was destroyed last. Older ones' indexes are given out again. */
   staleKey: number;

@@ -23,10 +23,10 @@ struct Header {
   uint8_t unused[13];
 };
 
-constexpr uint64_t kSceneStart = 0x7f0080000000;
-constexpr size_t kSceneBytes = 13056;
-constexpr uint32_t kSceneClient = 0x1a4, kSceneServer = 0x1a5, kSceneSrq = 0x2b0, kSceneLid = 0x11;
-constexpr uint32_t kFirstSceneKey = 0x5ce0, kSceneRegions = 9, kSceneKeys = 15, kSceneKeyByte = 0x40;
+constexpr uint64_t kTestbedStart = 0x7f0080000000;
+constexpr size_t kTestbedBytes = 13056;
+constexpr uint32_t kTestbedClient = 0x1a4, kTestbedServer = 0x1a5, kTestbedSrq = 0x2b0, kTestbedLid = 0x11;
+constexpr uint32_t kFirstTestbedKey = 0x5ce0, kTestbedRegions = 9, kTestbedKeys = 15, kTestbedKeyByte = 0x40;
 constexpr size_t kBlockBytes = 64;
 constexpr int kReceives = 4;
 
@@ -42,9 +42,9 @@ Device& TheDevice() {
     ibv_pd* pd = Must(ibv_alloc_pd(OpenCard("mlx5_soft0")), "ibv_alloc_pd");
     // On the heap, so that AddressSanitizer sees the first byte past either end.
     void* memory = nullptr;
-    Must(posix_memalign(&memory, static_cast<size_t>(getpagesize()), kSceneBytes) == 0, "posix_memalign");
-    std::memset(memory, 0, kSceneBytes);
-    ibv_mr* region = ibv_reg_mr_iova(pd, memory, kSceneBytes, kSceneStart, kAllRights | IBV_ACCESS_MW_BIND);
+    Must(posix_memalign(&memory, static_cast<size_t>(getpagesize()), kTestbedBytes) == 0, "posix_memalign");
+    std::memset(memory, 0, kTestbedBytes);
+    ibv_mr* region = ibv_reg_mr_iova(pd, memory, kTestbedBytes, kTestbedStart, kAllRights | IBV_ACCESS_MW_BIND);
     auto* made = new Device{pd, Must(region, "ibv_reg_mr_iova"), {}};
     for (int kind = 0; kind < static_cast<int>(Transport::kCount); ++kind)
       made->pairs.emplace_back(pd, Transport(kind));
@@ -75,15 +75,15 @@ struct MovableKeys {
 // Any word that looks like one of the testbed's numbers becomes the device's. The fuzzer could never guess those.
 uint32_t Relocate(uint32_t word, const Pair& pair, const MovableKeys& keys) {
   constexpr uint32_t kLow24 = 0xffffff;
-  const uint32_t key = (word >> 8) - kFirstSceneKey;
-  if (key < kSceneKeys) {
-    return (key < kSceneRegions ? TheDevice().region->lkey : keys.At(key)) ^ (word & 0xff) ^ kSceneKeyByte;
+  const uint32_t key = (word >> 8) - kFirstTestbedKey;
+  if (key < kTestbedKeys) {
+    return (key < kTestbedRegions ? TheDevice().region->lkey : keys.At(key)) ^ (word & 0xff) ^ kTestbedKeyByte;
   }
-  if (word >> 8 == kSceneClient) return pair.sender->qp_num << 8 | (word & 0xff);
-  if ((word & kLow24) == kSceneServer) return (word & ~kLow24) | pair.receiver->qp_num;
-  if (word == kSceneSrq && pair.transport == Transport::kXrc) ibv_get_srq_num(pair.srq, &word);
+  if (word >> 8 == kTestbedClient) return pair.sender->qp_num << 8 | (word & 0xff);
+  if ((word & kLow24) == kTestbedServer) return (word & ~kLow24) | pair.receiver->qp_num;
+  if (word == kTestbedSrq && pair.transport == Transport::kXrc) ibv_get_srq_num(pair.srq, &word);
   const bool has_vector = pair.transport == Transport::kUd || pair.transport == Transport::kDci;
-  return has_vector && word == kSceneLid ? pair.lid : word;
+  return has_vector && word == kTestbedLid ? pair.lid : word;
 }
 
 mlx5dv_qp RingsOf(ibv_qp* qp) {
@@ -95,7 +95,7 @@ mlx5dv_qp RingsOf(ibv_qp* qp) {
 }
 
 void PostReceives(const Pair& pair, const Header& header, const std::vector<uint32_t>& words) {
-  ibv_sge buffer{kSceneStart + kSceneBytes / 2, kSceneBytes / 2, TheDevice().region->lkey};
+  ibv_sge buffer{kTestbedStart + kTestbedBytes / 2, kTestbedBytes / 2, TheDevice().region->lkey};
   ibv_recv_wr request{0, nullptr, &buffer, 1};
   ibv_recv_wr* refused;
   for (int count = 0; count < kReceives; ++count) {

@@ -30,7 +30,20 @@ describe('TypeScript in the docs', () => {
     await mustRun(['npx', 'tsc', '-p', folder]);
   });
 
-  test.each(blocks('ts'))('$place runs', async ({ name }) => {
+  const isTest = ({ code }) => code.includes("'wqekit/vitest'");
+
+  test('the vitest files pass', async () => {
+    const include = blocks('ts')
+      .filter(isTest)
+      .map(({ name }) => `${name}.js`);
+    writeFileSync(join(folder, 'vitest.config.mjs'), `export default ${JSON.stringify({ test: { include } })};`);
+    const { stdout } = await mustRun(['npx', 'vitest', 'run', '--root', folder, '--testTimeout', '60000'], {
+      env: { NO_COLOR: '1' },
+    });
+    expect(stdout).toContain(`Test Files  ${include.length} passed`);
+  });
+
+  test.each(blocks('ts').filter((block) => !isTest(block)))('$place runs', async ({ name }) => {
     expect(await runNode([join(folder, `${name}.js`)], { cwd: scratchFolder() })).toMatchObject({ status: 0 });
   });
 });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -52,12 +52,25 @@ async function expectTypes(cwd: string) {
   expect(await runNode(['typed.js'], { cwd })).toMatchObject({ status: 0, stderr: '' });
 }
 
+/** vitest is only an optional peer, so it comes when the project asks for it. */
+async function expectTrafficTest(cwd: string) {
+  expect(existsSync(join(cwd, 'node_modules/vitest'))).toBe(false);
+  const { version } = JSON.parse(readFileSync(join(packageRoot, 'node_modules/vitest/package.json'), 'utf8'));
+  await mustRun(['npm', 'install', '--prefer-offline', '--save-dev', `vitest@${version}`], { cwd, env, timeoutMs });
+  const source = readFileSync(join(cwd, 'node_modules/wqekit/examples/traffic.test.ts'), 'utf8');
+  expect(source.trimEnd().split('\n').length).toBeLessThan(25);
+  writeFileSync(join(cwd, 'traffic.test.ts'), source);
+  const { stdout } = await mustRun(['npx', 'vitest', 'run'], { cwd, env: { NO_COLOR: '1' } });
+  expect(stdout).toMatch(/Tests +1 passed/);
+}
+
 test('the tarball installs ready to use', async () => {
   const cwd = await install('tarball', tarball);
   expect(await expectTraffic(cwd)).toBe('');
   await expectTypes(cwd);
   await mustRun(['npx', 'wqekit', 'page', 'page.html'], { cwd });
   expect(existsSync(join(cwd, 'page.html'))).toBe(true);
+  await expectTrafficTest(cwd);
 });
 
 test('a git URL installs ready to use', async () => {
