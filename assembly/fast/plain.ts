@@ -13,8 +13,7 @@ const PLAIN_FLAGS =
 /** Whether a verdict depends only on a WQE's own bytes and keys. The caller itself runs the rules of `checkedFlags`. */
 // @inline
 export function isPlain(context: QueueContext, checkedFlags: u32 = 0): bool {
-  if ((context.flags & ~(PLAIN_FLAGS | checkedFlags)) !== 0) return false;
-  return context.receiveCount === UNKNOWN;
+  return ((context.flags & ~(PLAIN_FLAGS | checkedFlags)) | (context.receiveCount ^ UNKNOWN)) === 0;
 }
 
 const HITS = memory.data(8 * sizeof<u32>(), 16);

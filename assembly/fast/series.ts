@@ -1,7 +1,7 @@
 // The hottest loop. The requests of a series share an opcode and two spans, so only offsets, lengths and ids are
 // stored, and bounds are all that is left to check.
 
-import { CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
+import { CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE, setCtrlFmCeSe } from '../layout.generated';
 import { job } from '../queue/job';
 import {
   ColumnsRow,
@@ -13,7 +13,7 @@ import {
   SeriesRow,
 } from '../queue/records.generated';
 import { kindOf, spanOf, tagAt } from '../queue/rows';
-import { advanceColumns, columnBytes, isColumns, nextInColumns, SERIES_MARK } from '../queue/series';
+import { advanceColumns, columnBytes, nextInColumns, SERIES_MARK } from '../queue/series';
 import { blockAt, idAt } from '../queue/state';
 import { controlForm, NEXT_INDEX } from '../queue/vectors';
 import { FastPath } from '../records.generated';
@@ -70,14 +70,15 @@ function encodeFrom(source: Source, row: usize, limit: u32, position: u32, queue
   const idStride = queue.idStride;
   const toOffset = columnBytes(columns);
   const raddrForm = remote.form;
-  const dataForm = i32x4.replace_lane(local.form, 1, columns.length);
+  const dataForm = source === Source.Offsets ? i32x4.replace_lane(local.form, 1, columns.length) : local.form;
   const nextIndex = v128.load(NEXT_INDEX);
   let control = controlForm(opcode, queue.forcedFlags, position, queue.qpn, DS);
   let id = columns.firstId + job().taken;
   let from = source === Source.Rows ? row : nextInColumns(columns);
   let at = blockAt(queue, position);
   let idPlace = idAt(queue, position);
-  let left = count;
+  const step = source === Source.Rows ? ROW_BYTES : u32(sizeof<u32>());
+  const end = from + count * step;
   do {
     const values = changetype<SeriesRow>(from);
     const remoteOffset =
@@ -101,26 +102,24 @@ function encodeFrom(source: Source, row: usize, limit: u32, position: u32, queue
     control = i32x4.add(control, nextIndex);
     at += blockStride;
     idPlace += idStride;
-    from += source === Source.Rows ? ROW_BYTES : u32(sizeof<u32>());
-  } while (--left !== 0);
-  countHits(FastPath.Series, count - left);
-  if (source === Source.Rows) job().nextRow = from;
-  else advanceColumns(columns, count);
-  return count - left;
-}
-
-function encodeColumns(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
-  return changetype<ColumnsRow>(row).length === 0
-    ? encodeFrom(Source.OffsetsAndLengths, row, limit, position, queue)
-    : encodeFrom(Source.Offsets, row, limit, position, queue);
-}
-
-function encodeRows(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
-  return encodeFrom(Source.Rows, row, limit, position, queue);
+    from += step;
+  } while (from !== end);
+  if (source === Source.Rows) {
+    count = u32(from - row) / ROW_BYTES;
+    job().nextRow = from;
+  } else setCtrlFmCeSe(at - blockStride, queue.forcedFlags | advanceColumns(columns, count));
+  countHits(FastPath.Series, count);
+  return count;
 }
 
 /** Encodes up to `limit` requests into consecutive blocks, and returns how many. The model's spans must be measured. */
-// @inline
-export function encodeSeries(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
-  return isColumns(row) ? encodeColumns(row, limit, position, queue) : encodeRows(row, limit, position, queue);
+export function encodeRows(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  return encodeFrom(Source.Rows, row, limit, position, queue);
+}
+
+/** Like `encodeRows`. */
+export function encodeColumns(row: usize, limit: u32, position: u32, queue: QueueState): u32 {
+  return changetype<ColumnsRow>(row).length === 0
+    ? encodeFrom(Source.OffsetsAndLengths, row, limit, position, queue)
+    : encodeFrom(Source.Offsets, row, limit, position, queue);
 }

@@ -2,13 +2,13 @@
 
 import { isMeasured, longestFastMessage, measureSpans } from '../fast/reach';
 import { encodeRequests } from '../fast/requests';
-import { encodeSeries } from '../fast/series';
+import { encodeColumns, encodeRows } from '../fast/series';
 import { QueueContext } from '../records.generated';
 import { admit, assembleRaw, assembleRequest, isForOtherTransport, rowAfterRaw } from './general';
 import { job } from './job';
 import { PostOption, PostStatus, QueueState, RequestRow, ROW_BYTES, RowKind } from './records.generated';
 import { continuesRequest, kindOf, tagAt } from './rows';
-import { expand, isInSeries } from './series';
+import { expand, isColumns, isInSeries, isSeriesRow } from './series';
 import { commit, place, refuse, runLength, stopOf } from './state';
 
 /** The bits of an id that a request's own row holds. */
@@ -74,21 +74,25 @@ export function encodeBatch(
   job().route = 0;
   job().taken = 0;
   job().longest = longestFastMessage(context, queue);
+  const stop = stopOf(queue);
   let position = queue.producer;
   let last = position;
   let done: u32 = 0;
 
-  for (let row = rows; row < end; ) {
+  for (let row = rows; row < end; row = job().nextRow) {
     if (tagAt(row) === RowKind.Series) {
       job().model = row + ROW_BYTES;
       if (!isMeasured(row + ROW_BYTES)) measureSpans(row + ROW_BYTES, context);
       row += 3 * ROW_BYTES;
-      continue;
+      job().nextRow = row;
+      if (!isInSeries(row)) continue;
     }
-    const limit = runLength(queue, position, stopOf(queue));
+    const limit = runLength(queue, position, stop);
     let count: u32 = 0;
-    if (limit !== 0)
-      count = isInSeries(row) ? encodeSeries(row, limit, position, queue) : encodeRequests(row, limit, position, queue);
+    if (limit === 0) count = 0;
+    else if (isSeriesRow(row)) count = encodeRows(row, limit, position, queue);
+    else if (isColumns(row)) count = encodeColumns(row, limit, position, queue);
+    else count = encodeRequests(row, limit, position, queue);
     if (count !== 0) {
       position += count;
       last = position - 1;
@@ -103,7 +107,6 @@ export function encodeBatch(
         done++;
       }
     }
-    row = job().nextRow;
   }
   return commit(queue, position, last, done);
 }

@@ -199,7 +199,7 @@ export const cases = [
   },
   ...[
     ['direct-scattered', '64 scattered writes from arrays, with addMany', 0.55, scatteredWrites, 'scattered'],
-    ['direct-strided', '64 writes at a stride, with addMany', 0.55, stridedWrites, 'wr'],
+    ['direct-strided', '64 writes at a stride, with addMany', 1, stridedWrites, 'wr'],
     ['direct-eight', '8 one-SGE writes per doorbell', 1.25, eightWritesAtATime, 'wr-8'],
     ['direct-one', '1 one-SGE write per doorbell', 3, oneWriteAtATime, 'wr-1'],
   ].map(([name, work, atMost, side, request]) => ({

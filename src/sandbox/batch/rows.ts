@@ -9,10 +9,10 @@ import { integer, MAX_I32, requireBytes, safeInteger, type U64, unsigned64 } fro
 import { WORD_BYTES } from '../records/layout.js';
 import { MAX_WQE_BLOCKS, ROW_BYTES, RowKind, type TAG_FLAGS_SHIFT, type TAG_SLOT_SHIFT } from '../records/queue.js';
 import { sandbox } from '../sandbox.js';
-import { type Columns, fitsColumns, writeColumns } from './columns.js';
+import { type Columns, fitsColumns, lastInColumns, writeColumns } from './columns.js';
 import { InlineCopier } from './inline.js';
 import { BatchMemory } from './memory.js';
-import type { BufferRow, OperandRow, RawRow, RequestRow, SeriesRow } from './rows.generated.js';
+import type { BufferRow, ColumnsRow, OperandRow, RawRow, RequestRow, SeriesRow } from './rows.generated.js';
 import { SpanTable, type TableSpan } from './spans.js';
 
 /** What the requests of a series share. */
@@ -44,6 +44,7 @@ export abstract class Rows {
   /** The position of the request that calls add to or, below NO_REQUEST, the number of the series that is open. */
   private current = NO_REQUEST;
   private seriesStart = 0;
+  private seriesInColumns: SeriesModel | undefined;
   private tableId = this.spans.id;
   private readonly inlines = new InlineCopier();
 
@@ -231,33 +232,29 @@ export abstract class Rows {
 
   /** @internal Adds all of them or none. */
   addManyToSeries(series: SeriesModel, columns: Columns): void {
-    const { end, current, seriesStart } = this;
-    try {
-      const isBulk = fitsColumns(columns);
-      if (isBulk) {
-        if (current !== series.number) this.openSeries(series);
-        this.reserve(3 * columns.count + 4 * ROW);
-        this.end = writeColumns(this.memory.unsignedWords, this.end, columns);
-      }
-      // The last one gets a row, so that `signaled()` and the like can change it.
-      this.addOneByOne(series, columns, isBulk ? columns.count - 1 : 0);
-    } catch (error) {
-      Object.assign(this, { end, current, seriesStart });
-      throw error;
+    if (!fitsColumns(columns)) {
+      this.addOneByOne(series, columns);
+      return;
     }
+    this.reserve(3 * columns.count + 8 * ROW);
+    if (this.current !== series.number) this.openSeries(series);
+    const at = this.end;
+    this.end = writeColumns(this.memory.unsignedWords, at, columns);
+    this.current = at;
+    this.seriesInColumns = series;
   }
 
   /** @internal Of the request that calls add to. */
   protected currentOpcode(): number {
-    if (this.current < NO_REQUEST && this.end > this.seriesStart) this.leaveSeries();
-    if (this.current > NO_REQUEST) return (this.words[this.current] as number) & 0xff;
-    throw new TypeError('start a request with send(), write(), read() or an atomic first');
+    const at = this.currentRow();
+    if (((this.words[at] as number) & 0xff) === RowKind.columns) this.leaveColumns(this.seriesInColumns as SeriesModel);
+    return (this.words[this.current] as number) & 0xff;
   }
 
   /** @internal Sets bits of fm_ce_se. */
   protected flag(bits: number): this {
-    this.currentOpcode();
-    (this.words[this.current] as number) |= bits << (8 satisfies typeof TAG_FLAGS_SHIFT);
+    const at = this.currentRow();
+    (this.words[at] as number) |= bits << (8 satisfies typeof TAG_FLAGS_SHIFT);
     return this;
   }
 
@@ -267,6 +264,11 @@ export abstract class Rows {
     words[current + (3 satisfies RequestRow['imm'])] = integer(name, imm);
     words[current] = ((words[current] as number) & ~0xff) | opcode;
     return this;
+  }
+
+  private currentRow(): number {
+    if (this.current < 0) this.leaveSeries();
+    return this.current;
   }
 
   /** Makes room for a request, and writes what its row cannot hold of its id. Gives the rest of the id. */
@@ -345,17 +347,37 @@ export abstract class Rows {
     this.addToSeries(series, remoteOffset, offset, length, id);
   }
 
-  private addOneByOne(series: SeriesModel, columns: Columns, first: number): void {
+  private addOneByOne(series: SeriesModel, columns: Columns): void {
     const { count, firstId, remoteOffsets, remoteOffset, remoteStride, offsets, offset, stride, lengths, length } =
       columns;
-    for (let at = first; at < count; at++) {
-      const remote = remoteOffsets?.[at] ?? remoteOffset + at * remoteStride;
-      this.addToSeries(series, remote, offsets?.[at] ?? offset + at * stride, lengths?.[at] ?? length, firstId + at);
+    const { end, current, seriesStart } = this;
+    try {
+      for (let at = 0; at < count; at++) {
+        const remote = remoteOffsets?.[at] ?? remoteOffset + at * remoteStride;
+        this.addToSeries(series, remote, offsets?.[at] ?? offset + at * stride, lengths?.[at] ?? length, firstId + at);
+      }
+    } catch (error) {
+      Object.assign(this, { end, current, seriesStart });
+      throw error;
     }
+  }
+
+  /** Columns have room for their last request's flags but not for its `imm`, so it becomes a request of its own. */
+  private leaveColumns({ opcode, remote, local }: SeriesModel): void {
+    const at = this.current;
+    const [remoteOffset, offset, length, id] = lastInColumns(this.memory.unsignedWords, at);
+    integer("a buffer's length", length, 0, MAX_I32);
+    const flags = (this.words[at] as number) & 0xff00;
+    const { words, current } = this.startRemote(opcode, remote, remoteOffset, id).addPointer(local, offset, length);
+    (words[current] as number) |= flags;
+    (words[at] as number) ^= flags;
+    (words[at + (2 satisfies ColumnsRow['count'])] as number)--;
   }
 
   /** A series' row has no room for flags, so the last one becomes a request of its own. */
   private leaveSeries(): void {
+    if (this.current === NO_REQUEST || this.end === this.seriesStart)
+      throw new TypeError('start a request with send(), write(), read() or an atomic first');
     this.reserve(ROW);
     const { words, end, seriesStart } = this;
     const at = end - ROW;

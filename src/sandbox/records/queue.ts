@@ -13,8 +13,8 @@ export const queueRecords = {
   /** A whole request of a series. No tag has its top bit set, and this length has. */
   SeriesRow: record({ markedLength: 'u32', id: 'u32', remoteOffset: 'u32', offset: 'u32' }),
   /**
-   * `count` requests of a series. Columns of remote offsets, offsets and, if `length` is 0, lengths follow. Each has
-   * one value to spare, and is padded to a whole row.
+   * `count` requests of a series. Columns of remote offsets, offsets and, if `length` is 0, lengths follow. The
+   * tag has the last request's flags and, as its slot, the number of rows in each column.
    */
   ColumnsRow: record({ tag: 'u32', firstId: 'u32', count: 'u32', length: 'u32' }),
   /**

@@ -43,7 +43,7 @@ function completionRingsOf({ sendCq, recvCq, srq, scatterToCqe, maxSendWr, trans
 /** A queue pair whose rings lie in the sandbox's memory and are written there. libmlx5 refuses to post to it. */
 export class DirectQueuePair extends QueuePair {
   readonly rings: WorkRings;
-  readonly doorbell: Handle;
+  declare readonly doorbell: Handle;
   #maySend = false;
   #mayReceive = false;
 
@@ -96,7 +96,7 @@ export class DirectQueuePair extends QueuePair {
   }
 
   protected postBatch(batch: Postable, options: number): void {
-    if (!this.#maySend) throw this.#notReady('rts state before it sends');
+    if (this.#maySend !== true) throw this.#notReady('rts state before it sends');
     const { rings } = this;
     const status = rings.post(batch, this.context, options);
     if (status !== PostStatus.posted)
