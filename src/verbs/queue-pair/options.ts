@@ -74,7 +74,8 @@ type Attachments = Pick<QueuePairOptions, 'sendCq' | 'recvCq' | 'srq' | 'xrcd'>;
 /** Options with every default filled in. */
 export type QueuePairSettings = Required<QueueOptions> & Attachments;
 
-export function rawNotSupported({ name, driver }: Device): VerbsError {
+export function rawNotSupported(device: Device): VerbsError {
+  const { name, driver } = device;
   const reason = driver.whyNoRawWqes ?? 'raw WQEs need an mlx5 device';
   return notSupported('mlx5dv_wr_raw_wqe', `${reason}, and ${name} is not an mlx5 device`);
 }
