@@ -3,9 +3,12 @@ import type { Access } from '../../wqe/index.js';
 
 // In the order of their bits in ibv_access_flags.
 const RIGHTS = ['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic', 'bindWindow'] as const;
+// The flags that are not rights, and that only a region takes.
+const REGION_FLAGS = { relaxedOrdering: 1 << 20 } as const;
+const REGION_ACCESS = [...RIGHTS, ...(Object.keys(REGION_FLAGS) as (keyof typeof REGION_FLAGS)[])];
 
-/** A region may also allow windows to be bound over it. */
-export type RegionAccess = Access | 'bindWindow';
+/** A region may also allow windows to be bound over it, and let writes to it land in any order. */
+export type RegionAccess = Access | 'bindWindow' | 'relaxedOrdering';
 
 export const REMOTE_ACCESS: readonly Access[] = ['remoteWrite', 'remoteRead', 'remoteAtomic'];
 
@@ -15,7 +18,16 @@ export function checkedAccess<Right extends RegionAccess>(access: readonly Right
 }
 
 export function accessFlags(access: readonly RegionAccess[]): number {
-  return checkedAccess(access).reduce((flags, right) => flags | (1 << RIGHTS.indexOf(right)), 0);
+  return checkedAccess(access).reduce((flags, right) => flags | (1 << choice('access', right, RIGHTS)), 0);
+}
+
+export function listOfRegionAccess(access: readonly RegionAccess[]): RegionAccess[] {
+  return listOf('access', access, (name) => REGION_ACCESS[choice('access', name, REGION_ACCESS)] as RegionAccess);
+}
+
+export function regionFlags(access: readonly RegionAccess[]): number {
+  const flags: Partial<Record<RegionAccess, number>> = REGION_FLAGS;
+  return access.reduce((all, name) => all | (flags[name] ?? accessFlags([name])), 0);
 }
 
 export function accessOfFlags(flags: number): Access[] {

@@ -14,7 +14,7 @@ import type { QueuePair } from '../queue-pair/queue-pair.js';
 import { readOnce } from '../read-once.js';
 import { handleOf, type Resource } from '../resource.js';
 import { SharedReceiveQueue, type SharedReceiveQueueOptions } from '../shared-receive-queue.js';
-import { accessFlags, checkedAccess } from './access.js';
+import { listOfRegionAccess, regionFlags } from './access.js';
 import type { DeviceMemory } from './device-memory.js';
 import { IndirectKey, MemoryWindow } from './movable-keys.js';
 import { allocateShared, checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './region.js';
@@ -52,7 +52,7 @@ export class ProtectionDomain extends SharedResource {
     const rights = checkedRegionAccess(access);
     const view = requireSharedBytes(bytes);
     const created = explaining(
-      () => addon().registerMr(this.handle, view, accessFlags(rights)),
+      () => addon().registerMr(this.handle, view, regionFlags(rights)),
       (error) => explainPinning(error, `${view.length} bytes`),
     );
     return new MemoryRegion(this, { ...created, bytes: view, access: rights });
@@ -65,13 +65,13 @@ export class ProtectionDomain extends SharedResource {
     requireRange('the device memory', offset, length, dm.length);
     if (length === 0) throw new RangeError('the memory to register is empty');
     const rights = checkedRegionAccess(access);
-    const created = addon().registerDm(this.handle, dm.handle, { offset, length, access: accessFlags(rights) });
+    const created = addon().registerDm(this.handle, dm.handle, { offset, length, access: regionFlags(rights) });
     return new MemoryRegion(this, { ...created, address: 0n, length, access: rights });
   }
 
   /** Shares a region of the domain that this one was imported from. Closing it leaves the original. */
   importMr({ handle, address, access, bytes }: ExportedRegion): MemoryRegion {
-    const facts = { address: unsigned64('address', address), access: checkedAccess(access), bytes };
+    const facts = { address: unsigned64('address', address), access: listOfRegionAccess(access), bytes };
     const imported = explaining(
       () => addon().importMr(this.handle, integer('handle', handle, 0, MAX_U32)),
       (error) => explainImport(error, 'memory region', handle),

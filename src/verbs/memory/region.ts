@@ -4,7 +4,7 @@ import { addon } from '../native/addon.js';
 import type { Created, RegionDetails } from '../native/calls.js';
 import { explaining, explainPinning } from '../native/errors.js';
 import { optionalHandleOf } from '../resource.js';
-import { accessFlags, checkedAccess, type RegionAccess } from './access.js';
+import { accessOfFlags, listOfRegionAccess, type RegionAccess, regionFlags } from './access.js';
 import type { ProtectionDomain } from './protection-domain.js';
 
 const isSmall = (value: number): boolean => typeof value === 'number' && (value & 0x7fff_ffff) === value;
@@ -52,7 +52,7 @@ export function allocateShared(length: number): Uint8Array {
 }
 
 export function checkedRegionAccess(given: readonly RegionAccess[]): RegionAccess[] {
-  const access = checkedAccess(given);
+  const access = listOfRegionAccess(given);
   const needsLocalWrite = access.find((right) => right === 'remoteWrite' || right === 'remoteAtomic');
   if (needsLocalWrite && !access.includes('localWrite')) {
     throw new RangeError(`access ${needsLocalWrite} needs localWrite too`);
@@ -132,7 +132,7 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
     const given = bytes && requireSharedBytes(bytes);
     // Pages that were pinned for reading must be pinned again before they can be written.
     const view = given ?? (rights && isWritable(rights) && !isWritable(this.access) ? this.#facts.bytes : undefined);
-    const changes = { bytes: view, access: rights && accessFlags(rights), pd: optionalHandleOf('pd', pd) };
+    const changes = { bytes: view, access: rights && regionFlags(rights), pd: optionalHandleOf('pd', pd) };
     const details = explaining(
       () => addon().reregisterMr(this.handle, changes),
       (error) => explainPinning(error, 'the memory'),
@@ -160,7 +160,7 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
 
   #publishKeys(): void {
     const { lkey, address, length } = this.#facts;
-    const access = this.#facts.access.filter((right) => right !== 'bindWindow');
+    const access = accessOfFlags(regionFlags(this.#facts.access));
     this.#pd.publishKey(this, { key: lkey, kind: 'region', address, length, access });
   }
 
