@@ -1,6 +1,7 @@
 #include "nic/mlx5/doorbell_page.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "nic/core/report.h"
 #include "nic/mlx5/card.h"
@@ -10,11 +11,17 @@
 namespace wqekit::nic::mlx5 {
 namespace {
 
-constexpr size_t kSendSlots[] = {0x800, 0x900, 0xa00, 0xb00};
+constexpr size_t kSendSlots[kSendSlotCount] = {0x800, 0x900, 0xa00, 0xb00};
 // Not zero, since the first bytes of a malformed WQE may well be.
 constexpr uint64_t kSilence = 0x7b5d'91c3'e46f'28a7;
 // Unlike any 16-bit counter.
 constexpr uint32_t kNothingSeen = UINT32_MAX;
+
+bool Names(uint64_t doorbell, const QueuePair& qp) {
+  mlx5_wqe_ctrl_seg control{};
+  std::memcpy(&control, &doorbell, sizeof doorbell);
+  return ControlOf(control).qpn == qp.number;
+}
 
 }  // namespace
 
@@ -78,33 +85,54 @@ uint64_t DoorbellPage::TakeSlot(size_t offset) {
 
 bool DoorbellPage::Poll() {
   bool rung = false;
-  for (const size_t offset : kSendSlots) {
-    const uint64_t doorbell = TakeSlot(offset);
-    if (doorbell == kSilence) continue;
+  Doorbells doorbells;
+  for (size_t slot = 0; slot < kSendSlotCount; ++slot) {
+    doorbells[slot] = TakeSlot(kSendSlots[slot]);
+    if (doorbells[slot] == kSilence) continue;
     rung = true;
-    if (!card_.engine.observers.empty()) ShowToObserver(doorbell);
+    if (!card_.engine.observers.empty()) ShowToObserver(doorbells[slot]);
   }
   if (rung) {
     trap_.OnRung();
-    WakeSenders();
+    WakeSenders(doorbells);
   }
   if (TakeSlot(MLX5_CQ_DOORBELL) == kSilence) return rung;
   for (CompletionQueue* cq : armable_) cq->OnArmDoorbell();
   return true;
 }
 
-void DoorbellPage::WakeSenders() {
+void DoorbellPage::WakeSenders(const Doorbells& taken) {
+  moved_.clear();
   // Volatile, so that after a fault the walk goes on from the record that has gone.
   volatile size_t resume_at = 0;
   const auto walk = [&] {
     for (size_t index = resume_at; index < senders_.size(); ++index) {
       resume_at = index + 1;
-      Sender& sender = senders_[index];
-      const auto counter = static_cast<uint16_t>(LoadRecord(sender.record));
-      if (counter != sender.seen && sender.qp->OnDoorbell(counter)) sender.seen = counter;
+      const auto counter = static_cast<uint16_t>(LoadRecord(senders_[index].record));
+      if (counter != senders_[index].seen) moved_.push_back({&senders_[index], counter});
     }
   };
   while (!Guarded(walk)) continue;
+  if (moved_.size() > 1) SortAsRung(taken);
+  for (const auto& [sender, counter] : moved_) {
+    if (sender->qp->OnDoorbell(counter)) sender->seen = counter;
+  }
+}
+
+// As far as the page can tell: first those whose doorbells were overwritten, then those that the doorbells taken name,
+// and then those that have been rung since.
+void DoorbellPage::SortAsRung(const Doorbells& taken) {
+  Doorbells since;
+  for (size_t slot = 0; slot < kSendSlotCount; ++slot) {
+    since[slot] = __atomic_load_n(SlotAt(kSendSlots[slot]), __ATOMIC_RELAXED);
+  }
+  const auto move_to_back = [this](uint64_t doorbell) {
+    const auto is_named = [doorbell](const Moved& moved) { return Names(doorbell, *moved.sender->qp); };
+    const auto named = doorbell == kSilence ? moved_.end() : std::find_if(moved_.begin(), moved_.end(), is_named);
+    if (named != moved_.end()) std::rotate(named, named + 1, moved_.end());
+  };
+  for (const uint64_t doorbell : taken) move_to_back(doorbell);
+  for (const uint64_t doorbell : since) move_to_back(doorbell);
 }
 
 void DoorbellPage::ShowToObserver(uint64_t doorbell) const {

@@ -2,6 +2,7 @@
 // and each queue's own doorbell record says how much there is to do.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "nic/hooks/trap.h"
@@ -15,6 +16,7 @@ class QueuePair;
 
 // Two BlueFlame registers, each of two halves that are used in turn.
 constexpr uint32_t kBlueFlameRegisterBytes = 512;
+constexpr size_t kSendSlotCount = 4;
 
 // Call it inside the guard.
 inline uint32_t LoadRecord(const uint32_t* word) { return be32toh(__atomic_load_n(word, __ATOMIC_ACQUIRE)); }
@@ -50,9 +52,18 @@ class DoorbellPage : public Resource {
     QueuePair* qp;
   };
 
+  // A sender whose record has a new counter.
+  struct Moved {
+    Sender* sender;
+    uint16_t counter;
+  };
+
+  using Doorbells = std::array<uint64_t, kSendSlotCount>;
+
   uint64_t* SlotAt(size_t offset) const { return reinterpret_cast<uint64_t*>(mapping_->data() + offset); }
   uint64_t TakeSlot(size_t offset);
-  void WakeSenders();
+  void WakeSenders(const Doorbells& taken);
+  void SortAsRung(const Doorbells& taken);
   void ShowToObserver(uint64_t doorbell) const;
   void UpdatePolling();
 
@@ -62,6 +73,8 @@ class DoorbellPage : public Resource {
   hooks::TrappablePage trap_;
   std::vector<Sender> senders_;
   std::vector<CompletionQueue*> armable_;
+  // Kept between polls, so that they allocate nothing.
+  std::vector<Moved> moved_;
   bool polled_ = false;
 };
 
