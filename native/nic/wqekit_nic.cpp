@@ -38,6 +38,11 @@ uint64_t wqekit_nic_step(unsigned flags) {
                                  (flags & WQEKIT_NIC_STEP_ONCE) != 0});
 }
 
+uint64_t wqekit_nic_time(void) {
+  const DeviceLock lock;
+  return Nic::Get().engine.clock.Now();
+}
+
 size_t wqekit_nic_read_journal(char* buffer, size_t room) {
   const DeviceLock lock;
   const std::string_view text = schedule::JournalText(Nic::Get());

@@ -31,6 +31,9 @@ enum {
 /* Runs the device until nothing can move, with no regard to the clock. Returns how many send WQEs finished. */
 uint64_t wqekit_nic_step(unsigned flags);
 
+/* The device's time in nanoseconds. While the device is stepped, only steps move it. */
+uint64_t wqekit_nic_time(void);
+
 /* Copies as much as fits of the hostile schedule's journal of the liberties that it took last. Returns its size. */
 size_t wqekit_nic_read_journal(char* buffer, size_t room);
 

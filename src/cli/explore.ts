@@ -71,7 +71,12 @@ export function checkScheduleFlags({
   }
 }
 
-const quoted = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+function quoted(word: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(word)) return word;
+  // A terminal is shown a control character as \xNN, which a shell reads back only inside $'...'.
+  if (/[^\P{Cc}\n\t]/u.test(word)) return `$'${word.replace(/['\\]/g, '\\$&')}'`;
+  return `'${word.replaceAll("'", "'\\''")}'`;
+}
 
 /** What the user typed, with one seed in place of the search. */
 function repeatingCommand(command: readonly string[], seed: number): string {

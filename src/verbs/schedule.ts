@@ -52,11 +52,15 @@ function checkedLiberties(name: string, liberties: readonly Liberty[]): readonly
 /** The NIC's settings, in the order in which it must be given them. */
 export function scheduleSettings(schedule: Schedule, options: ScheduleOptions = {}): Record<string, string> {
   choice('schedule', schedule, SCHEDULES);
-  if (typeof options !== 'object' || options === null)
+  if (typeof options !== 'object' || options === null) {
     throw new TypeError('options must be an object, such as { seed: 7 }');
+  }
   for (const name of Object.keys(options)) choice('an option', name, OPTION_NAMES);
-  const { seed = DEFAULT_SEED, only, without = [], byteOrder } = options;
-  const wanted = new Set(only ? checkedLiberties('only', only) : LIBERTY_NAMES.filter((name) => name !== 'byte-order'));
+  const { seed = DEFAULT_SEED, only, without = [], byteOrder = false } = options;
+  choice('byteOrder', byteOrder, [true, false]);
+  const wanted = new Set(
+    only !== undefined ? checkedLiberties('only', only) : LIBERTY_NAMES.filter((name) => name !== 'byte-order'),
+  );
   if (byteOrder) wanted.add('byte-order');
   for (const liberty of checkedLiberties('without', without)) wanted.delete(liberty);
   return { seed: String(integer('seed', seed)), liberties: [...wanted].join(',') || 'none', schedule };

@@ -22,6 +22,11 @@ inline bool IsPlainWrite(const WorkState& work) {
   return work.request.operation == Operation::kWrite && !(work.request.flags & Request::kImmediate);
 }
 
+// Whether some of its effect still waits for its remainder. Reading a source again has none.
+inline bool TakesEffectLater(const WorkState& work) {
+  return work.plan.remainder != Plan::Remainder::kNone && work.plan.remainder != Plan::Remainder::kRereading;
+}
+
 // Whether a card may let `later` take effect before `earlier`, which was posted ahead of it on the same queue pair.
 // `relaxed` says that the remote keys of both have relaxed ordering. Where the sources leave doubt, the answer is no.
 inline bool MayPass(const WorkState& earlier, const WorkState& later, bool relaxed = false) {

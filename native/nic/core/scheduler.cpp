@@ -1,6 +1,7 @@
 #include "nic/core/scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "nic/core/queue_pair.h"
 
@@ -25,6 +26,10 @@ bool Scheduler::fetches_ahead() const {
 bool Scheduler::Ask(Stage stage, QueuePair& qp, const Work* work) {
   Nanoseconds until = 0;
   for (Policy* policy : policies_) until = std::max(until, policy->HoldUntil(stage, qp, work));
+  return HoldsUntil(qp, until);
+}
+
+bool Scheduler::HoldsUntil(QueuePair& qp, Nanoseconds until) {
   if (until == 0 || until <= engine_.clock.Now()) return false;
   Nanoseconds& held_until = qp.requester.held_until;
   if (held_until == kNever) held_.push_back(&qp);

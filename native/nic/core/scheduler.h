@@ -25,6 +25,15 @@ enum class Stage {
   kComplete,
 };
 
+// How far a request on an SRD queue pair falls behind.
+struct Lag {
+  static constexpr uint64_t kMostPlaces = 7;
+
+  // It lets up to this many later requests go first, and waits for them no longer than `until`.
+  uint64_t places = 0;
+  Nanoseconds until = 0;
+};
+
 // Holds stages back. Every method is called under the device lock.
 class Policy {
  public:
@@ -37,6 +46,10 @@ class Policy {
   // Whether WQEs are fetched as soon as they are rung, even while an earlier one waits.
   virtual bool fetches_ahead() const { return false; }
   virtual void OnDoorbell(const QueuePair&) {}
+  // Asked only of the schedule, for each SRD request, before its fetch.
+  virtual Lag LagOf(const QueuePair&) { return {}; }
+  // An SRD request is about to be fetched ahead of one that lags.
+  virtual void OnShuffled(const QueuePair&) {}
   // May fill in `work.plan`, just after the fetch.
   virtual void MakePlan(const QueuePair&, Work&) {}
   // `later` takes effect although `earlier`, on the same queue pair, has yet to take effect.
@@ -66,7 +79,10 @@ class Scheduler {
 
   // If so, the queue pair gets another turn when the hold ends.
   bool Holds(Stage stage, QueuePair& qp, const Work* work) { return !policies_.empty() && Ask(stage, qp, work); }
+  // The same for a hold whose end the caller knows.
+  bool HoldsUntil(QueuePair& qp, Nanoseconds until);
   bool fetches_ahead() const;
+  Lag LagOf(const QueuePair& qp) { return schedule_ ? schedule_->LagOf(qp) : Lag(); }
 
   // Gives a turn to each queue pair whose hold has ended by `now`, and says whether there was one.
   bool Release(Nanoseconds now);

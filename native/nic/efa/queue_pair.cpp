@@ -1,6 +1,7 @@
 #include "nic/efa/queue_pair.h"
 
 #include <cstring>
+#include <utility>
 
 #include "nic/efa/card.h"
 
@@ -10,9 +11,6 @@ namespace {
 // A cache line each.
 constexpr uint32_t kSendDoorbellOffset = 0;
 constexpr uint32_t kReceiveDoorbellOffset = 64;
-
-// How long shuffled requests wait for others to overtake them.
-constexpr Nanoseconds kPause = kMillisecond;
 
 Status VerbsStatusOf(CardStatus status) {
   if (status == CardStatus::kOk) return IBV_WC_SUCCESS;
@@ -51,8 +49,8 @@ QueuePair::QueuePair(Card& card, Context& context, Setup requested, const abi::Q
       card_(card),
       doorbells_(context.MapPages(kReceiveDoorbellOffset + sizeof(uint32_t))),
       send_ring_(context, request.send_ring_bytes, doorbells_->data() + kSendDoorbellOffset),
-      receive_ring_(context, request.receive_ring_bytes, doorbells_->data() + kReceiveDoorbellOffset) {
-  if (seed) reorder_.emplace(*seed);
+      receive_ring_(context, request.receive_ring_bytes, doorbells_->data() + kReceiveDoorbellOffset),
+      shuffle_(*this, seed) {
   SetRetryPolicy();
 }
 
@@ -83,25 +81,14 @@ void QueuePair::OnStateChange() {
   send_ring_.Reset();
   receive_ring_.Reset();
   last_announced_ = 0;
-  pause_deadline_ = kNever;
-  if (reorder_) reorder_->Reset();
+  shuffle_.Reset();
   SetRetryPolicy();
 }
 
 bool QueuePair::PollDoorbell() {
   const uint16_t announced = send_ring_.announced();
-  if (announced != last_announced_) {
-    last_announced_ = announced;
-    engine.OnDoorbell(*this);
-    if (reorder_) pause_deadline_ = engine.clock.Now() + kPause;
-  } else if (pause_deadline_ == kNever) {
-    return false;
-  } else if (!engine.stepping() && engine.clock.Now() < pause_deadline_) {
-    return true;
-  } else {
-    pause_deadline_ = kNever;
-  }
-  engine.Schedule(*this);
+  if (std::exchange(last_announced_, announced) == announced) return false;
+  engine.OnDoorbell(*this);
   return true;
 }
 
@@ -117,14 +104,13 @@ uint16_t QueuePair::Waiting(const WorkRing<Descriptor>& ring, Fault overrun) {
 
 bool QueuePair::NextDescriptor(SendDescriptor& descriptor) {
   uint16_t waiting = Waiting(send_ring_, Fault::kSendRingOverrun);
-  if (!reorder_) {
+  if (service() != Service::kSrd || !shuffle_.is_needed()) {
     if (waiting != 0) descriptor = send_ring_.Take();
     return waiting != 0;
   }
   // Any completion lets libefa reuse the oldest slot, so descriptors are copied out in order and shuffled afterwards.
-  for (; waiting != 0 && reorder_->size() < send_ring_.depth; --waiting) reorder_->Add(send_ring_.Take());
-  const bool has_paused = pause_deadline_ == kNever && send_ring_.announced() == last_announced_;
-  return reorder_->Take(descriptor, has_paused || engine.stepping() || state() == IBV_QPS_ERR);
+  for (; waiting != 0 && shuffle_.size() < send_ring_.depth; --waiting) shuffle_.Add(send_ring_.Take());
+  return shuffle_.Take(descriptor);
 }
 
 bool QueuePair::FetchSend(Work& work, bool header_only) {

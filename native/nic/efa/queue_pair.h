@@ -44,12 +44,12 @@ class WorkRing {
 
 class QueuePair : public nic::QueuePair {
  public:
-  // With a seed, requests leave in a shuffled order.
+  // With a seed, requests leave in a shuffled order whatever the schedule.
   QueuePair(Card& card, Context& context, Setup setup, const abi::QpRequest& request, std::optional<uint64_t> seed);
 
   abi::QpReply Describe() const;
 
-  // Schedules the queue pair if it has something new to send, and says whether the device should stay awake for it.
+  // Schedules the queue pair if it has something new to send, and says whether it has.
   bool PollDoorbell();
 
   bool FetchSend(Work& work, bool header_only) override;
@@ -69,9 +69,7 @@ class QueuePair : public nic::QueuePair {
   WorkRing<SendDescriptor> send_ring_;
   WorkRing<ReceiveDescriptor> receive_ring_;
   uint16_t last_announced_ = 0;
-  std::optional<schedule::Shuffle<SendDescriptor>> reorder_;
-  // When the sender will count as having paused, or kNever if it already does.
-  Nanoseconds pause_deadline_ = kNever;
+  schedule::Shuffle<SendDescriptor> shuffle_;
 };
 
 }  // namespace wqekit::nic::efa

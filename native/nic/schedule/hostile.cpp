@@ -1,6 +1,10 @@
 #include "nic/schedule/hostile.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "nic/core/ordering.h"
+#include "nic/hooks/trap.h"
 
 namespace wqekit::nic::schedule {
 namespace {
@@ -12,13 +16,17 @@ using Remainder = Plan::Remainder;
 constexpr unsigned kFavouredBySeed[] = {
     0,
     1 << kQueueOrder,
-    1 << kLateCompletion | 1 << kDcOrder,
+    1 << kLateCompletion | 1 << kDcOrder | 1 << kSrdOrder,
     1 << kPassing | 1 << kPoison,
     1 << kRelaxedOrder | 1 << kReread,
     1 << kLateFetch,
     1 << kLateRead | 1 << kLateData,
     0,
 };
+
+// A short program gives a liberty only one chance, so at first a favoured one is always taken. Later it is now and then
+// left out, or a loop would meet it at the same request every time round.
+constexpr uint64_t kFirstWqes = 8;
 
 const char* NameOf(const Work& work) {
   const Operation operation = work.request.operation;
@@ -71,6 +79,7 @@ Hostile::Queue& Hostile::QueueOf(const QueuePair& qp) {
     const uint64_t end = is_remote ? qp.attributes.dest_qp_num * 2 + (NodeOf(qp.peer) < engine_.node()) : 0;
     entry->second.doorbells = Random(engine_.random.Next()).Fork(end);
     entry->second.wqes = Random(engine_.random.Next()).Fork(end);
+    entry->second.lags = entry->second.wqes.Fork(1);
     patience_.CountQueuePair();
   }
   return entry->second;
@@ -79,10 +88,12 @@ Hostile::Queue& Hostile::QueueOf(const QueuePair& qp) {
 void Hostile::OnForget(const QueuePair& qp) {
   queues_.erase(&qp);
   if (starved_.qp == &qp) starved_ = {};
+  if (rung_last_ == &qp) rung_last_ = nullptr;
 }
 
 bool Hostile::Takes(Liberty liberty, Random& random) const {
-  const uint64_t in_sixteen = favoured_[liberty] || liberty == kByteOrder ? 15 : favoured_.none() ? 6 : 1;
+  uint64_t in_sixteen = favoured_.none() ? 6 : 1;
+  if (favoured_[liberty] || liberty == kByteOrder) in_sixteen = serial_ <= kFirstWqes ? 16 : 15;
   return random.Below(16) < in_sixteen && Allows(liberty);
 }
 
@@ -117,9 +128,26 @@ void Hostile::OnDoorbell(const QueuePair& qp) {
     queue.fetch_at = Hold(kLateFetch, now, random);
     journal_.Note(kLateFetch, "the WQEs rung on QP 0x%x were left in their ring for %.2f ms", qp.number,
                   Milliseconds(queue.fetch_at - now));
-  } else if (Allows(kEarlyFetch) && !engine_.clock.stopped()) {
+  } else if (Allows(kEarlyFetch) && hooks::IsTrapSet()) {
     journal_.Note(kEarlyFetch, "the WQEs rung on QP 0x%x were fetched at the instant of their doorbell", qp.number);
   }
+}
+
+Lag Hostile::LagOf(const QueuePair& qp) {
+  Queue& queue = QueueOf(qp);
+  Random random(queue.lags.Next());
+  const Nanoseconds now = engine_.clock.Now();
+  if (!Takes(kSrdOrder, random) || patience_.is_spent()) return {};
+  // While one request lags, most of those behind it go ahead.
+  if (now < queue.lags_until) return {random.Below(4) == 0 ? random.Below(Lag::kMostPlaces + 1) : 0, queue.lags_until};
+  queue.lags_until = Hold(kSrdOrder, now, random);
+  journal_.Note(kSrdOrder, "a request on QP 0x%x gave way to later ones for up to %.2f ms", qp.number,
+                Milliseconds(queue.lags_until - now));
+  return {Lag::kMostPlaces - random.Below(Lag::kMostPlaces / 2), queue.lags_until};
+}
+
+void Hostile::OnShuffled(const QueuePair& qp) {
+  journal_.Note(kSrdOrder, "a request on QP 0x%x overtook one that was posted earlier", qp.number);
 }
 
 void Hostile::MakePlan(const QueuePair& qp, Work& work) {
@@ -127,6 +155,7 @@ void Hostile::MakePlan(const QueuePair& qp, Work& work) {
   queue.awaits_fetch = false;
   Turn turn{qp, queue, work, Random(queue.wqes.Next()), engine_.clock.Now()};
   patience_.CountWqe();
+  patience_.CountTime(turn.now);
   work.plan.serial = ++serial_;
   if (starved_.qp == &qp) work.plan.gather_at = std::max(work.plan.gather_at, starved_.until);
   if (patience_.is_spent() || work.status != IBV_WC_SUCCESS || work.segments.bytes() > kMaxMessageBytes) return;
@@ -239,20 +268,19 @@ void Hostile::OnStage(Stage stage, const QueuePair& qp, const Work& work) {
     queue.held_completion = NameOf(work);
   }
   if (starved_.qp == nullptr || starved_.qp == &qp || engine_.clock.Now() >= starved_.until) return;
-  if (work.has_remainder() && work.plan.remainder != Remainder::kRereading) return;
+  if (TakesEffectLater(work)) return;
   if (work.plan.serial < starved_.serial) return;
   journal_.Note(kQueueOrder, "the %s on QP 0x%x landed before the %s that was posted earlier on QP 0x%x", NameOf(work),
                 qp.number, starved_.work, starved_.qp->number);
 }
 
 void Hostile::OnPassing(const QueuePair& qp, const Work& earlier, const Work& later) {
-  if (TravelApart(earlier, later)) {
-    journal_.Note(qp.service() == Service::kSrd ? kSrdOrder : kDcOrder,
-                  "the %s on QP 0x%x overtook the earlier %s, which had another stream or target", NameOf(later),
-                  qp.number, NameOf(earlier));
+  if (!earlier.all_sent) {
+    journal_.Note(kDcOrder, "the %s on QP 0x%x overtook the earlier %s, which had another stream or target",
+                  NameOf(later), qp.number, NameOf(earlier));
   } else if (earlier.plan.remainder == Remainder::kRelaxedData) {
-    journal_.Note(kRelaxedOrder, "the write on QP 0x%x landed before an earlier write, as both keys are relaxed",
-                  qp.number);
+    journal_.Note(kRelaxedOrder, "the %s on QP 0x%x landed before an earlier write through a relaxed key",
+                  NameOf(later), qp.number);
   } else {
     journal_.Note(kPassing, "the unfenced %s on QP 0x%x passed the %s that was posted before it", NameOf(later),
                   qp.number, NameOf(earlier));

@@ -1,6 +1,7 @@
 // The policy that behaves as badly as a correct card may. It only chooses: what is allowed is in core/ordering.h.
 #pragma once
 
+#include <string>
 #include <unordered_map>
 
 #include "nic/core/queue_pair.h"
@@ -13,12 +14,13 @@ class Hostile final : public Policy {
  public:
   Hostile(Engine& engine, uint64_t seed, Liberties allowed, const std::string& journal_folder);
 
-  bool Allows(Liberty liberty) const { return allowed_[liberty]; }
   const Journal& journal() const { return journal_; }
 
   Nanoseconds HoldUntil(Stage stage, const QueuePair& qp, const Work* work) override;
   bool fetches_ahead() const override { return Allows(kEarlyFetch) || Allows(kDcOrder); }
   void OnDoorbell(const QueuePair& qp) override;
+  Lag LagOf(const QueuePair& qp) override;
+  void OnShuffled(const QueuePair& qp) override;
   void MakePlan(const QueuePair& qp, Work& work) override;
   void OnPassing(const QueuePair& qp, const Work& earlier, const Work& later) override;
   void OnStage(Stage stage, const QueuePair& qp, const Work& work) override;
@@ -30,11 +32,13 @@ class Hostile final : public Policy {
     // The choices for a queue pair's nth doorbell and nth WQE do not depend on what other threads do meanwhile.
     Random doorbells;
     Random wqes;
+    Random lags;
     bool awaits_fetch = false;
     // When the holds that are in force on this queue pair end.
     Nanoseconds fetch_at = 0;
     Nanoseconds gives_way_until = 0;
     Nanoseconds relaxed_until = 0;
+    Nanoseconds lags_until = 0;
     Nanoseconds completion_at = 0;
     const char* held_completion = "";
     // A remote key that turned out not to be relaxed.
@@ -58,6 +62,7 @@ class Hostile final : public Policy {
     Nanoseconds now;
   };
 
+  bool Allows(Liberty liberty) const { return allowed_[liberty]; }
   Queue& QueueOf(const QueuePair& qp);
   bool Takes(Liberty liberty, Random& random) const;
   Nanoseconds Hold(Liberty liberty, Nanoseconds start, Random& random);

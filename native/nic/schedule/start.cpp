@@ -1,8 +1,11 @@
 #include "nic/schedule/start.h"
 
+#include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <sstream>
 
+#include "nic/hooks/trap.h"
 #include "nic/nic.h"
 #include "nic/schedule/hostile.h"
 
@@ -37,28 +40,25 @@ Liberties ParseLiberties(const std::string& text) {
   return liberties;
 }
 
-const Hostile* HostileOf(const Nic& nic) { return static_cast<const Hostile*>(nic.engine.scheduler.schedule()); }
-
 }  // namespace
 
 void Choose(Nic& nic, const std::string& name) {
   if (name.empty() || name == "in-order") return nic.engine.scheduler.SetSchedule(nullptr);
   if (name != "hostile") Refuse("SCHEDULE", "\"in-order\" or \"hostile\"");
-  nic.engine.scheduler.SetSchedule(std::make_unique<Hostile>(nic.engine, ParseSeed("SEED", nic.Setting("seed")),
-                                                             ParseLiberties(nic.Setting("liberties")),
-                                                             nic.Setting("journal")));
+  const uint64_t seed = ParseSeed("SEED", nic.Setting("seed"));
+  const Liberties allowed = ParseLiberties(nic.Setting("liberties"));
+  nic.engine.scheduler.SetSchedule(std::make_unique<Hostile>(nic.engine, seed, allowed, nic.Setting("journal")));
+  if (allowed[kEarlyFetch]) hooks::DemandTrap(hooks::TrapDemand::kOwnRings);
 }
 
 std::optional<uint64_t> ShuffleSeed(Nic& nic) {
   const std::string setting = nic.Setting("reorder");
-  if (!setting.empty()) return ParseSeed("REORDER", setting);
-  const Hostile* hostile = HostileOf(nic);
-  if (hostile == nullptr || !hostile->Allows(kSrdOrder)) return std::nullopt;
-  return nic.engine.random.Next();
+  if (setting.empty()) return std::nullopt;
+  return ParseSeed("REORDER", setting);
 }
 
 std::string_view JournalText(Nic& nic) {
-  const Hostile* hostile = HostileOf(nic);
+  const auto* hostile = static_cast<const Hostile*>(nic.engine.scheduler.schedule());
   return hostile == nullptr ? std::string_view() : hostile->journal().text();
 }
 

@@ -15,7 +15,7 @@ namespace wqekit::nic::schedule {
 // `seed`, `liberties` (names between commas) and `journal` (a folder).
 void Choose(Nic& nic, const std::string& name);
 
-// The seed by which a new SRD queue pair shuffles its requests, if the setting `reorder` or the schedule asks for that.
+// The seed by which a new SRD queue pair shuffles its requests, if the setting `reorder` gives one.
 std::optional<uint64_t> ShuffleSeed(Nic& nic);
 
 // Journal::text, or nothing when the schedule is in order.

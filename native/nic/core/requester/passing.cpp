@@ -54,7 +54,7 @@ void Requester::Postpone(Work& work) {
   Plan& plan = work.plan;
   asked_if_relaxed_ = plan.remainder == Remainder::kRelaxedData;
   for (const Work* earlier : postponed_) {
-    if (earlier->plan.remainder == Remainder::kRereading) continue;
+    if (!TakesEffectLater(*earlier)) continue;
     asked_if_relaxed_ |= NeedsRelaxedKey(*earlier, work);
     if (QueuesBehind(*earlier, work)) {
       plan.remainder = Remainder::kData;
@@ -63,10 +63,8 @@ void Requester::Postpone(Work& work) {
     }
   }
   if (asked_if_relaxed_) work.request.flags |= Request::kOnlyIfRelaxed;
-  if (!work.has_remainder()) {
-    if (!asked_if_relaxed_) AnnouncePassing(work);
-    return;
-  }
+  if (!TakesEffectLater(work) && !asked_if_relaxed_) AnnouncePassing(work);
+  if (!work.has_remainder()) return;
   work.bytes_sent = work.bytes_acknowledged = plan.bytes;
   postponed_.push_back(&work);
 }
@@ -74,8 +72,7 @@ void Requester::Postpone(Work& work) {
 void Requester::AnnouncePassing(const Work& work) const {
   for (const Work* earlier : postponed_) {
     if (earlier == &work) break;
-    if (earlier->plan.remainder != Remainder::kRereading)
-      qp_.engine.scheduler.Tell(&Policy::OnPassing, qp_, *earlier, work);
+    if (TakesEffectLater(*earlier)) qp_.engine.scheduler.Tell(&Policy::OnPassing, qp_, *earlier, work);
   }
 }
 
