@@ -143,7 +143,11 @@ export abstract class QueuePairBase extends Resource {
   /** Checks a raw WQE against this queue pair and the keys of its device, without posting it. */
   validate(wqe: RawWqe): Validation {
     this.requireWqes();
-    const validation = validateIn(wqe, this.context);
+    return this.withOwnTransport(wqe, validateIn(wqe, this.context));
+  }
+
+  /** @internal Adds the finding for a WQE that was built for another transport. */
+  protected withOwnTransport(wqe: RawWqe, validation: Validation): Validation {
     const misbuilt = findOtherTransport(wqe, this.wqeTransport);
     if (!misbuilt) return validation;
     const expected = { ...validation.expected, status: 'unknown' } as const;

@@ -4,15 +4,16 @@ import { PreparedBatch } from '../../batch/prepared.js';
 import { misuseError } from '../../batch/refusals.js';
 import type { LocalBuffer } from '../../format/context.js';
 import { operations } from '../../format/operations.js';
-import type { Postable } from '../../sandbox/batch/record-queue.js';
+import { type Postable, RecordQueue } from '../../sandbox/batch/record-queue.js';
 import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { refusedRequest } from '../../sandbox/rings/work-rings.js';
 import { otherTransportFinding } from '../../wqe/built-for.js';
 import { readFindings } from '../../wqe/findings.js';
 import { CtrlFlag, type Transport } from '../../wqe/index.js';
+import { type Validation, validateTogether } from '../../wqe/validate.js';
 import { ValidationError } from '../errors.js';
 import { addon } from '../native/addon.js';
-import { advanceWindow, type CheckedRaw, type CheckedRequest, checkRequest } from '../request/check.js';
+import { advanceWindow, buildWqe, type CheckedRaw, type CheckedRequest, checkRequest } from '../request/check.js';
 import { buffersOfEntry } from '../request/receive-entry.js';
 import type { PostOptions, RawPostOptions, RawWqe, ReceiveOptions, Request, SendOptions } from '../request/types.js';
 import { type CheckedReceive, checkReceive, rawOf } from '../request/values.js';
@@ -28,6 +29,12 @@ export function refusalOf(status: number, transport: Transport): Error {
   if (status === PostStatus.otherTransport)
     return new ValidationError([otherTransportFinding(transport)], refusedRequest());
   return status === PostStatus.invalid ? invalidWqe(refusedRequest()) : misuseError(status);
+}
+
+type Bind = CheckedRequest['operation'];
+
+function undoBinds(binds: Bind[]): void {
+  for (const { window, rkey } of binds.reverse()) if (window) window.rkey = rkey as number;
 }
 
 /** A queue pair. Requests are checked here, and then posted through the provider's library or directly to the ring. */
@@ -71,6 +78,18 @@ export abstract class QueuePair extends QueuePairBase {
     else this.#postList(requests, validates);
   }
 
+  /** Checks a raw WQE against this queue pair and the keys of its device, without posting it. */
+  override validate(wqe: RawWqe): Validation;
+  /** The same for each request of what `post` takes, and also their order: a fence that is missing between two. */
+  override validate(requests: readonly Request[] | Batch | PreparedBatch): Validation[];
+  override validate(given: RawWqe | readonly Request[] | Batch | PreparedBatch): Validation | Validation[] {
+    const batch = given instanceof Batch ? given : given instanceof PreparedBatch ? given.entries : undefined;
+    if (!batch && !Array.isArray(given)) return super.validate(given as RawWqe);
+    this.requireWqes();
+    const wqes = batch ? this.#wqesOfBatch(batch) : this.#wqesOfList(given as readonly Request[]);
+    return validateTogether(wqes, this.context).map((result, at) => this.withOwnTransport(wqes[at] as RawWqe, result));
+  }
+
   /** Validates WQEs once, to be posted many times with other offsets, lengths, immediates and ids. */
   prepare(wqes: readonly RawWqe[]): PreparedBatch {
     const checked = listOf('wqes', wqes, rawOf);
@@ -99,27 +118,57 @@ export abstract class QueuePair extends QueuePairBase {
   }
 
   #postList(requests: readonly Request[], validates: boolean): void {
-    if (this.closed) throw this.closedError();
-    if (this.caps.maxSendWr === 0) throw new RangeError(`${this.transport} has no send queue`);
-    const checked = listOf('requests', requests, (request) => checkRequest(request, this));
+    const checked = this.#check(requests);
     for (const [position, request] of validates ? checked.entries() : [])
       if ('wqe' in request) this.requireOwnTransport(request.wqe, position);
-    const binds: CheckedRequest['operation'][] = [];
-    let lastChangedKey = this.#lastChangedKey;
+    const binds: Bind[] = [];
     try {
-      for (const request of checked) {
-        if ('wqe' in request) continue;
-        const { operation } = request;
-        request.followsKeyChange = lastChangedKey;
-        lastChangedKey = operations[operation.kind].changesKey === true;
-        advanceWindow(operation);
-        if (operation.window) binds.push(operation);
-      }
+      const lastChangedKey = this.#followKeys(checked, binds);
       this.postChecked(checked, validates);
       this.#lastChangedKey = lastChangedKey;
     } catch (error) {
-      for (const { window, rkey } of binds.reverse()) if (window) window.rkey = rkey as number;
+      undoBinds(binds);
       throw error;
     }
+  }
+
+  #wqesOfList(requests: readonly Request[]): RawWqe[] {
+    const checked = this.#check(requests);
+    const binds: Bind[] = [];
+    try {
+      this.#followKeys(checked, binds);
+      return checked.map((request) => ('wqe' in request ? request.wqe : buildWqe(request, this)));
+    } finally {
+      undoBinds(binds);
+    }
+  }
+
+  #wqesOfBatch(batch: Postable): RawWqe[] {
+    const records = RecordQueue.shared();
+    const restore = this.context.snapshot();
+    const status = records.encode(batch, this.number, this.forcedFlags, this.context, 0);
+    restore();
+    if (status !== PostStatus.posted) throw refusalOf(status, this.context.transport);
+    return records.wqes(records.frame());
+  }
+
+  #check(requests: readonly Request[]): (CheckedRequest | CheckedRaw)[] {
+    if (this.closed) throw this.closedError();
+    if (this.caps.maxSendWr === 0) throw new RangeError(`${this.transport} has no send queue`);
+    return listOf('requests', requests, (request) => checkRequest(request, this));
+  }
+
+  /** Moves windows on, and notes those binds. Says whether the last request changes a key. */
+  #followKeys(checked: readonly (CheckedRequest | CheckedRaw)[], binds: Bind[]): boolean {
+    let lastChangedKey = this.#lastChangedKey;
+    for (const request of checked) {
+      if ('wqe' in request) continue;
+      const { operation } = request;
+      request.followsKeyChange = lastChangedKey;
+      lastChangedKey = operations[operation.kind].changesKey === true;
+      advanceWindow(operation);
+      if (operation.window) binds.push(operation);
+    }
+    return lastChangedKey;
   }
 }
