@@ -146,7 +146,7 @@ export class Batch extends Rows implements Disposable {
     const queue = RecordQueue.shared();
     const status = queue.encode(this, integer('qpn', qpn, 0, MAX_U24), 0, anyQueue, 0);
     if (status !== PostStatus.posted) throw misuseError(status);
-    return queue.wqes(queue.frame()).map((bytes) => Wqe.from(bytes, transport));
+    return queue.wqes().map((bytes) => Wqe.from(bytes, transport));
   }
 
   /** @internal With `blocks` other than 0, the WQE takes that many, whatever its ds says. */

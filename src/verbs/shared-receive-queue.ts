@@ -56,8 +56,7 @@ export class SharedReceiveQueue extends Resource {
 
   postRecv(data: readonly LocalBuffer[], options?: ReceiveOptions): void {
     const receive = checkReceive(data, options);
-    const { address, length } = RecordWriter.shared().clear().request(receive);
-    addon().postSrqRecv(this.handle, address, length);
+    RecordWriter.shared().clear().request(receive).post(addon().postSrqRecv, this.handle);
   }
 
   /** Asks for one `srq_limit_reached` event when fewer than `limit` receives are left. */

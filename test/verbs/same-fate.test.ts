@@ -95,6 +95,19 @@ test.each(CASES)('%s', (_, make, expected) => {
   expect(fate(make, { direct: true })).toEqual(ordinary);
 });
 
+test.each([false, true])(
+  'the request after a change of a key waits for it, whoever built either, with direct: %s',
+  (direct) => {
+    const { client } = steppedPair({ ...OPTIONS, direct });
+    const { qp, pd, mr } = client;
+    qp.post([{ op: 'bindWindow', window: pd.allocWindow(2), region: mr, access: ['remoteRead'], fence: 'small' }]);
+    qp.post([{ op: 'send' }, { op: 'send' }]);
+    // The bind takes three blocks, and fm_ce_se is the twelfth byte of a WQE.
+    const ring = qp.readSendRing();
+    expect([ring[3 * 64 + 11], ring[4 * 64 + 11]]).toEqual([0x20, 0]);
+  },
+);
+
 test('what verbs cannot express is refused where there are no raw WQEs', () => {
   expect(fate(() => send({ fence: 'small' }), { rawWqe: false })).toEqual(
     refused(/fence: 'small' needs an mlx5 queue pair that takes raw WQEs/),

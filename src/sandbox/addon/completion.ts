@@ -13,11 +13,15 @@ const WORD_RANGE = 2 ** 32;
 export class CompletionRecord {
   static #shared: CompletionRecord | undefined;
   readonly #memory = new Allocation(WQE_AT + MAX_WQE_BLOCKS * BLOCK_BYTES);
-  readonly address = this.#memory.address;
 
   static shared(): CompletionRecord {
     CompletionRecord.#shared ??= new CompletionRecord();
     return CompletionRecord.#shared;
+  }
+
+  /** Has the addon's `call` fill it from the queue with that handle. False when the queue is empty. */
+  poll(call: (queue: number, address: number) => true | undefined, queue: number): boolean {
+    return call(queue, this.#memory.address) === true;
   }
 
   read() {

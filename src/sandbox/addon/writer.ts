@@ -26,6 +26,9 @@ export interface RequestRecord extends Omit<Values<typeof RequestFields>, 'entry
   readonly bytes?: Uint8Array | undefined;
 }
 
+/** A function of the addon that posts a run of records to the queue with that handle. */
+export type PostCall = (queue: number, address: number, length: number) => void;
+
 /** A `Wqe`, which can write itself into memory with no copy in between. */
 interface BuiltWqe {
   readonly byteLength: number;
@@ -44,12 +47,9 @@ export class RecordWriter {
     return RecordWriter.#shared;
   }
 
-  get address(): number {
-    return this.#memory.address;
-  }
-
-  get length(): number {
-    return this.#length;
+  /** Hands what has been written since `clear()` to the addon. */
+  post(call: PostCall, queue: number): void {
+    call(queue, this.#memory.address, this.#length);
   }
 
   clear(): this {

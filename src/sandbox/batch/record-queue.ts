@@ -3,6 +3,7 @@
 import { MAX_I32 } from '../../base/values.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
+import type { PostCall } from '../addon/writer.js';
 import { Allocation } from '../allocation.js';
 import type { QueueContext } from '../queue-context.js';
 import { WORD_BYTES, wordIndexes } from '../records/layout.js';
@@ -36,11 +37,7 @@ export class RecordQueue {
     return RecordQueue.#shared;
   }
 
-  get address(): number {
-    return this.#records.address;
-  }
-
-  /** Gives a `PostStatus`. After `posted`, call `frame()`. */
+  /** Gives a `PostStatus`. After `posted`, call `post()` or `wqes()`. */
   encode(batch: Postable, qpn: number, forcedFlags: number, context: QueueContext, options: number): number {
     const capacity = Math.min(batch.mostBlocks, MAX_RING_BLOCKS);
     if (capacity * RECORD_STRIDE > this.#records.bytes.length) {
@@ -65,13 +62,13 @@ export class RecordQueue {
     return this.#queue.words[QueueWord.lastCount] as number;
   }
 
-  /** Writes the headers, and gives the size of all the records. */
-  frame(): number {
-    return sandbox().exports.frameRecords(this.#queue.address);
+  post(call: PostCall, queue: number): void {
+    call(queue, this.#records.address, sandbox().exports.frameRecords(this.#queue.address));
   }
 
-  /** Copies of the WQEs in framed records of that size. */
-  wqes(size: number): Uint8Array[] {
+  /** Copies of the WQEs. */
+  wqes(): Uint8Array[] {
+    const size = sandbox().exports.frameRecords(this.#queue.address);
     const { bytes, words } = this.#records;
     const found: Uint8Array[] = [];
     for (let at = 0; at < size; at += words[at / WORD_BYTES] as number) {

@@ -84,7 +84,7 @@ export class CompletionQueue extends Resource {
   /** The oldest completion, whatever its status, or undefined if there is none. */
   poll(): Completion | undefined {
     const record = CompletionRecord.shared();
-    return addon().pollCq(this.handle, record.address) && readCompletion(record, this.copiesFailedWqes);
+    return record.poll(addon().pollCq, this.handle) ? readCompletion(record, this.copiesFailedWqes) : undefined;
   }
 
   /** Replaces what `list` holds with as many completions as there are and fit, and gives their number. */

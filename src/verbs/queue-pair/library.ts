@@ -45,6 +45,8 @@ export class LibraryQueuePair extends QueuePair {
   readonly #records = RecordWriter.shared();
   readonly #postSend = addon().postSend;
   readonly #takesRaw = this.settings.rawWqe;
+  /** The last ordinary request went as a WQE from our own encoder. */
+  #lastWasBuiltHere = false;
 
   get outstanding(): number {
     return addon().outstandingSends(this.handle);
@@ -58,7 +60,7 @@ export class LibraryQueuePair extends QueuePair {
     const handle = this.handle;
     const records = this.#records.clear();
     this.#addRaw(checked, id, validates, 0, 0);
-    this.#postSend(handle, records.address, records.length);
+    records.post(this.#postSend, handle);
   }
 
   protected postBatch(batch: Postable, options: number): void {
@@ -68,36 +70,33 @@ export class LibraryQueuePair extends QueuePair {
     const status = records.encode(batch, this.number, this.forcedFlags, this.context, options);
     if (status !== PostStatus.posted) throw refusalOf(status, this.context.transport);
     this.#requireRoomFor(records.count);
-    this.#postSend(handle, records.address, records.frame());
+    records.post(this.#postSend, handle);
   }
 
   protected postChecked(requests: readonly (CheckedRequest | CheckedRaw)[], validates: boolean): void {
     const handle = this.handle;
     this.#requireRoomFor(requests.length);
     const records = this.#records.clear();
+    let wasBuiltHere = this.#lastWasBuiltHere;
     for (const [position, request] of requests.entries()) {
       if ('wqe' in request) {
         this.#addRaw(request.wqe, request.id, validates, position, 0);
         continue;
       }
       const part = beyondVerbs(request, requests.length === 1);
-      if (part === undefined) records.request(recordOf(request));
-      else if (!this.#takesRaw) throw new RangeError(`${part} needs an mlx5 queue pair that takes raw WQEs`);
-      else
-        this.#addRaw(
-          buildWqe(request, this),
-          request.id,
-          validates,
-          position,
-          recordKinds.indexOf(request.operation.kind),
-        );
+      if (part && !this.#takesRaw) throw new RangeError(`${part} needs an mlx5 queue pair that takes raw WQEs`);
+      // libmlx5 fences the request after a change of a key only if it built that change itself.
+      wasBuiltHere = part !== undefined || (wasBuiltHere && request.followsKeyChange);
+      const standsFor = recordKinds.indexOf(request.operation.kind);
+      if (wasBuiltHere) this.#addRaw(buildWqe(request, this), request.id, validates, position, standsFor);
+      else records.request(recordOf(request));
     }
-    this.#postSend(handle, records.address, records.length);
+    records.post(this.#postSend, handle);
+    this.#lastWasBuiltHere = wasBuiltHere;
   }
 
   protected postReceive(receive: CheckedReceive): void {
-    const { address, length } = this.#records.clear().request(receive);
-    addon().postRecv(this.handle, address, length);
+    this.#records.clear().request(receive).post(addon().postRecv, this.handle);
   }
 
   #addRaw(wqe: RawWqe, id: number, validates: boolean, position: number, standsFor: number): void {
