@@ -42,8 +42,13 @@ export class WorkRings {
     this.#state = new Int32Array(sandbox().memory.buffer, this.address, size / WORD_BYTES);
   }
 
-  /** From now on, the completion rings credit this queue pair's CQEs to these rings. */
-  attach(places: WorkRingPlaces, owner: Owner): void {
+  /** Has the addon `open` the queue pair's doorbell. From then on, the completion rings credit its CQEs to these rings. */
+  attach<Places extends WorkRingPlaces>(
+    open: (queue: number, address: number) => Places,
+    queue: number,
+    owner: Owner,
+  ): Places {
+    const places = open(queue, this.address);
     const members: Partial<typeof Word> = {
       capacity: places.sendBlocks,
       mask: places.sendBlocks - 1,
@@ -64,6 +69,7 @@ export class WorkRings {
     for (const [name, value] of Object.entries(members)) this.#state[Word[name as keyof typeof Word]] = value;
     sandbox().exports.attachQueue(this.address);
     this.#owner = owner;
+    return places;
   }
 
   /** In blocks, and in the 16 bits that the card counts. */

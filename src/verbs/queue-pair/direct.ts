@@ -70,9 +70,8 @@ export class DirectQueuePair extends QueuePair {
     super(pd, created, settings);
     this.rings = this.hold(rings);
     this.hold(memory);
-    const places = addon().openDoorbell(this.handle, rings.address);
-    this.doorbell = places.handle;
-    rings.attach(places, { qpn: this.number, forcedFlags: this.forcedFlags, ...completionRings });
+    const owner = { qpn: this.number, forcedFlags: this.forcedFlags, ...completionRings };
+    this.doorbell = rings.attach(addon().openDoorbell, this.handle, owner).handle;
   }
 
   /** In blocks of 64 bytes, out of `caps.ringBlocks`. */
