@@ -189,11 +189,13 @@ void Request::buildKeyLayout() const {
 }
 
 ibv_send_wr Request::toSendWr(uint64_t workId, ibv_sge& inlineBuffer) const {
-  if (kind() > RecordKind::kLocalInvalidate) throw UsageError{"this operation needs an extended queue pair"};
+  const Operation& operation = kOperations[static_cast<unsigned>(kind())];
+  if (operation.standardFlags == 0 || kind() == RecordKind::kTso)
+    throw UsageError{"this operation needs an extended queue pair"};
 
   ibv_send_wr wr{};
   wr.wr_id = workId;
-  wr.opcode = kOperations[static_cast<unsigned>(kind())].opcode;
+  wr.opcode = operation.opcode;
   wr.send_flags = record_.flags;
   inlineBuffer = {reinterpret_cast<uintptr_t>(record_.bytes()), record_.byteCount, 0};
   wr.sg_list = isInline() ? &inlineBuffer : record_.entries();
