@@ -94,5 +94,7 @@ export function keyProblem(
   if (knownToDiffer(entry.qpn, qpn)) return KeyProblem.OtherQp;
   if ((u32(entry.flags) & rights) !== rights) return KeyProblem.Rights;
   if (covers(entry, address, length)) return KeyProblem.None;
+  const isOffset = length <= entry.length && address <= entry.length - length;
+  if (isOffset && (entry.flags & KeyFlag.TakesOffsets) !== 0) return KeyProblem.None;
   return covers(entry, address, 1) ? KeyProblem.End : KeyProblem.Start;
 }

@@ -3,12 +3,20 @@ import * as layout from '../layout.generated';
 import { Fault, Opcode, Transport } from '../layout.generated';
 import { ContextFlag, QueueContext } from '../records.generated';
 import { markUnpredictable, report } from '../report';
+import { isZeroOctoword } from '../sizes';
 
 const L2_HEADER_BYTES: u32 = 14;
 
+function lacksMac(extension: usize): bool {
+  const mac = extension + layout.AV_EXTENSION_RMAC_OFFSET;
+  return (load<u32>(mac) | load<u16>(mac, 4)) === 0 && !isZeroOctoword(extension + layout.AV_EXTENSION_RGID_OFFSET);
+}
+
 export function checkAddressVector(at: usize, offset: u32, context: QueueContext): void {
-  if (layout.avExt(at + offset) !== 0) return;
-  if ((context.flags & ContextFlag.Roce) !== 0) report(Fault.CompactOnRoce, offset);
+  const isRoce = (context.flags & ContextFlag.Roce) !== 0;
+  if (layout.avExt(at + offset) !== 0) {
+    if (isRoce && lacksMac(at + offset + layout.AV_SIZE)) report(Fault.AvWithoutMac, offset + layout.AV_SIZE);
+  } else if (isRoce) report(Fault.CompactOnRoce, offset);
   else if ((context.flags & ContextFlag.NoCompactAv) !== 0) report(Fault.CompactUnsupported, offset);
 }
 

@@ -195,3 +195,12 @@ const namesByValue = new Map<number, OpcodeName>(
 export function opcodeName(opcode: number): OpcodeName | undefined {
   return namesByValue.get(opcode);
 }
+
+const FETCHING = new Set(
+  Object.entries(opcodes).flatMap(([name, { shape }]) =>
+    ((shapes[shape] as Shape).traits ?? 0) & scatters ? [Opcode[name as OpcodeName] as number] : [],
+  ),
+);
+
+/** Whether this is a read or an atomic, whose data comes back from the peer. */
+export const fetches = (opcode: number): boolean => FETCHING.has(opcode);

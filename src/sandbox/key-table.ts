@@ -28,6 +28,8 @@ export function rightsOf(access: readonly Access[] | undefined): number {
 export interface TableKey extends KeyInfo {
   /** A window or indirect key whose state is not followed: any low byte, range and right passes. */
   readonly unchecked?: boolean;
+  /** A host region that the software NIC lets a program address from 0 as well. It reports that itself. */
+  readonly takesOffsets?: boolean;
 }
 
 /** Known keys in sandbox memory, where the validator finds each in constant time. See assembly/keys.ts. */
@@ -55,6 +57,7 @@ export class KeyTable {
     if (info.kind === 'region') flags |= KeyFlag.region;
     if (info.remoteInvalidate === false) flags |= KeyFlag.noRemoteInvalidate;
     if (info.unchecked) flags |= KeyFlag.unchecked;
+    if (info.takesOffsets) flags |= KeyFlag.takesOffsets;
 
     contextChanges.count++;
     if (2 * (this.#count + 1) > this.#slots) this.#resize(2 * this.#slots);

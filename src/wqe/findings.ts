@@ -1,6 +1,6 @@
 /** Turns the sandbox's report into findings, and into the completion that they predict. */
 
-import type { Transport } from '../format/opcodes.js';
+import { fetches, type Transport } from '../format/opcodes.js';
 import { ruleTable } from '../format/rules/index.js';
 import type { Facts } from '../format/rules/rule.js';
 import { type ExpectedStatus, type Rule, type Severity, type Slip, slips } from '../format/rules/rule.js';
@@ -91,6 +91,19 @@ export function isError(finding: Finding): boolean {
   return finding.severity === 'error';
 }
 
+const LOCAL_KEYS = 'D5';
+const REMOTE_KEYS = 'R1';
+
+/**
+ * Leaves out the faults that a card never gets to. By google/rdma-unit-test, it checks an atomic's alignment before its
+ * rkey, and the lkey of a read or an atomic only when the response comes.
+ */
+function metFirst(rules: readonly Rule[], opcode: number): readonly Rule[] {
+  if (!rules.some(({ remote }) => remote) || !fetches(opcode)) return rules;
+  const isMisaligned = rules.some(({ name }) => name === 'atomic-misaligned');
+  return rules.filter(({ id }) => id !== LOCAL_KEYS && !(isMisaligned && id === REMOTE_KEYS));
+}
+
 function statusOf(rules: readonly Rule[], unpredictable: boolean): ExpectedStatus {
   const statuses = new Set(rules.map((rule) => rule.completion));
   // A WQE that the card cannot parse fails there, before any key or peer has a say.
@@ -99,18 +112,23 @@ function statusOf(rules: readonly Rule[], unpredictable: boolean): ExpectedStatu
   );
   if (statuses.has('loc_qp_op_err') && !rivalFormatFault) return 'loc_qp_op_err';
   statuses.delete('success');
-  // No source says which of several faults a card reports.
+  // No source says which of the remaining faults a card reports.
   if (unpredictable || statuses.size > 1) return 'unknown';
   const [status = 'success'] = statuses;
   return status;
 }
 
 /** Predicts the completion of the WQE that the sandbox checked last. */
-export function readExpectation(findings: readonly Finding[], transport: Transport, signaled: boolean): Expectation {
+export function readExpectation(
+  findings: readonly Finding[],
+  transport: Transport,
+  opcode: number,
+  signaled: boolean,
+): Expectation {
   const acknowledged = transport === 'rc' || transport === 'xrc' || transport === 'dci';
   const broken = findings.map((finding) => rulesByName.get(finding.rule) as Rule);
   const seen = broken.filter((rule) => acknowledged || !rule.remote);
-  const status = statusOf(seen, lastReport().isUnpredictable);
+  const status = statusOf(metFirst(seen, opcode), lastReport().isUnpredictable);
   return {
     status,
     completes: signaled || (status !== 'success' && status !== 'unknown'),

@@ -19,6 +19,7 @@ export interface Validation {
 }
 
 const CE = fieldOf('ctrl', 'ce');
+const OPCODE = fieldOf('ctrl', 'opcode');
 const DS = fieldOf('ctrl', 'ds');
 const FIRST_SIGNALED_MODE = CE.values?.always as number;
 
@@ -43,7 +44,8 @@ export function validateIn(wqe: Wqe | Uint8Array, context: QueueContext): Valida
   const area = stageWqe(wqe);
   const findings = area.checkWqe(0, wqe.byteLength, context) === 0 ? [] : readFindings();
   const signaled = wqe.byteLength >= OCTOWORD_BYTES && readBits(area.bytes, 0, CE) >= FIRST_SIGNALED_MODE;
-  return { ok: !findings.some(isError), findings, expected: readExpectation(findings, context.transport, signaled) };
+  const expected = readExpectation(findings, context.transport, Number(readBits(area.bytes, 0, OPCODE)), signaled);
+  return { ok: !findings.some(isError), findings, expected };
 }
 
 /** Moves the context past the WQE that was just checked. Only a sound UMR changes its key. */

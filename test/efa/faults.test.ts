@@ -1,6 +1,7 @@
 // The vendor errors are those of enum efa_io_comp_status, which libefa passes on unchanged.
 import { expect, test } from 'vitest';
 import { type Loopback, type OrdinaryRequest, softwareNic } from '../../src/index.js';
+import { mustRun } from '../support/process.js';
 import { contents, outcome, pair, payload, pollAll, stepByHand } from './pairs.js';
 
 const send = ({ client }: Loopback) => ({ op: 'send', data: [client.mr.range(0, 64)], route: client.route }) as const;
@@ -33,7 +34,7 @@ const FAULTS: [string, (both: Loopback) => OrdinaryRequest, number, RegExp][] = 
   ['a wrong qkey', (both) => rerouted(both, { qkey: 1 }), 9, /qkey/],
   ['no receive', send, 10, /no receive posted/],
   ['a receive with a bad lkey', sendToBadReceive, 12, /could not use its receive/],
-  ['a GID that nobody has', (both) => rerouted(both, { ah: strangerAh(both) }), 13, /answering/],
+  ['a GID that nobody has', (both) => rerouted(both, { ah: strangerAh(both) }), 15, /ever answered/],
   ['a read from a peer with no address handle for us', readFromForgetfulPeer, 14, /no address handle/],
 ];
 
@@ -54,6 +55,34 @@ test.each(FAULTS)('%s fails that request alone', async (_, build, vendorError, m
   expect(await client.cq.next()).toMatchObject({ id: 2 });
   expect(contents(client, 0, 64)).toEqual(payload(64));
   expect([client.qp.state, server.qp.state]).toEqual(['rts', 'rts']);
+});
+
+// efa_io_defs.h keeps 13 for a peer that "was previously responsive", and has 15 for one that never was.
+test('a peer that has answered before fails differently when it is cut off', async () => {
+  const env = { WQEKIT_NIC_FABRIC: `efa-silence-${process.pid}` };
+  const peer = `import('wqekit').then(({ openDevice }) => {
+    const server = openDevice('efa_soft0').createEndpoint();
+    server.qp.connect();
+    server.postRecv([server.mr]);
+    process.on('message', () => {}).send(server.details);
+  })`;
+  const program = `
+    import { spawn } from 'node:child_process';
+    import { once } from 'node:events';
+    import { openDevice } from 'wqekit';
+    const client = openDevice('efa_soft0').createEndpoint({ signalAll: true });
+    const child = spawn(process.execPath, ['-e', ${JSON.stringify(peer)}], { stdio: ['ignore', 1, 2, 'ipc'] });
+    client.connect((await once(child, 'message'))[0]);
+    const send = () => {
+      client.qp.postSend([client.mr.range(0, 8)], { route: client.route });
+      return client.cq.next({ timeout: 30000 }).catch((error) => error.completion);
+    };
+    const first = await send();
+    child.kill('SIGKILL');
+    await once(child, 'exit');
+    console.log(first.vendorError, (await send()).vendorError);`;
+  const { stdout } = await mustRun([process.execPath, '--input-type=module', '-e', program], { env });
+  expect(stdout).toBe('0 13\n');
 });
 
 test('a short receive fails on both sides, and nothing is written past it', async () => {

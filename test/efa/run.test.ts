@@ -37,5 +37,5 @@ test('a send to a process that has ended fails, and the queue pair stays ready',
     client.qp.postSend([client.mr], { route: client.route });
     const { completion } = await client.cq.next({ timeout: 30000 }).catch((error) => error);
     console.log(JSON.stringify({ ...completion, state: client.qp.state }));`);
-  expect(outcome).toMatchObject({ status: 'resp_timeout_err', vendorError: 13, state: 'rts' });
+  expect(outcome).toMatchObject({ status: 'resp_timeout_err', vendorError: 15, state: 'rts' });
 });

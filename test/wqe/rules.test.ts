@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { faults, ruleTable } from '../../src/format/rules/index.js';
 import { reportedFinding } from '../../src/wqe/findings.js';
 import { rules, validate } from '../../src/wqe/index.js';
-import { localKey, peerKey, qpn, send, write } from './rules/case.js';
+import { fetchAdd, localKey, PEER_BASE, peerKey, qpn, read, send, write } from './rules/case.js';
 import { controlCases } from './rules/control.js';
 import { dataCases } from './rules/data.js';
 import { cqeCases, memoryCases } from './rules/memory.js';
@@ -50,6 +50,19 @@ describe('the expected completion', () => {
 
   test('is unknown when two faults would give different statuses', () => {
     expect(validate(write.with({ 'raddr.rkey': 1, 'data.lkey': 1 }), context).expected.status).toBe('unknown');
+  });
+
+  const badLkey = { 'data.lkey': 1 };
+  const badRkey = { 'raddr.rkey': 1 };
+  const misaligned = { 'raddr.raddr': PEER_BASE + 1n };
+  test.each([
+    ['ReadInvalidLkey', read, badLkey, 'loc_prot_err'],
+    ['ReadInvalidRKeyAndInvalidLKey', read, { ...badLkey, ...badRkey }, 'rem_access_err'],
+    ['FetchAddInvalidLKeyAndInvalidRKey', fetchAdd, { ...badLkey, ...badRkey }, 'rem_access_err'],
+    ['FetchAddUnalignedInvalidLKey', fetchAdd, { ...badLkey, ...misaligned }, 'rem_inv_req_err'],
+    ['FetchAddUnalignedInvalidRKey', fetchAdd, { ...badRkey, ...misaligned }, 'rem_inv_req_err'],
+  ])("is that of google/rdma-unit-test's %s", (_, sound, changes, status) => {
+    expect(validate(sound.with(changes), context).expected.status).toBe(status);
   });
 
   test('is the format error when the WQE is also wrong further in', () => {

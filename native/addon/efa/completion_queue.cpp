@@ -12,6 +12,9 @@ bool EfaCompletionQueue::takeFromRing(CompletionRecord& completion, uint64_t& wo
       if (skipped == verbs->cqe) throw;
     }
   }
+  // libefa 44 does not know the card's status for a peer that never answered. Later releases make a timeout of it.
+  constexpr uint32_t kUnreachablePeer = 15;
+  if (completion.vendorError == kUnreachablePeer) completion.status = IBV_WC_RESP_TIMEOUT_ERR;
   const auto owner = queuePairs_.find(completion.qpn);
   if (owner != queuePairs_.end()) owner->second->retire(workId);
   return true;

@@ -152,12 +152,12 @@ SendResult Engine::Send(const Request& request, Payload payload) {
   return SendResult::kSent;
 }
 
-void Engine::Transmit(Frame& frame) {
+void Engine::Transmit(const QueuePair& sender, Frame& frame) {
   Request request;
   request.service = Service::kEthernet;
   request.source = AddressOf(Network::kEthernet, node_, 0, 0);
   if (!observers.LetThrough(request)) return;
-  wire.Transmit(frame);
+  wire.Transmit(sender, frame);
   const Span bytes{frame.data(), frame.size()};
   if (link_) link_->Broadcast(request, Payload(bytes));
 }

@@ -61,7 +61,7 @@ class Engine {
   // The answer to a request that no queue pair takes.
   Verdict VerdictOnStray(const Request& request) const;
   // Puts a frame on the wire, in this process and in the others.
-  void Transmit(Frame& frame);
+  void Transmit(const QueuePair& sender, Frame& frame);
   uint32_t FragmentBytesTo(const Address& destination) const;
   void Schedule(QueuePair& qp);
   // Schedules a queue pair that has been rung.

@@ -140,7 +140,9 @@ CopyResult Copy(Payload target, Payload source) {
   const void* fault = nullptr;
   if (Guarded([=] { CopySpans(target, source); }, &fault)) return CopyResult::kDone;
   // One address can be on both sides, and be readable but not writable.
-  return Contains(source, fault) && !IsReadable(source) ? CopyResult::kSourceFault : CopyResult::kTargetFault;
+  // An address that the processor cannot even map is reported as null.
+  return (fault == nullptr || Contains(source, fault)) && !IsReadable(source) ? CopyResult::kSourceFault
+                                                                              : CopyResult::kTargetFault;
 }
 
 }  // namespace wqekit::nic

@@ -16,6 +16,11 @@ class Adapter;
 // Verbs has no flag for this right, but a UMR can take it away. It sits beside the IBV_ACCESS_ bits.
 constexpr uint32_t kAccessLocalRead = 1u << 30;
 constexpr uint32_t kAnyQueuePair = 0xffffff;
+constexpr uint32_t kWritingRights = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC;
+// Low values have meanings of their own: 0x100 ends a receive list and 0x400 marks a repeat block.
+constexpr uint32_t kFirstKeyIndex = 16;
+// Far from every other key, so that no slip or mutation of one gives this.
+constexpr uint32_t kNullKey = 0x6e756c00;
 constexpr int kKeyIndexShift = 8;
 constexpr uint32_t kKeyTagMask = 0xff;
 
@@ -36,7 +41,8 @@ struct KeyLayout {
 
 class Key : public Resource {
  public:
-  enum class Kind { kRegion, kWindow, kIndirect };
+  // The null key belongs to no domain. It reads as zeros, and swallows what is written to it.
+  enum class Kind { kRegion, kWindow, kIndirect, kNull };
 
   Key(Adapter& adapter, Kind kind, std::shared_ptr<ProtectionDomain> domain);
   ~Key() override;
@@ -44,6 +50,11 @@ class Key : public Resource {
   // Call after each change, and once when the key is ready.
   void Publish() const;
   void SetTag(uint32_t tag) { value = (value & ~kKeyTagMask) | (tag & kKeyTagMask); }
+  void SetPinnedBytes(uint64_t bytes);
+  // The old value goes on naming the region, and its use is reported.
+  void TakeNewValue();
+  // mlx5 ignores IBV_ACCESS_ZERO_BASED on host memory. We take both kinds of address, and report an offset.
+  bool takes_offsets_too() const { return kind == Kind::kRegion && (access & IBV_ACCESS_ZERO_BASED) && start != 0; }
 
   Adapter& adapter;
   const Kind kind;
@@ -59,10 +70,25 @@ class Key : public Resource {
   // A region's memory, and the device memory that holds it, if any.
   uint8_t* host = nullptr;
   Dependency<Resource> backing;
+  // What a driver knows of a host region, which decides what registering it again can do.
+  bool is_pinned_for_writing = false;
+  uint64_t page_room = 0;
 
   // What windows and indirect keys point at, and how many entries they were made to hold.
   KeyLayout layout;
   uint32_t max_entries = 0;
+
+ private:
+  friend class KeyTable;
+
+  // Reports the first use that a card would refuse.
+  void ReportUse(const char* name, uint32_t qpn) const;
+
+  uint64_t pinned_bytes_ = 0;
+  // They hold this region's earlier values.
+  std::vector<std::unique_ptr<Key>> superseded_;
+  bool is_superseded_ = false;
+  mutable bool was_reported_ = false;
 };
 
 // Who touches memory, and the right that they need.
@@ -84,6 +110,7 @@ class KeyTable {
 
   uint32_t Add(Key* key);
   void Remove(uint32_t value);
+  void SwapValues(Key& first, Key& second);
 
   template <typename Visit>
   void ForEach(Visit visit) const {
@@ -95,7 +122,8 @@ class KeyTable {
   // Ignores the tag byte, as a UMR does.
   Key* FindByIndex(uint32_t value) const {
     const uint32_t index = value >> kKeyIndexShift;
-    return index < slots_.size() ? slots_[index].key : nullptr;
+    if (index < slots_.size()) return slots_[index].key;
+    return value == kNullKey ? null_key_ : nullptr;
   }
 
   // Checks the key itself and its bounds, but not the keys beneath an indirect one. Null means refused.
@@ -106,6 +134,9 @@ class KeyTable {
     return ResolveAtDepth(accessor, range, spans, 0);
   }
 
+  // Of all host regions, in whole pages.
+  uint64_t pinned_bytes = 0;
+
  private:
   struct Slot {
     Key* key = nullptr;
@@ -115,6 +146,7 @@ class KeyTable {
   bool ResolveAtDepth(const Accessor& accessor, const MemoryRange& range, Spans& spans, int depth) const;
 
   const uint32_t capacity_;
+  Key* null_key_ = nullptr;
   std::vector<Slot> slots_;
   std::deque<uint32_t> unused_;
 };

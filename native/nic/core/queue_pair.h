@@ -55,6 +55,8 @@ class QueuePair : public Resource {
   virtual bool FetchReceive(ReceiveWork& work) = 0;
   // Lets the card refuse a request before it runs.
   virtual Verdict Admit(const Request&) const { return Verdict::kAcknowledged; }
+  // A frame that its own context sent is about to be delivered to it.
+  virtual void OnOwnFrame(bool /*is_multicast*/) {}
   // Does an Operation::kLocal, once all earlier work is complete.
   virtual Status RunLocal(Work&) { return IBV_WC_LOC_QP_OP_ERR; }
   // Whether work whose turn has come is flushed, although the queue pair is not in the error state.

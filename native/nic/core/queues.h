@@ -34,6 +34,9 @@ class CompletionQueue : public Resource {
   virtual bool CompleteSend(const QueuePair& qp, const Work& work) = 0;
   virtual bool CompleteReceive(const QueuePair& qp, const ReceiveCompletion& completion) = 0;
 
+  // The library is about to arm the queue again, which may overwrite an arming that the card has yet to see.
+  virtual void TakeArming() {}
+
   // For tests of counter wraps. False if this card cannot.
   virtual bool PresetCounter(uint32_t /*produced*/) { return false; }
 

@@ -36,6 +36,7 @@ bool SegmentList::HoldsPointers(const KeyTable& keys, uint64_t length) const {
     if (length == 0) break;
     const Key* key = keys.FindByIndex(segment.key);
     if (key == nullptr || key->kind != Key::Kind::kRegion || key->host != HostPointer(key->start)) return false;
+    if (segment.address < key->start) return false;
     length -= std::min<uint64_t>(length, segment.length);
   }
   return true;

@@ -31,6 +31,7 @@ class AddressTable {
     const ProtectionDomain* const pd;
     const Gid gid;
     const uint16_t number;
+    bool has_answered = false;
   };
 
   std::shared_ptr<Entry> Acquire(const ProtectionDomain* pd, const Gid& gid) {

@@ -6,6 +6,7 @@
 
 #include "nic/efa/completion_queue.h"
 #include "nic/efa/queue_pair.h"
+#include "nic/kernel/leniency.h"
 #include "nic/nic.h"
 #include "nic/schedule/start.h"
 
@@ -19,7 +20,7 @@ constexpr uint16_t kPartId = 0xefa1;
 constexpr uint32_t kMaxQueues = 4096;
 // An lkey has 24 bits, and the core uses eight of them as a tag.
 constexpr uint32_t kKeyIndexes = 1 << 16;
-constexpr uint32_t kMaxRegions = 1 << 15;
+constexpr uint32_t kMaxRegions = kKeyIndexes - kFirstKeyIndex;
 constexpr uint32_t kMaxDomains = 1 << 15;
 // Doorbells count in 16 bits, so no ring is deeper than half of that.
 constexpr uint32_t kMaxSendDepth = 4096;
@@ -164,6 +165,13 @@ Transition Card::TransitionFor(Service service, ibv_qp_state from, ibv_qp_state 
   Transition transition = StandardTransition(service, from, to);
   if (service == Service::kSrd && from == IBV_QPS_RTR && to == IBV_QPS_RTS) transition.optional |= IBV_QP_RNR_RETRY;
   return transition;
+}
+
+void Card::ReplyToQuery(const nic::QueuePair& qp, uint32_t mask, ib_uverbs_query_qp_resp&) {
+  constexpr uint32_t kAnswered =
+      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY | IBV_QP_SQ_PSN | IBV_QP_CAP | IBV_QP_RNR_RETRY;
+  if (mask & ~kAnswered)
+    ReportOfCall("query-mask", qp).Number("mask", mask & ~kAnswered).Text("error", "EOPNOTSUPP").Send();
 }
 
 bool Card::RunMethod(Context& context, Command& command) {

@@ -24,6 +24,7 @@ class Card : public nic::Card {
   Service DriverService(const Command& command) const override;
   std::shared_ptr<nic::QueuePair> CreateQp(Context& context, Command& command, nic::QueuePair::Setup setup) override;
   Transition TransitionFor(Service service, ibv_qp_state from, ibv_qp_state to) const override;
+  void ReplyToQuery(const nic::QueuePair& qp, uint32_t mask, ib_uverbs_query_qp_resp& reply) override;
   bool RunMethod(Context& context, Command& command) override;
 
   AddressTable addresses;

@@ -81,6 +81,15 @@ abi::CqReply CompletionQueue::Describe() const {
 bool CompletionQueue::CompleteSend(const nic::QueuePair& qp, const Work& work) {
   CompletionEntry entry{};
   entry.header = {static_cast<uint16_t>(work.tag), StatusOf(work), CompletionEntry::kSendQueue};
+  AddressTable::Entry* peer = card_.addresses.Find(qp.setup.pd.get(), work.request.destination.gid);
+  if (peer != nullptr && qp.service() == Service::kSrd) {
+    // A refusal is an answer too. The card tells a peer that has stopped answering from one that never did.
+    const bool was_refused = work.verdict != Verdict::kAcknowledged && work.verdict != Verdict::kDropped;
+    peer->has_answered |= work.status == IBV_WC_SUCCESS || was_refused;
+    if (entry.header.status == CardStatus::kUnresponsive && !peer->has_answered) {
+      entry.header.status = CardStatus::kUnreachable;
+    }
+  }
   entry.header.flags |= OperationFlags(static_cast<OperationCode>(work.opcode));
   return Publish(qp, entry);
 }

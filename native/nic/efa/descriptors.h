@@ -35,6 +35,7 @@ enum class CardStatus : uint8_t {
   kRemoteBadStatus,
   kUnresponsive,
   kRemoteUnknownPeer,
+  kUnreachable,
 };
 
 struct Buffer {

@@ -49,24 +49,24 @@ Flow::Flow(Wire& wire, std::shared_ptr<QueuePair> target) : qp(std::move(target)
 
 Flow::~Flow() { wire_.flows_.erase(std::find(wire_.flows_.begin(), wire_.flows_.end(), this)); }
 
-void Wire::Transmit(Frame& frame) {
+void Wire::Transmit(const QueuePair& sender, Frame& frame) {
   if (pcap_.valid()) Record(frame);
   if (capturing_) {
     captured_.push_back(frame);
     captured_bytes_ += frame.size();
     while (captured_bytes_ > kMaxCapturedBytes) DropOldestCaptured();
   }
-  if (!flows_.empty()) Steer(frame);
+  if (!flows_.empty()) Steer(sender.owner, frame);
 }
 
 void Wire::Receive(Payload bytes) {
   if (flows_.empty()) return;
   Frame frame;
   for (const Span& span : bytes) frame.insert(frame.end(), span.data, span.data + span.size);
-  if (!frame.empty()) Steer(frame);
+  if (!frame.empty()) Steer(nullptr, frame);
 }
 
-void Wire::Steer(Frame& frame) {
+void Wire::Steer(const Context* origin, Frame& frame) {
   const PacketHeaders headers = ParsePacket(frame.data(), frame.size());
   std::vector<const Flow*> matching;
   uint32_t winning_priority = UINT32_MAX;
@@ -81,6 +81,8 @@ void Wire::Steer(Frame& frame) {
     if (flow->priority > winning_priority) continue;
     if (std::find(served.begin(), served.end(), flow->qp.get()) != served.end()) continue;
     served.push_back(flow->qp.get());
+    // The lowest bit of a MAC marks a group.
+    if (flow->qp->owner == origin) flow->qp->OnOwnFrame(frame[0] & 1);
     flow->qp->responder.AcceptFrame({frame.data(), frame.size()});
   }
 }

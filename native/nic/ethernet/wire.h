@@ -44,7 +44,7 @@ class Flow : public Resource {
 
 class Wire {
  public:
-  void Transmit(Frame& frame);
+  void Transmit(const QueuePair& sender, Frame& frame);
   // A frame from another process, which is neither captured nor recorded here.
   void Receive(Payload bytes);
 
@@ -62,7 +62,8 @@ class Wire {
   friend class Flow;
 
   void Record(const Frame& frame);
-  void Steer(Frame& frame);
+  // `origin` is null for a frame from another process.
+  void Steer(const Context* origin, Frame& frame);
 
   std::vector<Flow*> flows_;
   bool capturing_ = false;

@@ -128,7 +128,21 @@ void StartBatch(decltype(ibv_qp_ex::wr_start) real, ibv_qp_ex* qp) {
 }
 
 int Arm(decltype(ibv_context_ops::req_notify_cq) real, ibv_cq* cq, int solicited_only) {
+  if (solicited_only && !IsReentered()) {
+    ErrorUnderLock([cq] {
+      if (auto* const own = directory.Find<CompletionQueue>(cq)) own->TakeArming();
+    });
+  }
   return Ring(nullptr, [=] { return real(cq, solicited_only); });
+}
+
+// libmlx5 reads the clock from a page, and plain memory does not tick.
+int ReadClock(decltype(verbs_context::query_rt_values) real, ibv_context* context, ibv_values_ex* values) {
+  const int error = real(context, values);
+  if (error == 0 && (values->comp_mask & IBV_VALUES_MASK_RAW_CLOCK) && !IsReentered()) {
+    ErrorUnderLock([values] { values->raw_clock.tv_nsec = static_cast<long>(Nic::Get().engine.clock.Now()); });
+  }
+  return error;
 }
 
 // The card finds a receive when a message comes, so only observers need to hear of it.
@@ -233,7 +247,6 @@ Struct* StructAt(uint64_t cookie, ibv_context* (*context_of)(Struct&)) {
 
 void HookContext(ibv_context& context) {
   Redirect<PollCq>::Apply(context.ops.poll_cq);
-  Redirect<Arm>::Apply(context.ops.req_notify_cq);
   Redirect<PostSend>::Apply(context.ops.post_send);
   Redirect<PostReceive<ibv_qp>>::Apply(context.ops.post_recv);
   Redirect<PostReceive<ibv_srq>>::Apply(context.ops.post_srq_recv);
@@ -244,9 +257,13 @@ void HookContext(ibv_context& context) {
 void OnCreated(CompletionQueue& cq) {
   directory.Add(cq.events.cookie(), cq);
   has_queues = true;
-  if (!NeedsHooks()) return;
+  const bool needs_hooks = NeedsHooks();
   auto* const extended = StructAt<ibv_cq_ex>(cq.events.cookie(), [](ibv_cq_ex& own) { return own.context; });
   if (extended == nullptr) return;
+  // These two are part of the model, so a stepped device has them too.
+  Redirect<Arm>::Apply(extended->context->ops.req_notify_cq);
+  Redirect<ReadClock>::Apply(verbs_get_ctx(extended->context)->query_rt_values);
+  if (!needs_hooks) return;
   HookContext(*extended->context);
   Redirect<StartPoll>::Apply(extended->start_poll);
   Redirect<NextPoll>::Apply(extended->next_poll);

@@ -71,7 +71,9 @@ class Card : public Adapter {
     return StandardTransition(service, from, to);
   }
   // Called after a successful change.
-  virtual void ReplyToModify(QueuePair&, Command&) {}
+  virtual void ReplyToModify(QueuePair&, ibv_qp_state /*previous*/, Command&) {}
+  // May change the answer to a query for the attributes in `mask`.
+  virtual void ReplyToQuery(const QueuePair& qp, uint32_t mask, ib_uverbs_query_qp_resp& reply) = 0;
 
   // The program has tried to destroy what something else still depends on.
   virtual void ExplainInUse(const Resource&) const {}

@@ -88,7 +88,7 @@ void Context::RemoveAfter(uint32_t handle) { resources_.erase(resources_.upper_b
 
 const std::shared_ptr<Resource>& Context::Lookup(uint64_t handle) const {
   const auto found = resources_.find(handle);
-  Require(found != resources_.end());
+  Require(found != resources_.end(), ENOENT);
   return found->second;
 }
 

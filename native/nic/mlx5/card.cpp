@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/mlx5/clock_pages.h"
 #include "nic/mlx5/dci_streams.h"
 #include "nic/mlx5/firmware/methods.h"
 #include "nic/mlx5/firmware/objects.h"
@@ -22,6 +23,12 @@ constexpr uint32_t kLogUarBytes = 12;
 // MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG, which older kernel headers lack.
 constexpr uint32_t kUmrUpdatesTag = 1 << 5;
 
+// The card keeps nothing for an address handle, so it is in a table only to be counted.
+struct CountedAddressHandle : AddressHandle {
+  explicit CountedAddressHandle(NumberTable<AddressHandle>& table) : entry(table, this) {}
+  const NumberTable<AddressHandle>::Entry entry;
+};
+
 std::vector<Network> NetworksOf(bool ethernet_first) {
   if (ethernet_first) return {Network::kEthernet, Network::kInfiniBand};
   return {Network::kInfiniBand, Network::kEthernet};
@@ -30,7 +37,10 @@ std::vector<Network> NetworksOf(bool ethernet_first) {
 mlx5_ib_alloc_ucontext_resp ContextDescription(size_t ports) {
   mlx5_ib_alloc_ucontext_resp reply{};
   reply.response_length = sizeof reply;
-  reply.comp_mask = kUmrUpdatesTag;
+  reply.comp_mask = kUmrUpdatesTag | MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET |
+                    MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_DUMP_FILL_MKEY;
+  reply.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1;
+  reply.dump_fill_mkey = kNullKey;
   reply.qp_tab_size = kMaxQueuePairs;
   reply.bf_reg_size = kBlueFlameRegisterBytes;
   // With no registers of its own, the library asks for doorbell pages one at a time.
@@ -63,11 +73,21 @@ void DescribeLimits(ib_uverbs_query_device_resp& device) {
   device.max_res_rd_atom = kReadsAndAtomics * kMaxQueuePairs;
 }
 
+// The most that Linux reports for each transport.
+void DescribePaging(ib_uverbs_ex_query_device_resp& device) {
+  constexpr uint32_t kDatagrams = IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_SRQ_RECV;
+  constexpr uint32_t kAll =
+      kDatagrams | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ | IBV_ODP_SUPPORT_ATOMIC;
+  device.odp_caps.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT;
+  device.odp_caps.per_transport_caps.rc_odp_caps = device.xrc_odp_caps = kAll;
+  device.odp_caps.per_transport_caps.ud_odp_caps = kDatagrams;
+}
+
 }  // namespace
 
 Card::Card(Engine& owner, std::string card_name, uint32_t card_slot, bool ethernet_first)
     : nic::Card(owner, std::move(card_name), card_slot, NetworksOf(ethernet_first),
-                {kFirstQpn, kAnyQueuePair - 1, kMaxKeys, kMaxQueuePairs, kMaxKeys}) {}
+                {kFirstQpn, kAnyQueuePair - 1, kFirstKeyIndex + kMaxKeys, kMaxQueuePairs, kMaxKeys}) {}
 
 bool Card::PollDoorbells() {
   bool rung = false;
@@ -87,7 +107,17 @@ void Card::SetPolled(DoorbellPage& page, bool polled) {
 
 Card::Identity Card::identity() const { return {kMellanoxPciVendor, kConnectX6, MLX5_IB_UVERBS_ABI_VERSION, "1: CA"}; }
 
-void Card::OpenContext(Context&, Command& command) { command.DriverReply(ContextDescription(ports.size())); }
+void Card::OpenContext(Context& context, Command& command) {
+  WriteClockPages(context);
+  command.DriverReply(ContextDescription(ports.size()));
+  if (null_key_) return;
+  // Only now, since observers come after the cards.
+  null_key_ = std::make_unique<Key>(*this, Key::Kind::kNull, nullptr);
+  null_key_->is_free = false;
+  null_key_->access |= IBV_ACCESS_LOCAL_WRITE;
+  null_key_->length = UINT64_MAX;
+  null_key_->Publish();
+}
 
 void Card::ImportContext(Context&, Command& command) {
   command.Write(MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, ContextDescription(ports.size()));
@@ -104,6 +134,9 @@ void Card::DescribeDevice(ib_uverbs_ex_query_device_resp& device, Command& comma
   device.device_cap_flags_ex = device.base.device_cap_flags;
   device.raw_packet_caps = IBV_RAW_PACKET_CAP_IP_CSUM;
   device.max_dm_size = kDeviceMemoryBytes;
+  device.hca_core_clock = kClockKilohertz;
+  device.timestamp_mask = kTimestampMask;
+  DescribePaging(device);
 
   mlx5_ib_query_device_resp reply{};
   reply.response_length = sizeof reply;
@@ -124,7 +157,7 @@ std::shared_ptr<AddressHandle> Card::CreateAh(Context&, Command& command, const 
   reply.response_length = sizeof reply;
   std::memcpy(reply.dmac, MacOf(gid).data(), sizeof reply.dmac);
   command.DriverReply(reply);
-  return std::make_shared<AddressHandle>();
+  return std::make_shared<CountedAddressHandle>(address_handles_);
 }
 
 void Card::AllocatePage(Context& context, Command& command) {

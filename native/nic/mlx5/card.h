@@ -32,7 +32,8 @@ class Card : public nic::Card {
                                                      nic::SharedReceiveQueue::Setup setup) override;
   Service DriverService(const Command& command) const override;
   std::shared_ptr<nic::QueuePair> CreateQp(Context& context, Command& command, nic::QueuePair::Setup setup) override;
-  void ReplyToModify(nic::QueuePair& qp, Command& command) override;
+  void ReplyToModify(nic::QueuePair& qp, ibv_qp_state previous, Command& command) override;
+  void ReplyToQuery(const nic::QueuePair& qp, uint32_t mask, ib_uverbs_query_qp_resp& reply) override;
 
   void SetPolled(DoorbellPage& page, bool polled);
 
@@ -45,6 +46,8 @@ class Card : public nic::Card {
 
   std::vector<DoorbellPage*> polled_pages_;
   DeviceMemoryPool device_memory_;
+  NumberTable<AddressHandle> address_handles_{1, kMaxKeys};
+  std::unique_ptr<Key> null_key_;
 };
 
 }  // namespace wqekit::nic::mlx5

@@ -1,6 +1,9 @@
 // Turns what libmlx5 says about its rings into queues.
 #include <rdma/mlx5-abi.h>
 
+#include <algorithm>
+
+#include "nic/kernel/leniency.h"
 #include "nic/mlx5/card.h"
 #include "nic/mlx5/completion_queue.h"
 #include "nic/mlx5/queue_pair.h"
@@ -13,6 +16,9 @@ constexpr uint32_t kModelledQpFlags = MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCAT
                                       MLX5_QP_FLAG_DCI_STREAM | MLX5_QP_FLAG_UAR_PAGE_INDEX |
                                       MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
 constexpr uint32_t kModelledCqFlags = MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD | MLX5_IB_CREATE_CQ_FLAGS_UAR_PAGE_INDEX;
+constexpr uint32_t kModelledCoreCqFlags = IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN | IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+constexpr uint32_t kDcTargetQueries = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER |
+                                      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX;
 constexpr uint32_t kMaxStrideShift = 9;
 
 std::shared_ptr<DoorbellPage> PageOf(const Context& context, const NumberTable<DoorbellPage>& pages, uint32_t number) {
@@ -25,19 +31,25 @@ uint32_t DataRoomOf(const Dependency<nic::CompletionQueue>& cq) {
   return static_cast<const CompletionQueue&>(*cq).data_room();
 }
 
-uint32_t SendCompletionDataLimit(const nic::QueuePair::Setup& setup, uint32_t flags) {
+uint32_t RequestedCompletionData(const nic::QueuePair::Setup& setup, uint32_t flags) {
   const bool wanted =
       (flags & MLX5_QP_FLAG_SCATTER_CQE) && (setup.signal_all || (flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE));
-  if (!wanted || setup.service != Service::kRc) return 0;
-  // libmlx5 44 reads a requester's data from the wrong half of a 128-byte CQE.
-  const uint32_t room = DataRoomOf(setup.send_cq);
-  return room < sizeof(mlx5_cqe64) ? room : 0;
+  const bool able = setup.service == Service::kRc || setup.service == Service::kDcInitiator;
+  return wanted && able ? DataRoomOf(setup.send_cq) : 0;
+}
+
+// A DC initiator's 64-byte CQEs carry results only with dc_req_scat_data_cqe, which this card does not have. And
+// libmlx5 44 reads a requester's data from the wrong half of a 128-byte CQE.
+uint32_t SendCompletionDataLimit(Service service, uint32_t requested) {
+  return service == Service::kRc && requested < sizeof(mlx5_cqe64) ? requested : 0;
 }
 
 uint32_t ReceiveCompletionDataLimit(const nic::QueuePair::Setup& setup, uint32_t flags) {
-  const bool able =
-      setup.service == Service::kRc || setup.service == Service::kUc || setup.service == Service::kDcTarget;
-  return able && (flags & MLX5_QP_FLAG_SCATTER_CQE) ? DataRoomOf(setup.receive_cq) : 0;
+  if (!(flags & MLX5_QP_FLAG_SCATTER_CQE) || !setup.receive_cq) return 0;
+  const uint32_t room = DataRoomOf(setup.receive_cq);
+  // Linux lets a DC target scatter only into 128-byte CQEs.
+  if (setup.service == Service::kDcTarget) return room == sizeof(mlx5_cqe64) ? room : 0;
+  return setup.service == Service::kRc || setup.service == Service::kUc ? room : 0;
 }
 
 // One buffer holds the receive ring and then the send ring, except on a raw packet queue pair.
@@ -45,7 +57,8 @@ QueuePair::Rings RingsOf(const mlx5_ib_create_qp& request, const nic::QueuePair:
   QueuePair::Rings rings;
   rings.record = RecordAt(request.db_addr);
   rings.has_signatures = request.flags & MLX5_QP_FLAG_SIGNATURE;
-  rings.send_completion_data_limit = SendCompletionDataLimit(setup, request.flags);
+  rings.requested_completion_data = RequestedCompletionData(setup, request.flags);
+  rings.send_completion_data_limit = SendCompletionDataLimit(setup.service, rings.requested_completion_data);
   Require(request.rq_wqe_shift <= kMaxStrideShift);
   const uint32_t stride = 1u << request.rq_wqe_shift;
   const ReceiveRing receive =
@@ -67,13 +80,14 @@ QueuePair::Rings RingsOf(const mlx5_ib_create_qp& request, const nic::QueuePair:
 std::shared_ptr<nic::CompletionQueue> Card::CreateCq(Context& context, Command& command,
                                                      CompletionQueueRequest& request) {
   const auto driver = command.DriverRequest<mlx5_ib_create_cq>();
-  Require((request.flags & ~uint32_t{IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN}) == 0, EOPNOTSUPP);
+  Require((request.flags & ~kModelledCoreCqFlags) == 0, EOPNOTSUPP);
   Require((driver.flags & ~kModelledCqFlags) == 0 && !driver.cqe_comp_en, EOPNOTSUPP);
   Require(!(driver.flags & MLX5_IB_CREATE_CQ_FLAGS_CQE_128B_PAD) || driver.cqe_size != sizeof(mlx5_cqe64), EOPNOTSUPP);
   CompletionQueue::Setup setup;
   setup.ring = CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size);
   setup.record = RecordAt(driver.db_addr);
-  setup.ignores_overrun = request.flags != 0;
+  setup.ignores_overrun = request.flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
+  setup.has_timestamps = request.flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
   if (request.has_channel) setup.page = PageOf(context, pages, driver.uar_page_index);
   const auto cq = std::make_shared<CompletionQueue>(*this, std::move(setup));
   cq->ListenForArming();
@@ -122,6 +136,8 @@ std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& comman
   const auto qp = std::make_shared<QueuePair>(*this, std::move(setup), std::move(rings));
   qp->user_index = driver.uidx & kNumberMask;
   qp->receive_completion_data_limit = ReceiveCompletionDataLimit(qp->setup, driver.flags);
+  qp->takes_own_unicast = driver.flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC;
+  qp->takes_own_multicast = driver.flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC;
   if (qp->service() == Service::kDcTarget) qp->dc_access_key = driver.access_key;
   if (driver.flags & MLX5_QP_FLAG_DCI_STREAM) {
     const auto [log_streams, log_fatal_count] = driver.dci_streams;
@@ -133,7 +149,24 @@ std::shared_ptr<nic::QueuePair> Card::CreateQp(Context& context, Command& comman
   return qp;
 }
 
-void Card::ReplyToModify(nic::QueuePair& qp, Command& command) {
+void Card::ReplyToQuery(const nic::QueuePair& qp, uint32_t mask, ib_uverbs_query_qp_resp& reply) {
+  if (qp.service() != Service::kDcTarget) {
+    // The driver answers from the logarithms of these, so never with 0.
+    reply.max_rd_atomic = std::max<uint8_t>(reply.max_rd_atomic, 1);
+    reply.max_dest_rd_atomic = std::max<uint8_t>(reply.max_dest_rd_atomic, 1);
+    return;
+  }
+  const uint32_t extra = mask & ~kDcTargetQueries;
+  Require(!quirks.dct_queries || (extra == 0 && qp.state() == IBV_QPS_RTR));
+  if (extra != 0) {
+    ReportOfCall("query-mask", qp).Number("mask", extra).Text("error", "EINVAL").Send();
+  } else if (qp.state() < IBV_QPS_RTR) {
+    ReportOfCall("dct-queried-early", qp).Send();
+  }
+}
+
+void Card::ReplyToModify(nic::QueuePair& qp, ibv_qp_state previous, Command& command) {
+  if (qp.state() == IBV_QPS_SQD && previous != IBV_QPS_SQD) ReportOfCall("moved-to-sqd", qp).Send();
   command.DriverReply(mlx5_ib_modify_qp_resp{sizeof(mlx5_ib_modify_qp_resp), qp.number, 0, 0});
 }
 

@@ -1,5 +1,6 @@
 #include "nic/mlx5/completion_queue.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "nic/ethernet/packet.h"
@@ -108,6 +109,7 @@ CompletionQueue::CompletionQueue(Adapter& owner, Setup setup)
       ring_(setup.ring),
       record_(setup.record),
       ignores_overrun_(setup.ignores_overrun),
+      has_timestamps_(setup.has_timestamps),
       is_collapsed_(setup.is_collapsed),
       page_(setup.page) {}
 
@@ -180,6 +182,11 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solic
     broken_ = true;
     adapter.engine.ReportFault(qp, Fault::kCompletionQueueOverrun);
   } else {
+    // An error CQE keeps its syndromes in those bytes.
+    const int opcode = entry.cqe.op_own >> kOpcodeShift;
+    if (has_timestamps_ && opcode != MLX5_CQE_REQ_ERR && opcode != MLX5_CQE_RESP_ERR) {
+      entry.cqe.timestamp = htobe64(adapter.engine.clock.Now());
+    }
     Seal(entry.cqe);
     const auto* bytes = reinterpret_cast<const uint8_t*>(&entry.cqe);
     adapter.engine.observers.Tell(&Observer::OnCompletion, qp, *this, bytes, sizeof entry.cqe);
@@ -193,6 +200,7 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solic
   for (; !waiters_.empty(); waiters_.erase(waiters_.begin())) {
     if (nic::QueuePair* waiter = adapter.queue_pairs.Find(*waiters_.begin())) adapter.engine.Schedule(*waiter);
   }
+  ++since_event_;
   if (since_solicited_ != UINT32_MAX) ++since_solicited_;
   if (solicited) since_solicited_ = 0;
   if (arming_ == Arming::kAny || (arming_ == Arming::kSolicited && solicited)) Notify();
@@ -230,18 +238,31 @@ void CompletionQueue::Store(const Entry& entry) const {
   __atomic_store_n(reinterpret_cast<uint32_t*>(cqe + kLastWord), word, __ATOMIC_RELEASE);
 }
 
+// Takes up the arming that the record holds. False if there is none.
+bool CompletionQueue::ReadArming(uint32_t& arm) {
+  if (!listens_ || !ReadRecord(record_ + kArmWord, arm)) return false;
+  // The library advances the sequence number for each event that it reads, so any other is an arming already used.
+  if (((arm >> kArmSequenceShift ^ events_sent_) & kArmSequenceMask) != 0) return false;
+  if (arming_ != Arming::kAny) arming_ = arm & MLX5_CQ_DB_REQ_NOT_SOL ? Arming::kSolicited : Arming::kAny;
+  return true;
+}
+
+void CompletionQueue::TakeArming() {
+  uint32_t arm;
+  ReadArming(arm);
+}
+
 void CompletionQueue::OnArmDoorbell() {
   uint32_t arm;
-  if (!ReadRecord(record_ + kArmWord, arm)) return;
-  // The library advances the sequence number for each event that it reads, so any other is an arming already used.
-  if (((arm >> kArmSequenceShift ^ events_sent_) & kArmSequenceMask) != 0) return;
-  if (arming_ != Arming::kAny) arming_ = arm & MLX5_CQ_DB_REQ_NOT_SOL ? Arming::kSolicited : Arming::kAny;
-  const uint32_t unseen = Unconsumed(arm);
+  if (!ReadArming(arm)) return;
+  // Entries that were there at the last event raise no other, even if nobody has polled them.
+  const uint64_t unseen = std::min<uint64_t>(Unconsumed(arm), since_event_);
   if (arming_ == Arming::kAny ? unseen != 0 : since_solicited_ < unseen) Notify();
 }
 
 void CompletionQueue::Notify() {
   arming_ = Arming::kNone;
+  since_event_ = 0;
   ++events_sent_;
   channel.Raise();
 }

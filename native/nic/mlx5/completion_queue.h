@@ -24,6 +24,7 @@ class CompletionQueue : public nic::CompletionQueue {
     Ring ring{};
     uint32_t* record = nullptr;
     bool ignores_overrun = false;
+    bool has_timestamps = false;
     // Every entry goes into the ring's first slot.
     bool is_collapsed = false;
     // Null for a queue that cannot be armed.
@@ -35,6 +36,7 @@ class CompletionQueue : public nic::CompletionQueue {
 
   bool CompleteSend(const nic::QueuePair& qp, const Work& work) override;
   bool CompleteReceive(const nic::QueuePair& qp, const ReceiveCompletion& completion) override;
+  void TakeArming() override;
   bool PresetCounter(uint32_t produced) override;
 
   // How much of a message fits inside one entry.
@@ -65,11 +67,13 @@ class CompletionQueue : public nic::CompletionQueue {
   void Seal(mlx5_cqe64& cqe) const;
   void Store(const Entry& entry) const;
   uint32_t Unconsumed(uint32_t consumed) const;
+  bool ReadArming(uint32_t& word);
   void Notify();
 
   Ring ring_;
   uint32_t* const record_;
   const bool ignores_overrun_;
+  const bool has_timestamps_;
   const bool is_collapsed_;
   const Dependency<DoorbellPage> page_;
   bool listens_ = false;
@@ -80,6 +84,8 @@ class CompletionQueue : public nic::CompletionQueue {
   uint32_t consumed_ = 0;
   // How many entries have followed the last solicited one.
   uint32_t since_solicited_ = UINT32_MAX;
+  // And the last event.
+  uint64_t since_event_ = 0;
   uint32_t events_sent_ = 0;
   Arming arming_ = Arming::kNone;
   bool broken_ = false;

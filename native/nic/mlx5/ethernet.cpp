@@ -15,7 +15,8 @@ constexpr uint16_t kMssMask = 0x3fff;
 // What a ConnectX-4 Lx reported for a SEND with no inline header.
 constexpr uint8_t kShortHeaderVendorStatus = 0x68;
 
-void TransmitInSegments(Engine& engine, const Frame& large, size_t header_bytes, size_t mss, Checksums checksums) {
+void TransmitInSegments(const nic::QueuePair& qp, const Frame& large, size_t header_bytes, size_t mss,
+                        Checksums checksums) {
   const size_t payload_bytes = large.size() - header_bytes;
   size_t offset = 0;
   uint32_t number = 0;
@@ -23,7 +24,7 @@ void TransmitInSegments(Engine& engine, const Frame& large, size_t header_bytes,
     const size_t bytes = std::min(mss, payload_bytes - offset);
     Frame frame = CutSegment(large, header_bytes, offset, bytes, number++);
     FillChecksums(frame, checksums);
-    engine.Transmit(frame);
+    qp.engine.Transmit(qp, frame);
     offset += bytes;
   } while (offset < payload_bytes);
 }
@@ -64,10 +65,10 @@ Status RunEthernetSend(const nic::QueuePair& qp, Work& work) {
   const Checksums checksums{(ethernet.cs_flags & MLX5_ETH_WQE_L3_CSUM) != 0,
                             (ethernet.cs_flags & MLX5_ETH_WQE_L4_CSUM) != 0};
   if (is_tso) {
-    TransmitInSegments(qp.engine, frame, header_bytes, mss, checksums);
+    TransmitInSegments(qp, frame, header_bytes, mss, checksums);
   } else {
     FillChecksums(frame, checksums);
-    qp.engine.Transmit(frame);
+    qp.engine.Transmit(qp, frame);
   }
   return IBV_WC_SUCCESS;
 }

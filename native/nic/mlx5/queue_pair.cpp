@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nic/core/report.h"
+#include "nic/mlx5/leniency.h"
 #include "nic/mlx5/local_operations.h"
 
 namespace wqekit::nic::mlx5 {
@@ -132,6 +133,7 @@ bool QueuePair::FetchSend(Work& work, bool header_only) {
   const bool is_wait = !header_only && work.opcode == kOpcodeWait && work.status == IBV_WC_SUCCESS;
   if (is_wait && MustWait(*this, work)) return false;
   fetched_ = static_cast<uint16_t>(fetched_ + blocks);
+  if (!header_only && work.status == IBV_WC_SUCCESS && !engine.observers.empty()) ReportLeniencies(*this, work);
   if (!work.is_modelled) engine.ReportFault(*this, Fault::kNotModelled);
   return true;
 }
@@ -144,6 +146,13 @@ bool QueuePair::FetchReceive(ReceiveWork& work) {
   work.tag = ring.consumed++;
   ring.Read(work.tag, rings_.has_signatures ? kOctoword : 0, work);
   return true;
+}
+
+// The frame is delivered either way, so setting the flag only keeps the report to one.
+void QueuePair::OnOwnFrame(bool is_multicast) {
+  if (std::exchange(is_multicast ? takes_own_multicast : takes_own_unicast, true)) return;
+  const std::string flag = "MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_";
+  Report("own-frame").On(*this).Text("flag", flag + (is_multicast ? "MC" : "UC")).Send();
 }
 
 Status QueuePair::RunLocal(Work& work) {

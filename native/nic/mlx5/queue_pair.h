@@ -22,8 +22,10 @@ class QueuePair : public nic::QueuePair {
     bool runs_waits = false;
     // Made by a firmware command, so that no library posts to it or polls for it.
     bool is_devx = false;
-    // The result of a read or an atomic up to this size may go in its CQE.
+    // The result of a read up to this size may go in its CQE.
     uint32_t send_completion_data_limit = 0;
+    // Up to this size, a card may put any result there.
+    uint32_t requested_completion_data = 0;
   };
 
   QueuePair(Adapter& adapter, Setup setup, Rings rings);
@@ -31,6 +33,7 @@ class QueuePair : public nic::QueuePair {
 
   bool FetchSend(Work& work, bool header_only) override;
   bool FetchReceive(ReceiveWork& work) override;
+  void OnOwnFrame(bool is_multicast) override;
   Status RunLocal(Work& work) override;
   bool IsCancelled(const Work& work) const override;
   bool Survives(const Work& work) override;
@@ -51,6 +54,8 @@ class QueuePair : public nic::QueuePair {
   const Rings& rings() const { return rings_; }
 
   std::optional<DciStreams> streams;
+  bool takes_own_unicast = false;
+  bool takes_own_multicast = false;
   // Only a firmware command sets it. Zero is no limit but the card's.
   uint32_t log_max_message_bytes = 0;
 

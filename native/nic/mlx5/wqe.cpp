@@ -153,8 +153,8 @@ Parsed ParseAtomic(const Control& control, WqeReader& reader, Work& work) {
   if (!TakeOperands(reader, masked, width, work.request) || reader.remaining() == 0) return kMalformed;
   // A card that reports IBV_ATOMIC_HCA returns 8-byte results in host order, and only those.
   work.result_is_big_endian = width != sizeof(uint64_t);
-  // libmlx5 cannot copy the result of a masked atomic out of a CQE.
-  if (masked) work.completion_data_limit = 0;
+  // UCX takes an atomic's result in a CQE as big-endian and libmlx5 as it stands, so only a buffer suits both.
+  work.completion_data_limit = 0;
   const Status status = TakeDataSegments(reader, false, work.segments);
   if (status != IBV_WC_SUCCESS) return {status};
   return {work.segments.size() == 1 && work.segments.bytes() == width ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR};

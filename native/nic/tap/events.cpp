@@ -28,7 +28,7 @@ std::string RightsOf(uint32_t flags) {
 // Each in the order of its enum.
 constexpr const char* kServiceNames[] = {"rc", "uc", "ud", "xrc", "xrc-target", "dci", "dct", "srd", "eth"};
 constexpr const char* kStateNames[] = {"reset", "init", "rtr", "rts", "sqd", "sqe", "err"};
-constexpr const char* kKeyKindNames[] = {"region", "window", "indirect"};
+constexpr const char* kKeyKindNames[] = {"region", "window", "indirect", "region"};
 
 const char* NameOf(Fault fault) {
   switch (fault) {
@@ -112,6 +112,7 @@ std::string KeyEvent(const Key& key, Change change) {
   if (change == Change::kDestroyed) return event.End();
   event.Text("type", kKeyKindNames[static_cast<size_t>(key.kind)]).Flag("free", key.is_free);
   event.Wide("address", key.start).Wide("length", key.length).Raw("access", RightsOf(key.access));
+  event.Flag("takesOffsets", key.takes_offsets_too());
   if (key.pd) event.Number("pd", key.pd->number);
   if (key.bound_qpn != kAnyQueuePair) event.Number("qpn", key.bound_qpn);
   if (key.max_entries != 0) event.Number("maxEntries", key.max_entries);

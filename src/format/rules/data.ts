@@ -268,6 +268,23 @@ export const dataRules: readonly Rule[] = [
     },
   },
   {
+    name: 'av-without-mac',
+    id: 'V3',
+    severity: 'warning',
+    needs: 'context',
+    summary: 'An address vector on RoCE has a GID and no MAC',
+    completion: 'unknown',
+    source: 'Linux mlx5 ah.c create_ib_ah',
+    evidence: 'driver code',
+    completionEvidence: 'unknown',
+    faults: {
+      avWithoutMac: fault(
+        'rmac',
+        () => 'the MAC is zero, and a card does not look it up from the GID: copy the vector from an address handle',
+      ),
+    },
+  },
+  {
     name: 'inline-header-too-short',
     id: 'E1',
     severity: 'error',

@@ -28,13 +28,15 @@ const SKIPPED_RULES = [
   'wrong-destination',
   'umr-pointer-misaligned',
   'compact-av-unsupported',
+  'av-without-mac',
 ];
 
 /** The rules that no case can break on this device, each with the reason. */
 export function unreachableRules({ confined, linkLayer, transports }: Profile): Readonly<Reasons> {
   return {
     ...NEVER,
-    ...(linkLayer === 'ib' && { 'compact-av-unsupported': 'it takes a RoCE port, such as port 2 of the software NIC' }),
+    ...(linkLayer === 'ib' &&
+      all(['compact-av-unsupported', 'av-without-mac'], 'it takes a RoCE port, such as port 2 of the software NIC')),
     ...(!transports.includes('eth') && all(ETHERNET_RULES, 'it takes the eth transport')),
     ...(!transports.includes('ud') && { 'wrong-qkey': 'it takes the ud transport' }),
     ...(!transports.includes('dci') && { 'wrong-dc-key': 'it takes the dci transport' }),

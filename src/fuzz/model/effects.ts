@@ -1,7 +1,7 @@
 // What a WQE does to memory, written from the layout table alone. It shares nothing with the software NIC.
 import { readBits } from '../../format/bits.js';
 import type { Field, SegmentLayout } from '../../format/field.js';
-import { Opcode } from '../../format/opcodes.js';
+import { fetches, Opcode } from '../../format/opcodes.js';
 import { findField } from '../../format/segments/index.js';
 import { type FuzzCase, opcodeInfo } from '../cases/case.js';
 import { Fields, Kind } from '../cases/fields.js';
@@ -130,12 +130,10 @@ export function applySuccess(staged: StagedWqe, fuzzCase: FuzzCase, memory: Memo
   else if (shape === 'umr') memory.keys.apply(staged);
 }
 
-/** The peer gets to refuse a message only if the sender's own buffers are sound, beneath any indirect key too. */
+/** The peer gets to refuse a message only if the buffers that it is gathered from are sound, beneath any indirect key too. */
 export function followLocalBuffers(staged: StagedWqe, memory: MemoryModel): void {
-  const shape = opcodeInfo[staged.get(Fields.opcode)]?.shape;
-  forEachPointer(staged, (key, address, length) =>
-    memory.follow(key, address, length, shape !== 'send' && shape !== 'write'),
-  );
+  if (fetches(staged.get(Fields.opcode))) return;
+  forEachPointer(staged, (key, address, length) => memory.follow(key, address, length, false));
 }
 
 export function markReceiveUndefined({ receive: kind }: FuzzCase, memory: MemoryModel): void {
@@ -148,6 +146,9 @@ export function markDestinationsUndefined(staged: StagedWqe, fuzzCase: FuzzCase,
   const shape = opcodeInfo[staged.get(Fields.opcode)]?.shape;
   if (shape === 'send') markReceiveUndefined(fuzzCase, memory);
   if (shape === 'memoryToMemory') writeStatus(staged, memory);
+  // The peer has its say first, and may find a fault beneath an indirect key.
+  if (fetches(staged.get(Fields.opcode)))
+    memory.follow(remoteKey(staged), remoteAddress(staged), messageLength(staged), shape !== 'read');
   if (shape !== 'read' && staged.find(Kind.raddr) !== 0)
     memory.markUndefined(remoteKey(staged), remoteAddress(staged), messageLength(staged));
   if (shape !== 'write' && shape !== 'send')

@@ -1,4 +1,4 @@
-import { Opcode } from '../../format/opcodes.js';
+import { fetches, Opcode } from '../../format/opcodes.js';
 import { faults, ruleTable } from '../../format/rules/index.js';
 import { hasErrors, lastReport } from '../../sandbox/report.js';
 import { readExpectation } from '../../wqe/findings.js';
@@ -106,11 +106,11 @@ export class Predictor {
     const staged = this.#staged.load(step.bytes);
     const verdict = staged.buffer.checkWqe(0, staged.length, context.queue);
     const rules = this.#brokenRules();
-    const { status, dropped } = this.#expectation(rules, fuzzCase.transport);
+    const opcode = staged.get(Fields.opcode);
+    const { status, dropped } = this.#expectation(rules, fuzzCase.transport, opcode);
     staged.readSegments();
     let layout = 0;
     for (let position = 1; position < staged.count; position++) layout |= 1 << staged.kindAt(position);
-    const opcode = staged.get(Fields.opcode);
     prediction.steps.push({ opcode, rules, layout, status });
     prediction.hasError ||= hasErrors(verdict);
     prediction.gap = this.#gapOf(status, opcode);
@@ -167,9 +167,9 @@ export class Predictor {
   }
 
   /** The validator's expectation for its last check. With up to two rules there are few enough to remember. */
-  #expectation(rules: readonly number[], transport: FuzzTransport): Expectation {
+  #expectation(rules: readonly number[], transport: FuzzTransport, opcode: number): Expectation {
     const unpredictable = Number(this.#report.isUnpredictable);
-    let key = 2 * fuzzTransports.indexOf(transport) + unpredictable;
+    let key = 4 * fuzzTransports.indexOf(transport) + 2 * Number(fetches(opcode)) + unpredictable;
     for (let position = 0; position < REMEMBERED_RULES; position++)
       key = key * (RULE_COUNT + 1) + (position < rules.length ? (rules[position] as number) : RULE_COUNT);
     const isRemembered = rules.length <= REMEMBERED_RULES;
@@ -178,6 +178,7 @@ export class Predictor {
     const expectation = readExpectation(
       rules.map((rule) => unworded[rule] as Finding),
       transport,
+      opcode,
       true,
     );
     if (isRemembered) this.#expectations.set(key, expectation);

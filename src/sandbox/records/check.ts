@@ -92,6 +92,7 @@ export const KeyFlag = {
   region: 1 << 6,
   unchecked: 1 << 7,
   noRemoteInvalidate: 1 << 8,
+  takesOffsets: 1 << 9,
 } as const;
 
 /** The shortcuts in assembly/fast. Each counts the WQEs that it takes. */

@@ -22,6 +22,7 @@ ibv_cq* CreateCq(ibv_context* context, const Options& options) {
   ibv_cq_init_attr_ex attributes{};
   attributes.cqe = options.cq_entries - 1;
   attributes.channel = options.channel;
+  attributes.wc_flags = options.completion_fields;
   mlx5dv_cq_init_attr vendor{};
   vendor.comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE;
   vendor.cqe_size = options.cqe_bytes;
@@ -43,6 +44,8 @@ ibv_qp* CreateQp(ibv_pd* pd, ibv_cq* cq, const Options& options) {
   mlx5dv_qp_init_attr vendor{};
   vendor.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS;
   vendor.send_ops_flags = MLX5DV_QP_EX_WITH_RAW_WQE;
+  if (options.vendor_flags != 0) vendor.comp_mask |= MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
+  vendor.create_flags = options.vendor_flags;
   if (options.type == IBV_QPT_RC) {
     vendor.send_ops_flags |= MLX5DV_QP_EX_WITH_MR_LIST | MLX5DV_QP_EX_WITH_MR_INTERLEAVED | MLX5DV_QP_EX_WITH_MEMCPY;
   } else if (options.type == IBV_QPT_DRIVER) {
@@ -172,7 +175,7 @@ void Side::Connect(uint32_t peer_qpn, ibv_qp_state last) {
   attributes.ah_attr = PathTo(qp->context, options.port, options.port == kEthernetPort);
   attributes.path_mtu = IBV_MTU_1024;
   attributes.dest_qp_num = peer_qpn;
-  attributes.max_rd_atomic = attributes.max_dest_rd_atomic = 1;
+  attributes.max_rd_atomic = attributes.max_dest_rd_atomic = options.reads;
   attributes.min_rnr_timer = 12;
   attributes.timeout = 10;
   attributes.retry_cnt = options.retries;
@@ -238,6 +241,32 @@ const mlx5_cqe64& Side::Cqe(uint32_t index) const {
   CHECK_EQ(mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ), 0);
   const uint8_t* next_slot = static_cast<uint8_t*>(ring.buf) + (index % ring.cqe_cnt + 1) * ring.cqe_size;
   return reinterpret_cast<const mlx5_cqe64*>(next_slot)[-1];
+}
+
+ibv_qp* CreateDcTarget(const Side& owner, ibv_srq* srq, ibv_qp_state last) {
+  ibv_qp_init_attr_ex attributes{};
+  attributes.qp_type = IBV_QPT_DRIVER;
+  attributes.send_cq = attributes.recv_cq = owner.cq;
+  attributes.srq = srq;
+  attributes.comp_mask = IBV_QP_INIT_ATTR_PD;
+  attributes.pd = owner.pd;
+  mlx5dv_qp_init_attr vendor{};
+  vendor.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC;
+  vendor.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT;
+  vendor.dc_init_attr.dct_access_key = kDcKey;
+  ibv_qp* target = mlx5dv_create_qp(owner.pd->context, &attributes, &vendor);
+  CHECK(target != nullptr);
+  ibv_qp_attr change{};
+  change.qp_state = IBV_QPS_INIT;
+  change.port_num = kInfiniBandPort;
+  change.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+  CHECK_EQ(ibv_modify_qp(target, &change, IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS), 0);
+  if (last == IBV_QPS_INIT) return target;
+  change.qp_state = IBV_QPS_RTR;
+  change.ah_attr = PathTo(owner.pd->context, kInfiniBandPort, false);
+  change.path_mtu = IBV_MTU_1024;
+  CHECK_EQ(ibv_modify_qp(target, &change, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER), 0);
+  return target;
 }
 
 Pair::Pair(const Options& options, ibv_context* shared)

@@ -33,6 +33,7 @@ struct Scenario {
 constexpr int kAllAccess = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                            IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND;
 constexpr uint32_t kQkey = 0x1234;
+constexpr uint64_t kDcKey = 0x1122334455667788;
 constexpr uint8_t kInfiniBandPort = 1;
 constexpr uint8_t kEthernetPort = 2;
 constexpr size_t kPage = 4096;
@@ -59,6 +60,10 @@ struct Options {
   uint8_t rnr_retries = 1;
   int remote_access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
   bool signal_all = false;
+  uint8_t reads = 1;
+  // MLX5DV_QP_CREATE_ flags, and IBV_WC_EX_WITH_ flags.
+  uint32_t vendor_flags = 0;
+  uint64_t completion_fields = 0;
   ibv_comp_channel* channel = nullptr;
   ibv_srq* srq = nullptr;
   ibv_pd* pd = nullptr;
@@ -92,6 +97,8 @@ struct Side {
   uint8_t* bytes;
   ibv_mr* mr;
 };
+
+ibv_qp* CreateDcTarget(const Side& owner, ibv_srq* srq, ibv_qp_state last = IBV_QPS_RTR);
 
 struct Pair {
   explicit Pair(const Options& options = {}, ibv_context* shared = nullptr);

@@ -259,7 +259,7 @@ SCENARIO(gives_a_forked_child_a_device_of_its_own) {
     ibv_dm* own = ibv_alloc_dm(inherited.context, &attributes);
     CHECK_EQ(ibv_memcpy_to_dm(own, 0, "lost", 4), 0);
     CHECK_EQ(ibv_free_dm(own), 0);
-    CHECK_EQ(ibv_free_dm(memory), EINVAL);
+    CHECK_EQ(ibv_free_dm(memory), ENOENT);
     CHECK(ibv_import_device(dup(inherited.context->cmd_fd)) == nullptr && errno == EOPNOTSUPP);
     Pair pair;
     pair.client.Post(IBV_WR_RDMA_WRITE, {});

@@ -9,33 +9,6 @@
 
 namespace {
 
-constexpr uint64_t kDcKey = 0x1122334455667788;
-
-ibv_qp* CreateDcTarget(const Side& owner, ibv_srq* srq) {
-  ibv_qp_init_attr_ex attributes{};
-  attributes.qp_type = IBV_QPT_DRIVER;
-  attributes.send_cq = attributes.recv_cq = owner.cq;
-  attributes.srq = srq;
-  attributes.comp_mask = IBV_QP_INIT_ATTR_PD;
-  attributes.pd = owner.pd;
-  mlx5dv_qp_init_attr vendor{};
-  vendor.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC;
-  vendor.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT;
-  vendor.dc_init_attr.dct_access_key = kDcKey;
-  ibv_qp* target = mlx5dv_create_qp(owner.pd->context, &attributes, &vendor);
-  CHECK(target != nullptr);
-  ibv_qp_attr change{};
-  change.qp_state = IBV_QPS_INIT;
-  change.port_num = kInfiniBandPort;
-  change.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-  CHECK_EQ(ibv_modify_qp(target, &change, IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS), 0);
-  change.qp_state = IBV_QPS_RTR;
-  change.ah_attr = PathTo(owner.pd->context, kInfiniBandPort, false);
-  change.path_mtu = IBV_MTU_1024;
-  CHECK_EQ(ibv_modify_qp(target, &change, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER), 0);
-  return target;
-}
-
 ibv_xrcd* OpenDomain(ibv_context* context, int file, int flags) {
   ibv_xrcd_init_attr attributes{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, file, flags};
   return ibv_open_xrcd(context, &attributes);

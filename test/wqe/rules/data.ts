@@ -151,6 +151,17 @@ export const dataCases: RuleCase[] = [
     [4, 8],
   ),
   rule(
+    'av-without-mac',
+    'avExtension.rmac@36',
+    'unknown',
+    (dmac) => {
+      const av = { dmac, grh: { dgid: 'fe800000000000000200000000010002' } };
+      return validate(wqe.send({ qpn, route: { ...ud, av }, data: [buffer] }), { linkLayer: 'roce' });
+    },
+    '000000000000',
+    '000000000001',
+  ),
+  rule(
     'compact-av-unsupported',
     'av.ext@24',
     'unknown',

@@ -52,7 +52,9 @@ Status Requester::Prepare(Work& work) {
   Request& request = work.request;
   const uint32_t limit = qp_.service() == Service::kUd ? kMtuBytes : kMaxMessageBytes;
   if (work.segments.bytes() > limit) return IBV_WC_LOC_LEN_ERR;
-  if (!work.segments.Check(qp_.adapter.keys, qp_.AccessorFor(LocalRightFor(request.operation)))) {
+  // A ConnectX looks at the keys of a read or an atomic only when the response comes.
+  const bool checks_now = !Fetches(request.operation) || qp_.service() == Service::kSrd;
+  if (checks_now && !work.segments.Check(qp_.adapter.keys, qp_.AccessorFor(LocalRightFor(request.operation)))) {
     return IBV_WC_LOC_PROT_ERR;
   }
   request.message_length = static_cast<uint32_t>(work.segments.bytes());

@@ -23,12 +23,16 @@ EventTarget AsyncTarget(const Context& context, const Command& command, uint16_t
 
 // memory.cpp
 void AllocatePd(Context& context, Command& command);
+void AllocateMw(Context& context, Command& command);
+std::shared_ptr<Key> GetKey(const Context& context, uint64_t handle, Key::Kind kind);
+void DestroyKey(Context& context, uint64_t handle, Key::Kind kind);
+
+// regions.cpp
 void RegisterMr(Context& context, Command& command);
 void RegisterDmMr(Context& context, Command& command);
 void ReregisterMr(Context& context, Command& command);
 void QueryMr(Context& context, Command& command);
-void AllocateMw(Context& context, Command& command);
-void DestroyKey(Context& context, uint64_t handle, Key::Kind kind);
+void AdviseMr(Context& context, Command& command);
 
 // queues.cpp
 void CreateCq(Context& context, Command& command);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "nic/kernel/commands/commands.h"
+#include "nic/kernel/leniency.h"
 #include "nic/kernel/ports.h"
 
 namespace wqekit::nic {
@@ -118,6 +119,7 @@ void CreateAh(Context& context, Command& command) {
   CheckPath(PortOf(context, request.attr.port_num), request.attr.is_global, request.attr.grh.sgid_index);
   const std::shared_ptr<AddressHandle> handle = context.card.CreateAh(context, command, request);
   handle->pd = std::move(pd);
+  NoteDestination(context.card, PortOf(context, request.attr.port_num), request.attr.grh.dgid);
   ib_uverbs_create_ah_resp reply{};
   reply.ah_handle = context.Add(handle);
   command.CoreReply(reply);

@@ -1,6 +1,7 @@
 // Queue pairs.
 #include "nic/hooks/verbs.h"
 #include "nic/kernel/commands/commands.h"
+#include "nic/kernel/leniency.h"
 
 namespace wqekit::nic {
 namespace {
@@ -8,9 +9,7 @@ namespace {
 constexpr uint32_t kNumberMask = 0xffffff;
 constexpr uint8_t kTimerMask = 0x1f;
 constexpr uint8_t kRetryMask = 0x7;
-// What Linux's mlx5_ib_dct_query_qp can report.
-constexpr uint32_t kDcTargetAttributes = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER |
-                                         IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_PKEY_INDEX;
+constexpr uint32_t kControlledQkey = 0x80000000;
 
 // A further handle to an XRC target, from ibv_open_qp.
 struct OpenedQueuePair : Resource {
@@ -71,6 +70,13 @@ std::shared_ptr<QueuePair> GetQp(const Context& context, uint64_t handle) {
   return context.Get<OpenedQueuePair>(handle)->qp;
 }
 
+// mlx5 keeps a count of reads and atomics as its logarithm.
+uint8_t RoundedUp(uint8_t count) {
+  uint32_t power = 1;
+  while (power < count) power *= 2;
+  return count == 0 ? 0 : static_cast<uint8_t>(std::min<uint32_t>(power, UINT8_MAX));
+}
+
 // Fields that are too wide are cut to size, as the firmware's layout does on a card.
 Attributes AttributesOf(const ib_uverbs_modify_qp& request) {
   Attributes attributes;
@@ -82,8 +88,8 @@ Attributes AttributesOf(const ib_uverbs_modify_qp& request) {
   attributes.qp_access_flags = request.qp_access_flags;
   attributes.pkey_index = request.pkey_index;
   attributes.path_mtu = request.path_mtu;
-  attributes.max_rd_atomic = request.max_rd_atomic;
-  attributes.max_dest_rd_atomic = request.max_dest_rd_atomic;
+  attributes.max_rd_atomic = RoundedUp(request.max_rd_atomic);
+  attributes.max_dest_rd_atomic = RoundedUp(request.max_dest_rd_atomic);
   attributes.min_rnr_timer = request.min_rnr_timer & kTimerMask;
   attributes.port_num = request.port_num;
   attributes.timeout = request.timeout & kTimerMask;
@@ -105,6 +111,7 @@ void CreateQp(Context& context, Command& command) {
   // A program learns a DC target's number only at RTR.
   command.Write(UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, qp->service() == Service::kDcTarget ? 0 : qp->number);
   qp->engine.observers.Tell(&Observer::OnQueuePair, *qp, Change::kUpdated);
+  if (qp->service() == Service::kEthernet) NoteRawAccess(context.card, "a raw packet queue pair");
 }
 
 void OpenQp(Context& context, Command& command) {
@@ -141,18 +148,19 @@ void ModifyQp(Context& context, Command& command) {
   Require(transition.legal && (mask & transition.required) == transition.required);
   Require((mask & ~(transition.required | transition.optional | IBV_QP_STATE)) == 0);
   Require(!(mask & IBV_QP_ALT_PATH), EOPNOTSUPP);
+  const ibv_qp_state previous = qp->state();
   ApplyChange(*qp, {state, mask, AttributesOf(request)});
+  if ((mask & IBV_QP_QKEY) && (request.qkey & kControlledQkey))
+    NoteRawAccess(context.card, "a Q_Key with its top bit set");
+  if ((mask & IBV_QP_AV) && IsConnected(qp->service())) NoteDestination(context.card, *qp->port, request.dest.dgid);
   command.CoreReply(ib_uverbs_ex_modify_qp_resp{0, sizeof(ib_uverbs_ex_modify_qp_resp)});
-  context.card.ReplyToModify(*qp, command);
+  context.card.ReplyToModify(*qp, previous, command);
   hooks::OnModified(*qp);
 }
 
 void QueryQp(Context& context, Command& command) {
   const auto request = command.CoreRequest<ib_uverbs_query_qp>();
   const std::shared_ptr<QueuePair> qp = GetQp(context, request.qp_handle);
-  if (context.card.quirks.dct_queries && qp->service() == Service::kDcTarget) {
-    Require(qp->state() == IBV_QPS_RTR && (request.attr_mask & ~kDcTargetAttributes) == 0);
-  }
   const Attributes& attributes = qp->attributes;
   const ib_uverbs_qp_cap& capacity = qp->setup.capacity;
   ib_uverbs_query_qp_resp reply{};
@@ -178,6 +186,7 @@ void QueryQp(Context& context, Command& command) {
   reply.retry_cnt = attributes.retry_cnt;
   reply.rnr_retry = attributes.rnr_retry;
   reply.sq_sig_all = qp->setup.signal_all;
+  context.card.ReplyToQuery(*qp, request.attr_mask, reply);
   command.CoreReply(reply);
 }
 

@@ -78,6 +78,12 @@ FIELD(atomic_size_qp, 0xb0, 16);
 FIELD(atomic_size_dc, 0xd0, 16);
 }  // namespace atomic_cap
 
+namespace odp_cap {
+constexpr uint32_t kStart = 0x80;
+// A bit each for send, receive, write, read, atomic and SRQ receive.
+FIELD(dc_odp_caps, 0x100, 6);
+}  // namespace odp_cap
+
 namespace roce_cap {
 constexpr uint32_t kStart = 0x80;
 FIELD(r_roce_dest_udp_port, 0xb0, 16);

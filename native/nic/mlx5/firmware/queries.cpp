@@ -4,7 +4,7 @@
 namespace wqekit::nic::mlx5::firmware {
 namespace {
 
-enum CapabilityGroup { kGeneralGroup = 0, kAtomicGroup = 3, kRoceGroup = 4 };
+enum CapabilityGroup { kGeneralGroup = 0, kPagingGroup = 2, kAtomicGroup = 3, kRoceGroup = 4 };
 
 void DescribeGeneral(Call& call) {
   using namespace general_cap;
@@ -64,6 +64,8 @@ void DescribeRoce(Call& call) {
 void QueryCapabilities(Call& call) {
   const uint32_t group = call.Get(header::op_mod) >> 1;
   if (group == kGeneralGroup) DescribeGeneral(call);
+  // libmlx5 asks here about DC alone. It has the other transports from ibv_query_device_ex.
+  if (group == kPagingGroup) call.Set(odp_cap::dc_odp_caps, 0x3f);
   if (group == kAtomicGroup) DescribeAtomics(call);
   if (group == kRoceGroup) DescribeRoce(call);
 }

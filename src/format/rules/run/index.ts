@@ -3,6 +3,7 @@
 import type { Rule } from '../rule.js';
 import { connectionRules } from './connections.js';
 import { devxRules } from './devx.js';
+import { linuxRules } from './linux.js';
 import { loggedRules } from './logged.js';
 import { queueRules } from './queues.js';
 import { raceRules } from './races.js';
@@ -15,5 +16,6 @@ export const runRules: readonly Rule[] = [
   ...raceRules,
   ...connectionRules,
   ...devxRules,
+  ...linuxRules,
   ...loggedRules,
 ];
