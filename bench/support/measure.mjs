@@ -25,15 +25,16 @@ async function takeTurns(sides, rounds) {
 }
 
 /**
- * Runs a case: `{ name, work, unit, target?: { atMost }, samples?, setup({ short }) }`. `setup` gives
+ * Runs a case: `{ name, work, unit, target?: { atMost }, samples?, shortSamples?, setup({ short }) }`. `setup` gives
  * `{ ours, peer?, others?, close?() }`, where each side is `{ label, sample() }` and a sample is a cost in `unit`.
  * The target bounds our median divided by the peer's, or our median itself when there is no peer.
  */
-export async function measure({ name, work, unit, target, samples = DEFAULT_SAMPLES, setup }, { short }) {
+export async function measure(definition, { short }) {
+  const { name, work, unit, target, samples = DEFAULT_SAMPLES, shortSamples = SHORT_SAMPLES, setup } = definition;
   const { ours, peer, others = [], close } = await setup({ short });
   try {
     const sides = [ours, ...(peer ? [peer] : []), ...others];
-    const rounds = short ? Math.min(SHORT_SAMPLES, samples) : samples;
+    const rounds = short ? Math.min(shortSamples, samples) : samples;
     await takeTurns(sides, Math.floor(rounds * WARM_UP_SHARE));
     const costs = await takeTurns(sides, rounds);
     const figures = sides.map(({ label }, position) => ({ label, ...summarize(costs[position]) }));
