@@ -34,9 +34,12 @@ constexpr Nanoseconds kSpinGap = 2 * kMicrosecond;
 // A peer that has a core answers well within this time.
 constexpr Nanoseconds kPatience = 20 * kMicrosecond;
 
-// From Linux 6.12, a thread that asks for a short slice takes the core from a spinning one as soon as it wakes. This
-// needs no privilege, and older kernels ignore it.
-void AskForShortSlice() {
+// A card needs no core, so the thread that plays it should take one from a spinning program as soon as it wakes. From
+// Linux 6.12 a short slice does that, with no privilege, unless the thread has only just run. A higher priority covers
+// that case too, where the user may have one.
+void AskToRunPromptly() {
+  constexpr int kPriorityGain = 10;
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) - kPriorityGain);
   constexpr Nanoseconds kShortestSlice = 100 * kMicrosecond;
   struct {
     uint32_t size, policy;
@@ -144,7 +147,7 @@ void DeviceThread::HandBack(Nanoseconds now) {
 void DeviceThread::Loop() {
   prctl(PR_SET_NAME, "wqekit-nic");
   prctl(PR_SET_TIMERSLACK, kTimerSlack);
-  AskForShortSlice();
+  AskToRunPromptly();
   for (;;) {
     const Rest rest = Work();
     link_has_news_ = rest.duration != 0 && Sleep(rest);
@@ -157,6 +160,11 @@ DeviceThread::Rest DeviceThread::Work() {
   const DeviceLock lock;
   wakes_at_ = kNever;
   if (stepped_) return {kNever};
+  // The doorbell is left to the thread that rings it, so that a finding stops that thread and not this one.
+  if (engine_.sites.enabled && AnnouncedPost::is_under_way()) {
+    wakes_at_ = 0;
+    return {kSpinTime};
+  }
   Link* const link = engine_.link();
   if (link != nullptr) link->SetAttention(link_has_news_ ? Attention::kWoken : Attention::kWatching);
   const Nanoseconds start = Now();

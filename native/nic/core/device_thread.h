@@ -44,6 +44,9 @@ class DeviceThread {
   // Starts the thread or cuts its sleep short, unless the device is stepped. Returns 0 or an errno.
   int Wake();
 
+  // From now on every post will be announced, so the thread need not watch for the next.
+  void ForgetUnannouncedPosts() { unannounced_post_at_ = expected_since_ = 0; }
+
   // These run the device on the calling thread, unless it is stepped.
   void RunAfterPost();
   enum class Polled {

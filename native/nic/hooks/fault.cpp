@@ -4,6 +4,9 @@
 #include <sys/syscall.h>
 
 #include <cstring>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include "nic/core/signals.h"
 #include "nic/hooks/store.h"
@@ -69,13 +72,30 @@ void OnInterruptedStack(const ucontext_t& context, Body body) {
   WqekitCallOnStack(&body, run, (interrupted - kRedZoneBytes) / kAlignment * kAlignment);
 }
 
+// Where a signal's frame has the 16 vector registers that AVX-512 adds, or null while they are all zero. The frame is
+// in the XSAVE format (Intel 64 manual, volume 1, section 13.4).
+const uint8_t* AddedVectorsOf(const mcontext_t& machine) {
+  constexpr unsigned kLayoutLeaf = 0xd, kComponent = 7;
+  constexpr size_t kComponentsInUseAt = 512;
+  static const unsigned offset = [] {
+    unsigned size = 0, start = 0, unused;
+    __get_cpuid_count(kLayoutLeaf, kComponent, &size, &start, &unused, &unused);
+    return start;
+  }();
+  const auto* const frame = reinterpret_cast<const uint8_t*>(machine.fpregs);
+  return offset != 0 && frame[kComponentsInUseAt] >> kComponent ? frame + offset : nullptr;
+}
+
 Registers RegistersOf(const mcontext_t& machine) {
   constexpr int kOrder[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                             REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
-  Registers registers;
+  constexpr size_t kVectorBytes = 64;
+  const uint8_t* const added = AddedVectorsOf(machine);
+  Registers registers{};
   for (size_t number = 0; number < std::size(kOrder); ++number) {
     registers.general[number] = static_cast<uint64_t>(machine.gregs[kOrder[number]]);
     std::memcpy(&registers.vector[number], &machine.fpregs->_xmm[number], sizeof(uint64_t));
+    if (added != nullptr) std::memcpy(&registers.vector[16 + number], added + number * kVectorBytes, sizeof(uint64_t));
   }
   return registers;
 }

@@ -12,24 +12,33 @@ enum Prefix { kNone, k66, kF3, kF2 };
 struct Head {
   Prefix prefix = kNone;
   bool wide = false;
-  bool high_register = false;
+  // What the prefix adds to the number of the source register.
+  int register_base = 0;
   // The opcode follows 0x0f.
   bool escaped = false;
   const uint8_t* opcode = nullptr;
 };
 
 std::optional<Head> ReadHead(const uint8_t* code) {
-  if (code[0] == 0xc5) return Head{Prefix(code[1] & 3), false, !(code[1] & 0x80), true, code + 2};
+  // The three vector prefixes store a register's upper bits inverted.
+  const auto bit = [code](int mask, int value) { return code[1] & mask ? 0 : value; };
+  if (code[0] == 0xc5) return Head{Prefix(code[1] & 3), false, bit(0x80, 8), true, code + 2};
   if (code[0] == 0xc4) {
     if ((code[1] & 0x1f) != 1) return std::nullopt;
-    return Head{Prefix(code[2] & 3), (code[2] & 0x80) != 0, !(code[1] & 0x80), true, code + 3};
+    return Head{Prefix(code[2] & 3), (code[2] & 0x80) != 0, bit(0x80, 8), true, code + 3};
+  }
+  // AVX-512, which glibc's memcpy uses for a BlueFlame copy.
+  if (code[0] == 0x62) {
+    const bool is_masked = code[3] & 7;
+    if ((code[1] & 0xf) != 1 || is_masked) return std::nullopt;
+    return Head{Prefix(code[2] & 3), (code[2] & 0x80) != 0, bit(0x80, 8) + bit(0x10, 16), true, code + 4};
   }
   Head head;
   head.prefix = *code == 0x66 ? k66 : *code == 0xf3 ? kF3 : *code == 0xf2 ? kF2 : kNone;
   code += head.prefix != kNone;
   if ((*code & 0xf0) == 0x40) {
     head.wide = *code & 8;
-    head.high_register = *code++ & 4;
+    head.register_base = *code++ & 4 ? 8 : 0;
   }
   head.escaped = *code == 0x0f;
   head.opcode = code + head.escaped;
@@ -76,7 +85,7 @@ std::optional<Store> DecodeStore(const uint8_t* code, const Registers& registers
   if (vector_bytes == 0 && (!is_scalar || head->prefix != kNone)) return std::nullopt;
 
   const uint8_t* const operand = head->opcode + 1;
-  const int source = (operand[0] >> 3 & 7) | head->high_register << 3;
+  const int source = head->register_base + (operand[0] >> 3 & 7);
   const size_t length = static_cast<size_t>(operand - code) + OperandLength(operand);
   if (vector_bytes != 0) return Store{length, registers.vector[source], vector_bytes};
   const size_t bytes = head->wide ? 8 : 4;

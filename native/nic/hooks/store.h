@@ -11,7 +11,7 @@ namespace wqekit::nic::hooks {
 struct Registers {
   uint64_t general[16];
   // The low 8 bytes of each.
-  uint64_t vector[16];
+  uint64_t vector[32];
 };
 
 struct Store {

@@ -9,8 +9,9 @@
 #include <map>
 
 #include "nic/hooks/fault.h"
-#include "nic/hooks/process.h"
+#include "nic/hooks/pace.h"
 #include "nic/nic.h"
+#include "nic/system/proc.h"
 
 // Present only under ThreadSanitizer, which forbids a signal handler to allocate.
 extern "C" __attribute__((weak, visibility("default"))) void __tsan_acquire(void* address);
@@ -25,12 +26,14 @@ constexpr uint32_t kLibraryPostsToTrust = 64;
 struct State {
   TrapDemand demand = TrapDemand::kNone;
   bool has_own_ring = false;
+  Pace pace;
   std::vector<TrappablePage*> pages;
   std::map<uintptr_t, TrappablePage*> by_view;
 };
 
 State& state = *new State;
 std::atomic<bool> is_set{false};
+bool may_trap_for_speed = false;
 // How many more of libibverbs' doorbells are trapped, or 0 for all of them.
 std::atomic<uint32_t> library_posts_left{0};
 __attribute__((tls_model("initial-exec"))) thread_local bool is_in_library = false;
@@ -77,6 +80,8 @@ void DemandTrap(TrapDemand demand) {
   Set(true);
 }
 
+void AllowTrapForSpeed() { may_trap_for_speed = true; }
+
 bool IsTrapSet() { return is_set; }
 
 LibraryRings::LibraryRings() {
@@ -103,7 +108,10 @@ void TrappablePage::Enlist() {
 }
 
 void TrappablePage::OnRung() {
-  if (!AnnouncedPost::is_under_way()) NoteOwnRing();
+  if (AnnouncedPost::is_under_way()) return;
+  NoteOwnRing();
+  if (state.demand != TrapDemand::kNone || !may_trap_for_speed || Nic::Get().thread.stepped()) return;
+  if (state.pace.OnFound()) Set(CanTrap() && !IsTraced());
 }
 
 TrappablePage* FindTrappedPage(uintptr_t view) {
@@ -125,10 +133,15 @@ void OnTrappedDoorbell(TrappablePage& page, size_t offset, uintptr_t instruction
   QueuePair* const qp = is_send ? page.adapter.queue_pairs.Find(qpn[0] << 16 | qpn[1] << 8 | qpn[2]) : nullptr;
   nic.engine.sites.ringing = is_send ? nic.engine.sites.Current(instruction) : 0;
   if (qp != nullptr) qp->post_site = nic.engine.sites.ringing;
+  nic.thread.ForgetUnannouncedPosts();
   const AnnouncedPost post;
+  const Nanoseconds start = Now();
   nic.thread.RunAfterPost();
   nic.engine.sites.ringing = 0;
   if (qp != nullptr) qp->post_site = 0;
+  if (state.demand != TrapDemand::kNone || !state.pace.OnTrapped(start, Now(), !is_in_library)) return;
+  Set(false);
+  nic.thread.Wake();
 }
 
 }  // namespace wqekit::nic::hooks

@@ -24,6 +24,11 @@ enum class TrapDemand {
 void DemandTrap(TrapDemand demand);
 bool IsTrapSet();
 
+#pragma GCC visibility push(default)
+// Lets the trap be set with no demand, where that is faster. Only the preload can keep it from the program's notice.
+void AllowTrapForSpeed();
+#pragma GCC visibility pop
+
 // Around each call of libibverbs' that rings. These two need no lock.
 class LibraryRings {
  public:

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "nic/core/signals.h"
+#include "nic/hooks/trap.h"
 #include "nic/hooks/verbs.h"
 #include "nic/preload/hook.h"
 
@@ -26,6 +27,8 @@ sighandler_t SetHandler(sighandler_t (*real)(int, sighandler_t), int signal, sig
   action.sa_flags = flags;
   return SwapProgramAction(signal, &action, &previous) ? previous.sa_handler : real(signal, handler);
 }
+
+__attribute__((constructor)) void OfferTrap() { wqekit::nic::hooks::AllowTrapForSpeed(); }
 
 }  // namespace
 

@@ -1,11 +1,12 @@
-#include "nic/hooks/process.h"
+#include "nic/system/proc.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
 #include <memory>
+#include <string>
 
-namespace wqekit::nic::hooks {
+namespace wqekit::nic {
 namespace {
 
 template <typename Take>
@@ -24,13 +25,18 @@ bool IsTraced() {
   return tracer != 0;
 }
 
-FileMappings::FileMappings() {
-  ForEachLine("/proc/self/maps", [&](const char* line) {
+FileMappings::FileMappings(pid_t process) {
+  const std::string path = "/proc/" + (process == 0 ? "self" : std::to_string(process)) + "/maps";
+  ForEachLine(path.c_str(), [&](const char* line) {
     Range range{};
     const int fields = std::sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %*s %" SCNx64 " %x:%x %" SCNu64, &range.start,
                                    &range.end, &range.offset, &range.major, &range.minor, &range.inode);
     if (fields == 6 && range.inode != 0) ranges_.push_back(range);
   });
+}
+
+bool FileMappings::Includes(ino_t inode) const {
+  return std::any_of(ranges_.begin(), ranges_.end(), [inode](const Range& range) { return range.inode == inode; });
 }
 
 std::vector<uintptr_t> FileMappings::AliasesOf(uintptr_t page) const {
@@ -47,4 +53,4 @@ std::vector<uintptr_t> FileMappings::AliasesOf(uintptr_t page) const {
   return aliases;
 }
 
-}  // namespace wqekit::nic::hooks
+}  // namespace wqekit::nic

@@ -1,18 +1,23 @@
-// What /proc tells of this process.
+// What /proc tells of a process.
 #pragma once
+
+#include <sys/types.h>
 
 #include <cstdint>
 #include <vector>
 
-namespace wqekit::nic::hooks {
+namespace wqekit::nic {
 
-// Whether a debugger, or a tool such as strace, is attached.
+// Whether a debugger, or a tool such as strace, is attached to this process.
 bool IsTraced();
 
-// This process's mappings of files, at one moment.
+// A process's mappings of files, at one moment.
 class FileMappings {
  public:
-  FileMappings();
+  // Of this process, unless another is named.
+  explicit FileMappings(pid_t process = 0);
+
+  bool Includes(ino_t inode) const;
 
   // The other addresses at which the same page of the same file is mapped.
   std::vector<uintptr_t> AliasesOf(uintptr_t page) const;
@@ -30,4 +35,4 @@ class FileMappings {
   std::vector<Range> ranges_;
 };
 
-}  // namespace wqekit::nic::hooks
+}  // namespace wqekit::nic
