@@ -16,7 +16,21 @@ export const site = v.optional(u32);
 
 export const eventSchemas = [
   v.object({ kind: v.literal('process'), process: u32, pid: u32, name, watched: flag }),
-  v.object({ kind: v.literal('exit'), process: u32, damaged: flag }),
+  v.object({
+    kind: v.literal('exit'),
+    process: u32,
+    damaged: flag,
+    escape: v.optional(v.picklist(['refused', 'cut-off', 'outlived'])),
+  }),
+  v.object({ kind: v.literal('module'), process: u32, module: u32, path: v.string() }),
+  v.object({
+    kind: v.literal('site'),
+    process: u32,
+    site: u32,
+    thread: u32,
+    threadName: name,
+    frames: v.array(v.tuple([u32, v.number()])),
+  }),
   v.object({
     kind: v.literal('queue'),
     ...onQueue,

@@ -10,6 +10,9 @@ export interface Launcher {
   startCollecting(name: string): number;
   /** Fills the buffer with the tap's records, and returns how many bytes they take. */
   collect(buffer: Uint8Array): number;
+  hasProcesses(): boolean;
+  awaitProcesses(milliseconds: number): void;
+  giveVerdicts(guiltyProcess: number): boolean;
   collectNothingNewer(): void;
 }
 

@@ -70,9 +70,9 @@ export class RecordReader {
     entry.site = view.getUint32(at + HEADER.site, true);
     const kind = view.getUint16(at + HEADER.kind, true);
     for (const listener of this.listeners) {
-      if (kind === Kind.wqe) listener.onWqe(entry);
-      else if (kind === Kind.cqe) listener.onCqe(entry);
-      else listener.onReceive(entry, receiveFactsOf(view.getInt32(at + HEADER.receive, true)));
+      if (kind === Kind.wqe) listener.onWqe?.(entry);
+      else if (kind === Kind.cqe) listener.onCqe?.(entry);
+      else listener.onReceive?.(entry, receiveFactsOf(view.getInt32(at + HEADER.receive, true)));
     }
   }
 

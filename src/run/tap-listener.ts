@@ -30,9 +30,9 @@ export interface ReceiveFacts {
 export interface TapListener {
   /** `mirror` has already taken the event in. */
   onEvent(event: NicEvent, mirror: Mirror): void;
-  onWqe(entry: TappedEntry): void;
-  onReceive(entry: TappedEntry, facts: ReceiveFacts): void;
-  onCqe(entry: TappedEntry): void;
+  onWqe?(entry: TappedEntry): void;
+  onReceive?(entry: TappedEntry, facts: ReceiveFacts): void;
+  onCqe?(entry: TappedEntry): void;
   /** All that has come so far has been passed on. */
   onPause?(): void;
 }

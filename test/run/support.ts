@@ -1,13 +1,36 @@
 import { type ChildProcess, fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
 import { packageRoot } from '../../src/setup/paths.js';
 import { buildProgram } from '../support/native.js';
+import { jsonLines, type RunOptions, runCli, scratchFolder } from '../support/process.js';
 
 export const programPath = (name: string) => join(packageRoot, 'test/run/programs', name);
 export const buildCases = () => buildProgram(['test/run/programs/cases.c']);
 export const buildOwnRing = () => buildProgram(['examples/own-ring.c']);
+
+export const buildWhere = () =>
+  buildProgram(['test/run/programs/where.c'], { compileFlags: ['-g', '-fno-optimize-sibling-calls'] });
+
+/** The frame for the line of where.c that ends in this comment. */
+export function frameAt(name: string, comment: string) {
+  const file = programPath('where.c');
+  const line =
+    readFileSync(file, 'utf8')
+      .split('\n')
+      .findIndex((text) => text.endsWith(`/* ${comment} */`)) + 1;
+  return { function: name, file, line };
+}
+
+/** Runs `wqekit run` with a JSON Lines report. */
+export async function reportOf(args: string[], options?: RunOptions) {
+  const file = join(scratchFolder(), 'report.jsonl');
+  const result = await runCli(['run', '--report', file, ...args], options);
+  const lines = jsonLines(readFileSync(file, 'utf8'));
+  return { ...result, lines, findings: lines.filter(({ kind }) => kind === 'finding'), summary: lines.at(-1) };
+}
 
 /** The figures of the last line of `--check`. */
 export function totalsOf(stderr: string) {

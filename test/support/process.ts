@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -70,6 +70,13 @@ export function jsonLines(text: string) {
     .split('\n')
     .filter(Boolean)
     .map((line) => JSON.parse(line));
+}
+
+/** An environment in which `wqekit` is a command, as it is in a project that has installed it. */
+export function envWithCommand(): Record<string, string> {
+  const bin = scratchFolder();
+  writeFileSync(join(bin, 'wqekit'), '#!/bin/sh\nexec "$NODE" "$WQEKIT_CLI" "$@"\n', { mode: 0o755 });
+  return { PATH: `${bin}:${process.env.PATH}`, NODE: process.execPath, WQEKIT_CLI: cliPath };
 }
 
 /** An empty folder that is removed when the current test ends. */

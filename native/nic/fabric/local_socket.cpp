@@ -35,12 +35,15 @@ Descriptor Attach(const std::string& name, int (*attach)(int, const sockaddr*, s
   return Failure(std::move(socket), errno);
 }
 
-// An abstract name has no permissions, so each end asks the kernel who the other is.
-bool IsSameUser(const Descriptor& socket) {
-  ucred peer{};
+ucred CredentialsOf(const Descriptor& socket) {
+  ucred peer{0, static_cast<uid_t>(-1), 0};
   socklen_t length = sizeof peer;
-  return getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length) == 0 && peer.uid == geteuid();
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &length);
+  return peer;
 }
+
+// An abstract name has no permissions, so each end asks the kernel who the other is.
+bool IsSameUser(const Descriptor& socket) { return CredentialsOf(socket).uid == geteuid(); }
 
 // One byte, and room for one descriptor.
 struct Envelope {
@@ -80,6 +83,11 @@ Descriptor AcceptLocally(const Descriptor& listener) {
   }
 }
 
+pid_t PeerOf(const Descriptor& socket) {
+  const pid_t peer = CredentialsOf(socket).pid;
+  return peer == 0 ? -1 : peer;
+}
+
 std::vector<std::string> ListenersUnder(const std::string& prefix) {
   constexpr unsigned kListening = 1 << 16;
   const std::string start = std::string(" @") + kNamePrefix + prefix;
@@ -112,7 +120,7 @@ Descriptor ReceiveMemory(const Descriptor& socket) {
   if (recvmsg(socket.get(), &envelope.message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0) return Descriptor();
   const cmsghdr* header = CMSG_FIRSTHDR(&envelope.message);
   if (header == nullptr || header->cmsg_type != SCM_RIGHTS || header->cmsg_len != CMSG_LEN(sizeof(int))) {
-    return Failure(Descriptor(), EPROTO);
+    return Failure(Descriptor(), envelope.message.msg_flags & MSG_CTRUNC ? EMFILE : EPROTO);
   }
   int number;
   std::memcpy(&number, CMSG_DATA(header), sizeof number);

@@ -63,15 +63,25 @@ Value Collect(const Call& call) {
   return call.number(static_cast<double>(tap::Collect(buffer, room)));
 }
 
+Value HasProcesses(const Call& call) { return call.boolean(tap::HasProcesses()); }
+
+Value AwaitProcesses(const Call& call) {
+  tap::AwaitProcesses(static_cast<int>(call[0].u32()));
+  return {};
+}
+
+Value GiveVerdicts(const Call& call) { return call.boolean(tap::GiveVerdicts(call[0].u32())); }
+
 Value CollectNothingNewer(const Call&) {
   tap::CollectNothingNewer();
   return {};
 }
 
 const napi::Exports<> exported{
-    {"forwardSignalsTo", ForwardSignalsTo},       {"dieOf", DieOf},
-    {"startCollecting", StartCollecting},         {"collect", Collect},
-    {"collectNothingNewer", CollectNothingNewer},
+    {"forwardSignalsTo", ForwardSignalsTo}, {"dieOf", DieOf},
+    {"startCollecting", StartCollecting},   {"collect", Collect},
+    {"hasProcesses", HasProcesses},         {"awaitProcesses", AwaitProcesses},
+    {"giveVerdicts", GiveVerdicts},         {"collectNothingNewer", CollectNothingNewer},
 };
 
 }  // namespace

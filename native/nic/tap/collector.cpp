@@ -1,109 +1,51 @@
 #include "nic/tap/collector.h"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cstring>
 #include <list>
 #include <memory>
+#include <vector>
 
-#include "nic/core/engine.h"
 #include "nic/fabric/local_socket.h"
-#include "nic/tap/records.h"
+#include "nic/tap/source.h"
 
 namespace wqekit::nic::tap {
 namespace {
 
-constexpr char kExitEvent[] = R"({"kind":"exit"})";
-constexpr char kDamageEvent[] = R"({"kind":"exit","damaged":true})";
-
-struct Output {
-  uint8_t* const start;
-  const size_t room;
-  size_t used = 0;
-
-  bool Add(const RecordHeader& header, const void* body) {
-    if (RecordBytes(header.body_bytes) > room - used) return false;
-    std::memcpy(start + used, &header, sizeof header);
-    std::memcpy(start + used + sizeof header, body, header.body_bytes);
-    used += RecordBytes(header.body_bytes);
-    return true;
-  }
-};
-
-// One watched process. It has bugs, or it would not be watched, and may have written over the ring.
-class Source {
- public:
-  Source(Descriptor socket, uint32_t number) : socket_(std::move(socket)), number_(number) {}
-
-  void Refresh() {
-    if (!ring_.valid() && !ended_) TakeMemory();
-    if (!ring_.valid() || damaged_) return;
-    ended_ = ended_ || fabric::HasHungUp(socket_);
-    damaged_ = !ring_.Refresh();
-    Peek();
-  }
-
-  // Of the next record, or kNever if there is none.
-  Nanoseconds time() const { return has_next_ ? next_.time : kNever; }
-  bool is_finished() const { return (ended_ || damaged_) && !has_next_; }
-
-  bool MoveNextTo(Output& output) {
-    if (!output.Add(next_, ring_.next() + sizeof next_)) return false;
-    ring_.Consume(RecordBytes(next_.body_bytes));
-    Peek();
-    return true;
-  }
-
-  bool AddExitTo(Output& output) const {
-    const char* event = damaged_ ? kDamageEvent : kExitEvent;
-    RecordHeader header{};
-    header.body_bytes = static_cast<uint16_t>(std::strlen(event));
-    header.process = number_;
-    return output.Add(header, event);
-  }
-
- private:
-  void TakeMemory() {
-    const Descriptor memory = fabric::ReceiveMemory(socket_);
-    if (!memory.valid() && errno == EAGAIN) return;
-    if (fabric::IsSharedMemory(memory, kMemoryBytes)) positions_ = fabric::Mapping(memory, 0, fabric::kMappingUnit);
-    if (auto* positions = reinterpret_cast<fabric::RingPositions*>(positions_.data())) {
-      ring_ = fabric::RingReader(*positions, memory, fabric::kMappingUnit, kRingBytes);
-    }
-    ended_ = !ring_.valid();
-    damaged_ = ended_ && memory.valid();
-  }
-
-  void Peek() {
-    has_next_ = false;
-    if (damaged_ || ring_.available() == 0) return;
-    std::memcpy(&next_, ring_.next(), sizeof next_);
-    next_.process = number_;
-    damaged_ = next_.kind > Kind::kReceive || next_.body_bytes > kMaxBodyBytes ||
-               RecordBytes(next_.body_bytes) > ring_.available();
-    has_next_ = !damaged_;
-  }
-
-  const Descriptor socket_;
-  const uint32_t number_;
-  fabric::Mapping positions_;
-  fabric::RingReader ring_;
-  RecordHeader next_{};
-  bool has_next_ = false;
-  bool ended_ = false;
-  bool damaged_ = false;
-};
+// For receiving a process's memory, reading /proc and starting the symbolizer.
+constexpr size_t kSpareDescriptors = 12;
 
 struct Collector {
   Descriptor listener;
   std::list<Source> sources;
   uint32_t sources_seen = 0;
-  Nanoseconds end = kNever;
+  bool is_closed = false;
+
+  bool HasCaller() const {
+    pollfd wanted{listener.get(), POLLIN, 0};
+    return poll(&wanted, 1, 0) == 1;
+  }
+
+  // A caller that is left waiting would fill its ring and hang, so one too many is hung up on, and counted.
+  bool Accept() {
+    std::array<Descriptor, kSpareDescriptors> spares;
+    for (Descriptor& spare : spares) spare = Descriptor(fcntl(listener.get(), F_DUPFD_CLOEXEC, 0));
+    Descriptor socket = fabric::AcceptLocally(listener);
+    if (!socket.valid()) {
+      if (errno == EAGAIN) return false;
+      for (Descriptor& spare : spares) spare = Descriptor();
+      if (!fabric::AcceptLocally(listener).valid()) return false;
+    }
+    sources.emplace_back(std::move(socket), ++sources_seen);
+    return true;
+  }
 
   void Refresh() {
-    for (Descriptor socket; (socket = fabric::AcceptLocally(listener)).valid();) {
-      sources.emplace_back(std::move(socket), ++sources_seen);
-    }
+    while (!is_closed && HasCaller() && Accept()) continue;
     for (Source& source : sources) source.Refresh();
   }
 
@@ -132,7 +74,7 @@ size_t Collect(uint8_t* buffer, size_t room) {
   if (!collector) return 0;
   // Whatever led up to a record from before this moment is in some ring by now. So no WQE comes before the remote key
   // that it names, nor after that key's end.
-  const Nanoseconds horizon = std::min(Now(), collector->end);
+  const Nanoseconds horizon = collector->is_closed ? kNever : Now();
   Output output{buffer, room};
   collector->Refresh();
   collector->Merge(horizon, output);
@@ -140,8 +82,33 @@ size_t Collect(uint8_t* buffer, size_t room) {
   return output.used;
 }
 
+bool HasProcesses() { return collector && (!collector->sources.empty() || collector->HasCaller()); }
+
+void AwaitProcesses(int milliseconds) {
+  if (!collector) return;
+  std::vector<pollfd> wanted{{collector->listener.get(), POLLIN, 0}};
+  for (const Source& source : collector->sources) wanted.push_back({source.descriptor(), POLLIN, 0});
+  poll(wanted.data(), wanted.size(), milliseconds);
+}
+
+bool GiveVerdicts(uint32_t guilty) {
+  if (!collector) return false;
+  Source* stopped = nullptr;
+  for (Source& source : collector->sources) {
+    // A finding about one process may come from the record of its peer.
+    if (guilty != 0 && source.awaits_verdict() && (stopped == nullptr || source.number() == guilty)) stopped = &source;
+  }
+  for (Source& source : collector->sources) {
+    if (source.awaits_verdict()) source.GiveVerdict(&source == stopped);
+  }
+  return stopped != nullptr;
+}
+
 void CollectNothingNewer() {
-  if (collector) collector->end = Now();
+  if (!collector) return;
+  collector->Refresh();
+  collector->is_closed = true;
+  for (Source& source : collector->sources) source.GiveUp();
 }
 
 }  // namespace wqekit::nic::tap

@@ -12,7 +12,14 @@ namespace wqekit::nic::tap {
 int StartCollecting(const char* name);
 // Fills `buffer` with whole records, and returns how many bytes they take.
 size_t Collect(uint8_t* buffer, size_t room);
-// Later records are ignored, so that collecting comes to an end even if some process lives on.
+// Whether any process has yet to end, or has records that are yet to be collected.
+bool HasProcesses();
+// Returns early when a process comes, goes or waits for a verdict.
+void AwaitProcesses(int milliseconds);
+// Lets the processes go on whose records have all been collected. One of them is stopped unless `guilty`, the number
+// of a process, is 0. Says whether one was.
+bool GiveVerdicts(uint32_t guilty);
+// Gives up on the processes that live on, so that collecting comes to an end.
 void CollectNothingNewer();
 
 }  // namespace wqekit::nic::tap

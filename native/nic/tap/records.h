@@ -1,5 +1,5 @@
 // What a watched process tells `wqekit run`. Records go into shared memory, so a crash loses none of them.
-// src/run/tap.ts reads them.
+// src/run/records.ts reads them.
 #pragma once
 
 #include "nic/fabric/ring.h"
@@ -7,9 +7,19 @@
 namespace wqekit::nic::tap {
 
 constexpr size_t kRingBytes = 4 << 20;
-// The ring's positions come first, on pages of their own.
+// Control comes first, on pages of its own.
 constexpr size_t kMemoryBytes = fabric::kMappingUnit + kRingBytes;
 constexpr size_t kMaxBodyBytes = 1024;
+
+struct Control {
+  fabric::RingPositions ring;
+  // The process could not wait for room in the ring, and records no more.
+  alignas(fabric::kCacheLineBytes) std::atomic<bool> has_given_up;
+  // Under --stop-on-finding the process waits after each record, until `judged` is `awaited`. Both count records.
+  std::atomic<uint64_t> awaited;
+  std::atomic<uint64_t> judged;
+  std::atomic<bool> must_stop;
+};
 
 enum class Kind : uint16_t {
   // A JSON object, as docs/reference/traces.md describes a trace's lines, but with no `process`.

@@ -6,11 +6,13 @@
 #include <cstring>
 
 #include "nic/fabric/start.h"
+#include "nic/hooks/trap.h"
 #include "nic/nic.h"
 #include "nic/tap/events.h"
 #include "nic/tap/injector.h"
 #include "nic/tap/recorder.h"
 #include "nic/tap/scribe.h"
+#include "nic/tap/site_scribe.h"
 #include "nic/watch/watcher.h"
 
 namespace wqekit::nic::tap {
@@ -28,6 +30,12 @@ class Tap final : public Scribe {
 
 // Never destroyed, like the device.
 Recorder* running = nullptr;
+
+void RecordStacks(Engine& engine) {
+  engine.sites.enabled = true;
+  engine.observers.Add(std::make_unique<SiteScribe>(*running));
+  hooks::DemandTrap(hooks::TrapDemand::kEveryDoorbell);
+}
 
 // The child's copy of the socket would hide the end of its parent.
 void AfterForkInChild() {
@@ -59,6 +67,8 @@ void Start(Nic& nic) {
   }
   if (!collector.empty()) {
     running->WriteEvent(ProcessEvent());
+    if (nic.Setting("tap_stops") == "yes") running->StopOnFinding();
+    if (nic.Setting("tap_stacks") == "yes") RecordStacks(nic.engine);
     watch::Start(nic.engine);
     nic.engine.observers.Add(std::make_unique<Tap>(nic.Setting("tap_completions") == "all", *running));
   }
