@@ -79,6 +79,8 @@ class Engine {
   bool stepping() const { return stepping_; }
   bool discarding() const { return discarding_; }
 
+  // How many queue pairs need an acknowledgement to go on or to complete. With none, those that come can wait.
+  int answers_needed = 0;
   Clock clock;
   Random random;
   Observers observers;

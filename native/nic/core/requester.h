@@ -40,6 +40,7 @@ class Requester {
   void AnnounceTurn(Work& work);
   void Start(Work& work);
   bool MustWaitForEarlier(const Work& work) const;
+  void NoteWhetherWaiting();
   void Retire();
   void CompleteOldest();
 
@@ -83,6 +84,9 @@ class Requester {
   Work* newest_ = nullptr;
   uint64_t next_sequence_;
   uint64_t awaited_sequence_;
+  // Follows the last request whose answer gives the program a completion or data.
+  uint64_t visible_until_ = 0;
+  bool needs_answer_ = false;
   // Has no retries left, and fails when the timer ends.
   Work* fails_on_timeout_ = nullptr;
   uint8_t retries_used_ = 0;

@@ -8,14 +8,15 @@
 
 namespace wqekit::nic::fabric {
 
-constexpr uint32_t kChannelVersion = 1;
+constexpr uint32_t kChannelVersion = 2;
 constexpr uint32_t kChannelPayloadBytes = 64 << 10;
 constexpr size_t kChannelRingBytes = 1 << 20;
 constexpr size_t kChannelBytes = kMappingUnit + 2 * kChannelRingBytes;
 
 // The start of the shared memory. The requester's ring and the responder's follow it.
 struct ChannelControl {
-  enum Sleep : uint32_t { kAwake, kUntilMessage, kUntilRoom };
+  // Whatever ends one kind of sleep also ends those after it.
+  enum Sleep : uint32_t { kAwake, kUntilRefusal, kUntilMessage, kUntilRoom };
   struct End {
     RingPositions sent;
     alignas(kCacheLineBytes) std::atomic<uint32_t> sleep;

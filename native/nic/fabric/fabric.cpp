@@ -102,6 +102,7 @@ SendResult Fabric::SendTo(uint32_t node, const Request& request, Payload payload
 }
 
 void Fabric::Reply(const Response& response, Payload payload) {
+  has_refused_ |= response.verdict != Verdict::kAcknowledged;
   if (serving_ == nullptr || serving_->Write(response, payload) != SendResult::kSourceFault) return;
   Response refusal = response;
   refusal.verdict = Verdict::kAccessError;
@@ -173,7 +174,8 @@ bool Fabric::ReadRequests(Channel& channel, bool peer_is_gone) {
     return true;
   });
   serving_ = nullptr;
-  if (taken) channel.WakePeer(ChannelControl::kUntilMessage);
+  const bool is_urgent = std::exchange(has_refused_, false) || saturated_;
+  if (taken) channel.WakePeer(is_urgent ? ChannelControl::kUntilRefusal : ChannelControl::kUntilMessage);
   return taken;
 }
 
@@ -214,7 +216,10 @@ bool Fabric::PrepareToSleep() {
     const auto is_stalled = [&peer = *channel] {
       return peer.role() == Channel::kResponder && !peer.HasRoom<Response>(kChannelPayloadBytes);
     };
-    channel->AnnounceSleep(is_stalled() ? ChannelControl::kUntilRoom : ChannelControl::kUntilMessage, returns_soon_);
+    // Each wake-up that is spared leaves the thread a better claim to the core when a message does come.
+    const bool needs_none = channel->role() == Channel::kRequester && engine_.answers_needed == 0;
+    const auto sleep = needs_none ? ChannelControl::kUntilRefusal : ChannelControl::kUntilMessage;
+    channel->AnnounceSleep(is_stalled() ? ChannelControl::kUntilRoom : sleep, returns_soon_);
     can_go_on |= channel->has_unread() && !is_stalled();
   }
   return !can_go_on;

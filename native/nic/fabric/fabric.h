@@ -64,6 +64,7 @@ class Fabric final : public Link {
   Nanoseconds members_expiry_ = 0;
   Nanoseconds next_socket_check_ = 0;
   bool callers_waiting_ = false;
+  bool has_refused_ = false;
   bool saturated_ = false;
   bool returns_soon_ = false;
 };

@@ -26,7 +26,14 @@ bool Requester::Run() {
     Retire();
   } while (actions++ < kActionsPerTurn && Advance());
   running_ = false;
+  NoteWhetherWaiting();
   return actions > kActionsPerTurn;
+}
+
+void Requester::NoteWhetherWaiting() {
+  const bool is_held_up = unsent_ != nullptr || visible_until_ > awaited_sequence_ || !postponed_.empty();
+  const bool needs_answer = (in_flight() != 0 && is_held_up) || landing_ != nullptr;
+  qp_.engine.answers_needed += needs_answer - std::exchange(needs_answer_, needs_answer);
 }
 
 bool Requester::Advance() {
@@ -184,6 +191,7 @@ void Requester::Reset() {
   awaited_sequence_ = next_sequence_;
   retries_used_ = rnr_retries_used_ = 0;
   waiting_ = false;
+  NoteWhetherWaiting();
 }
 
 }  // namespace wqekit::nic

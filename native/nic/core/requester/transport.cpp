@@ -83,6 +83,7 @@ bool Requester::SendFragment(Work& work) {
   const bool is_oldest = reliable ? in_flight() == 0 : request.is_first();
   request.flags = is_oldest ? request.flags | Request::kOldest : request.flags & ~Request::kOldest;
   request.sequence = next_sequence_++;
+  if (work.signaled || Fetches(request.operation)) visible_until_ = next_sequence_;
   work.bytes_sent += request.length;
   work.all_sent = request.is_last();
   ++work.fragments_in_flight;
