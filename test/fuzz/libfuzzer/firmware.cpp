@@ -89,7 +89,7 @@ class Session {
   }
 
   Command CreateCommand(Kind kind, Place place) {
-    constexpr Field kRunsWaits{qp::kContext + 0x49f, 1}, kReceiveCq{qp::kContext + 0x4e8, 24};
+    constexpr Field kReceiveCq{qp::kContext + 0x4e8, 24};
     constexpr Field kSharedRing{qp::kContext + 0x568, 24};
     const uint32_t uar = host_.uar->page_id;
     if (kind == kCq) return CreateCq(place, kLogRingEntries, uar, host_.eqn);
@@ -98,7 +98,7 @@ class Session {
     const uint32_t cq = AnyNumber(kCq);
     if (kind == kDct) return CreateDct(host_.pdn, cq, AnyNumber(kRmp), host_.port, host_.is_roce());
     Command command = CreateQp(input_.ConsumeBool() ? kDci : kRc, place, kLogRingEntries, uar, host_.pdn, cq);
-    return command.Set(kRunsWaits, 1).Set(kReceiveCq, cq).Set(kSharedRing, AnyNumber(kRmp));
+    return command.Set(kReceiveCq, cq).Set(kSharedRing, AnyNumber(kRmp));
   }
 
   void Create() {

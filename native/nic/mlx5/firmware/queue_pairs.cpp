@@ -69,7 +69,8 @@ QueuePair::Rings GetRings(const Call& call, const QueuePair::Setup& setup, Umems
   if (setup.send_cq) rings.page = call.GetObject(qpc::uar_page, call.card.pages, "UAR");
   rings.has_signatures = call.Get(qpc::wq_signature);
   rings.send_completion_data_limit = GetScatterLimit(call, qpc::cs_req, kRequesterScatter, setup.send_cq);
-  rings.runs_waits = call.Get(qpc::cd_master);
+  // Not only with cd_master: DOCA GPUNetIO means to set it, but stores it with a 64-bit macro that misses the bit.
+  rings.runs_waits = true;
   rings.is_devx = true;
   return rings;
 }
@@ -90,7 +91,6 @@ void DescribeQueues(Call& call, const QueuePair& qp) {
   call.Set(qpc::log_rq_size, Log2(rings.receive.count));
   call.Set(qpc::log_rq_stride, Log2(rings.receive.stride / kOctoword));
   call.Set(qpc::rq_type, qp.setup.srq ? kSharedRing : rings.receive.count != 0 ? kOwnRing : kNoRing);
-  call.Set(qpc::cd_master, rings.runs_waits);
   if (rings.page) call.Set(qpc::uar_page, rings.page->number());
   if (qp.setup.srq) call.Set(qpc::srqn_rmpn_xrqn, qp.setup.srq->number);
   if (qp.setup.send_cq) call.Set(qpc::cqn_snd, qp.setup.send_cq->number);

@@ -115,6 +115,53 @@ SCENARIO(devx_a_qp_talks_to_a_verbs_qp_that_firmware_commands_connected) {
   CHECK_EQ(std::memcmp(verbs.bytes + 1000, verbs.bytes, 100), 0);
 }
 
+// As in NVSHMEM, whose own part is only the send side.
+SCENARIO(devx_a_dci_on_a_verbs_srq_and_cq_reaches_a_verbs_dct) {
+  Rig rig;
+  ibv_srq_init_attr shared{};
+  shared.attr.max_wr = shared.attr.max_sge = 1;
+  ibv_qp_init_attr_ex target{};
+  target.send_cq = target.recv_cq = ibv_create_cq(rig.context, 4, nullptr, nullptr, 0);
+  target.srq = ibv_create_srq(rig.pd, &shared);
+  target.qp_type = IBV_QPT_DRIVER;
+  target.comp_mask = IBV_QP_INIT_ATTR_PD;
+  target.pd = rig.pd;
+  mlx5dv_qp_init_attr dc{};
+  dc.comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC;
+  dc.dc_init_attr.dc_type = MLX5DV_DCTYPE_DCT;
+  ibv_qp* dct = mlx5dv_create_qp(rig.context, &target, &dc);
+  ibv_qp_attr change{};
+  change.qp_state = IBV_QPS_INIT;
+  change.port_num = rig.port;
+  change.qp_access_flags = IBV_ACCESS_REMOTE_READ;
+  CHECK_EQ(ibv_modify_qp(dct, &change, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS), 0);
+  change.qp_state = IBV_QPS_RTR;
+  change.path_mtu = IBV_MTU_1024;
+  change.ah_attr = rig.Address();
+  CHECK_EQ(ibv_modify_qp(dct, &change, IBV_QP_STATE | IBV_QP_PATH_MTU | IBV_QP_AV | IBV_QP_MIN_RNR_TIMER), 0);
+
+  mlx5dv_srq srq{};
+  srq.comp_mask = MLX5DV_SRQ_MASK_SRQN;
+  mlx5dv_cq receive_cq{};
+  mlx5dv_obj inside{};
+  inside.srq = {target.srq, &srq};
+  inside.cq = {target.recv_cq, &receive_cq};
+  CHECK_EQ(mlx5dv_init_obj(&inside, MLX5DV_OBJ_SRQ | MLX5DV_OBJ_CQ), 0);
+  const Cq cq = rig.MakeCq();
+  Qp dci = rig.MakeLoop(
+      cq.number, {{qp::kService, kDci}, {qp::kReceiveType, 1}, {kSharedRing, srq.srqn}, {kReceiveCq, receive_cq.cqn}});
+  CHECK_EQ(Query(dci).Get(kSharedRing), srq.srqn);
+
+  rig.data[0] = 7;
+  const std::vector<uint32_t> compact_route{0, 0, dct->qp_num, rig.Address().dlid};
+  dci.Post(MLX5_OPCODE_RDMA_READ, Join(compact_route, Join(rig.Target(0), rig.Pointer(100, 1))));
+  // A NOP of two octowords, and a DUMP, neither with a route.
+  dci.Post(MLX5_OPCODE_NOP, {0, 0, 0, 0});
+  dci.Post(kDump, rig.Pointer(100, 1));
+  CHECK_EQ(cq.OpcodeAt(2), MLX5_CQE_REQ);
+  CHECK_EQ(rig.data[100], 7);
+}
+
 SCENARIO(devx_an_rmp_follows_its_list_or_its_ring) {
   // A list, a ring with headers, and a ring with none.
   for (const int kind : {0, 1, 2}) {
@@ -177,7 +224,7 @@ SCENARIO(devx_a_wait_holds_its_queue_until_the_completion_with_that_index) {
   const Cq watched = rig.MakeCq();
   const Cq cq = rig.MakeCq();
   Qp first = rig.MakeLoop(watched.number);
-  Qp companion = rig.MakeLoop(cq.number, {{kRunsWaits, 1}});
+  Qp companion = rig.MakeLoop(cq.number);
   companion.Post(kWait, {0, 0, 1, watched.number});
   companion.Post(kDump, rig.Pointer(0, 1));
   for (int count = 0; count < 2; ++count) {
@@ -228,7 +275,7 @@ SCENARIO(devx_fails_a_dump_with_a_bad_key_a_wait_on_no_cq_and_a_message_over_the
   const Cq cq = rig.MakeCq();
   rig.MakeLoop(cq.number).Post(kDump, rig.Pointer(kPage, 1));
   CHECK_EQ(cq.SyndromeAt(0), MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
-  rig.MakeLoop(cq.number, {{kRunsWaits, 1}}).Post(kWait, {0, 0, 0, 0x777});
+  rig.MakeLoop(cq.number).Post(kWait, {0, 0, 0, 0x777});
   CHECK_EQ(cq.SyndromeAt(1), MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
   Qp qp = rig.MakeQp(cq.number);
   for (Command command :

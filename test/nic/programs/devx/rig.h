@@ -11,7 +11,7 @@ using devx::Place;
 
 // Fields that the example has no use for.
 constexpr Field kLogReceives{devx::qp::kContext + 0x49, 4}, kLogReceiveStride{devx::qp::kContext + 0x4d, 3};
-constexpr Field kRunsWaits{devx::qp::kContext + 0x49f, 1}, kReceiveCq{devx::qp::kContext + 0x4e8, 24};
+constexpr Field kReceiveCq{devx::qp::kContext + 0x4e8, 24};
 constexpr Field kSharedRing{devx::qp::kContext + 0x568, 24}, kUserIndex{devx::qp::kContext + 0x88, 24};
 constexpr uint8_t kWait = 0x0f, kDump = 0x23;
 constexpr uint32_t kLogEntries = 4;
