@@ -85,6 +85,7 @@ function ruleRow(format, rule) {
   const graded = rule.completion === 'unknown' ? completion : `${completion}; ${rule.completionEvidence}`;
   return [
     code(rule.name),
+    rule.id,
     rule.severity,
     rule.summary,
     `${graded}${rule.remote ? ' †' : ''}`,
@@ -92,11 +93,32 @@ function ruleRow(format, rule) {
   ];
 }
 
+const SUBJECTS = {
+  A: 'atomics',
+  C: "the control segment, and the WQE's size and place in its ring",
+  D: 'data segments, inline data and local keys',
+  E: 'Ethernet offloads',
+  K: 'completions',
+  M: 'memory-to-memory copies',
+  O: 'the order in which a card may run WQEs',
+  Q: 'receive entries',
+  R: 'the peer. With no number: a running program',
+  U: 'UMRs',
+  V: 'address vectors and their keys',
+  X: 'other common mistakes',
+};
+
+function subjectRows(format) {
+  const stray = format.ruleTable.find(({ id }) => !(id[0] in SUBJECTS));
+  if (stray) throw new Error(`the id ${stray.id} of ${stray.name} starts with a letter that SUBJECTS does not explain`);
+  return Object.entries(SUBJECTS);
+}
+
 function rulePage(format) {
   const section = (title, needs) => [
     `## ${title}`,
     table(
-      ['Rule', 'Severity', 'Condition', "Sender's completion; its evidence", 'Evidence for the rule'],
+      ['Rule', 'Id', 'Severity', 'Condition', "Sender's completion; its evidence", 'Evidence for the rule'],
       format.ruleTable.filter((rule) => rule.needs === needs).map((rule) => ruleRow(format, rule)),
     ),
   ];
@@ -115,7 +137,9 @@ function rulePage(format) {
         ['unknown', 'no source says'],
       ],
     ),
-    'The command also shows an id, such as D5. It groups the rules that guard one condition, so `wqekit rules D5` shows them together.',
+    'An id groups the rules that guard one condition, so `wqekit rules D5` shows all the rules on local keys. The number has no ' +
+      'meaning of its own, and scripts should match on the name. The letter gives the subject.',
+    table(['Letter', 'Subject'], subjectRows(format)),
     '† The peer detects the fault. On UC and UD the sender sees success and the message is lost.',
     ...section('Rules that need only the bytes', 'bytes'),
     ...section('Rules that need a context', 'context'),
