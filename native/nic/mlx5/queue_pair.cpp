@@ -116,7 +116,8 @@ uint32_t QueuePair::ReadWqe(uint16_t counter, uint32_t available, Work& work, bo
     work.status = IBV_WC_LOC_QP_OP_ERR;
     return std::min(blocks, available);
   }
-  const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey, rings_.runs_waits}, work);
+  // A WAIT needs no cd_master: DOCA GPUNetIO means to set that bit, but stores it with a 64-bit macro that misses it.
+  const Parsed parsed = ParseWqe({service(), port->address.network, number, attributes.qkey, rings_.is_devx}, work);
   work.status = parsed.status;
   work.is_modelled = parsed.modelled;
   const bool is_too_long = log_max_message_bytes != 0 && work.segments.bytes() > uint64_t{1} << log_max_message_bytes;
@@ -191,7 +192,7 @@ void QueuePair::Audit() {
   if (rung_elsewhere_) return;
   if (!rung_early_) return engine.ReportFault(*this, Fault::kRecordWithoutDoorbell, counter);
   if (counter == announced_) return engine.ReportFault(*this, Fault::kDoorbellWithoutRecord, *rung_early_);
-  Report("doorbell-before-record").On(*this).Number("counter", counter).Send();
+  Report("doorbell-before-record").On(*this).Site(early_site_).Number("counter", counter).Send();
 }
 
 void QueuePair::AuditOtherPage(const DoorbellPage& page) {
@@ -210,6 +211,7 @@ void QueuePair::AuditDoorbell(const Control& control) {
   const auto is_early = [&](uint16_t block) {
     return static_cast<uint16_t>(block - counter) < rings_.send_block_count;
   };
+  early_site_ = post_site;
   if (control.octowords == 0) {
     // GPU libraries ring with the next index and no size.
     if (rings_.is_devx && is_early(control.index - 1)) rung_early_ = control.index;

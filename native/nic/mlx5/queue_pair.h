@@ -18,8 +18,6 @@ class QueuePair : public nic::QueuePair {
     const uint32_t* record = nullptr;
     Dependency<DoorbellPage> page;
     bool has_signatures = false;
-    // Firmware's cd_master.
-    bool runs_waits = false;
     // Made by a firmware command, so that no library posts to it or polls for it.
     bool is_devx = false;
     // The result of a read up to this size may go in its CQE.
@@ -72,8 +70,9 @@ class QueuePair : public nic::QueuePair {
   // A record that had no doorbell at the last audit.
   std::optional<uint16_t> unannounced_;
   bool reported_unannounced_ = false;
-  // What the record had yet to say at a doorbell, until a later doorbell finds that it has moved.
+  // What the record had yet to say at a doorbell, until a later doorbell finds that it does, and who rang.
   std::optional<uint16_t> rung_early_;
+  uint32_t early_site_ = 0;
   bool rung_elsewhere_ = false;
   bool is_resetting_ = false;
 };

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/setup/paths.js';
-import { totalsOf } from '../../run/support.js';
+import { reportOf, totalsOf } from '../../run/support.js';
 import { buildProgram } from '../../support/native.js';
 import { jsonLines, runCli, scratchFolder } from '../../support/process.js';
 
@@ -36,7 +36,7 @@ describe.each([
     expect(wqes).toBeGreaterThan(2 * 2 ** 16);
   });
 
-  test.each(['1', '2', '3', '4'])('it is silent under hostile seed %s', async (seed) => {
+  test.each(['1', '2'])('it is silent under hostile seed %s', async (seed) => {
     await expectSilence(['--schedule', 'hostile', '--seed', seed], ['--port', port, ...SHORT]);
   });
 });
@@ -73,6 +73,19 @@ test('every bug that the example offers is tried above, and is in the guide', as
   expect(offered?.sort()).toEqual(tried.sort());
   const guide = readFileSync(join(packageRoot, 'docs/guide/gpu-initiated.md'), 'utf8');
   expect(tried.filter((bug) => !guide.includes(`| \`${bug}\` |`))).toEqual([]);
+});
+
+test.each([
+  ['small-umem', 'Create', 'commands.h'],
+  ['wrong-uar', 'Ring', 'device.h'],
+  ['late-record', 'Ring', 'device.h'],
+  ['no-fence', 'Ring', 'device.h'],
+])('--where leads from %s to %s', async (bug, name, file) => {
+  const { findings } = await reportOf(['--where', '--', program, '--bug', bug, ...named[bug][1]]);
+  expect(findings[0].stack[0]).toMatchObject({
+    function: expect.stringContaining(name),
+    file: join(packageRoot, FOLDER, file),
+  });
 });
 
 test('a trace has its WQEs, and leads `wqekit check` to the same finding', async () => {

@@ -203,7 +203,6 @@ FIELD(rwe, 0x491, 1);
 FIELD(rae, 0x492, 1);
 FIELD(cd_slave_receive, 0x49d, 1);
 FIELD(cd_slave_send, 0x49e, 1);
-FIELD(cd_master, 0x49f, 1);
 FIELD(min_rnr_nak, 0x4a3, 5);
 FIELD(next_rcv_psn, 0x4a8, 24);
 FIELD(cqn_rcv, 0x4e8, 24);

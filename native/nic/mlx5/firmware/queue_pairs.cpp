@@ -69,8 +69,6 @@ QueuePair::Rings GetRings(const Call& call, const QueuePair::Setup& setup, Umems
   if (setup.send_cq) rings.page = call.GetObject(qpc::uar_page, call.card.pages, "UAR");
   rings.has_signatures = call.Get(qpc::wq_signature);
   rings.send_completion_data_limit = GetScatterLimit(call, qpc::cs_req, kRequesterScatter, setup.send_cq);
-  // Not only with cd_master: DOCA GPUNetIO means to set it, but stores it with a 64-bit macro that misses the bit.
-  rings.runs_waits = true;
   rings.is_devx = true;
   return rings;
 }
