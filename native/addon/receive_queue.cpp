@@ -84,21 +84,6 @@ Value openXrcd(const Call& call) {
   return call.adopt(std::make_unique<XrcDomain>(xrcd), {&context});
 }
 
-ibv_srq* createXrcSrq(const ProtectionDomain& pd, ibv_srq_init_attr& basic, const XrcDomain& xrcd,
-                      const CompletionQueue& cq) {
-  ibv_srq_init_attr_ex attributes{};
-  attributes.srq_context = basic.srq_context;
-  attributes.attr = basic.attr;
-  attributes.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-  attributes.srq_type = IBV_SRQT_XRC;
-  attributes.pd = pd.verbs;
-  attributes.xrcd = xrcd.verbs;
-  attributes.cq = cq.verbs;
-  ibv_srq* created = checkCreated("ibv_create_srq_ex", ibv_create_srq_ex(pd.context.verbs, &attributes));
-  basic.attr = attributes.attr;
-  return created;
-}
-
 Value createSrq(const Call& call) {
   ProtectionDomain& pd = call.resource<ProtectionDomain>(0);
   const Value options = call[1];
@@ -112,12 +97,21 @@ Value createSrq(const Call& call) {
   auto srq = std::make_unique<SharedReceiveQueue>(pd.context);
   srq->xrcCq = cq;
   srq->scatter.enabled = options["scatterToCqe"].flag();
-  ibv_srq_init_attr attributes{};
+  ibv_srq_init_attr_ex attributes{};
+  attributes.comp_mask = IBV_SRQ_INIT_ATTR_PD;
+  attributes.pd = pd.verbs;
   attributes.srq_context = static_cast<Resource*>(srq.get());
   attributes.attr.max_wr = options["maxWr"].u32();
   attributes.attr.max_sge = options["maxSge"].u32();
-  srq->verbs = xrcd != nullptr ? createXrcSrq(pd, attributes, *xrcd, *cq)
-                               : checkCreated("ibv_create_srq", ibv_create_srq(pd.verbs, &attributes));
+  if (xrcd != nullptr) {
+    attributes.comp_mask |= IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+    attributes.srq_type = IBV_SRQT_XRC;
+    attributes.xrcd = xrcd->verbs;
+    attributes.cq = cq->verbs;
+  }
+  // With no more than a domain, this is ibv_create_srq.
+  srq->verbs =
+      checkCreated(xrcd ? "ibv_create_srq_ex" : "ibv_create_srq", ibv_create_srq_ex(pd.context.verbs, &attributes));
   srq->maxSge = attributes.attr.max_sge;
   uint32_t number = 0;
   if (xrcd != nullptr) ibv_get_srq_num(srq->verbs, &number);

@@ -1,6 +1,5 @@
 import { type AddressVector, segment } from '../wqe/index.js';
-import { pathProblems } from './device-info.js';
-import type { ProtectionDomain } from './memory/protection-domain.js';
+import { type DomainBase, pathProblems } from './device-info.js';
 import { addon } from './native/addon.js';
 import { explaining, notSupported } from './native/errors.js';
 import { type Path, toNativePath } from './path.js';
@@ -31,7 +30,7 @@ export class AddressHandle extends Resource {
   readonly #vector: AddressVector | undefined;
 
   /** @internal */
-  constructor(pd: ProtectionDomain, path: Path) {
+  constructor(pd: DomainBase, path: Path) {
     const nativePath = toNativePath(path);
     const { linkLayer } = pd.device.queryPort(nativePath.port);
     const { handle, vector } = explaining(

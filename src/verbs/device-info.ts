@@ -1,16 +1,21 @@
 // What a device says about itself, and the choice of a local address.
 
 import { constants } from 'node:os';
+import { integer } from '../base/values.js';
 import type { QueueTransport } from '../format/operations.js';
-import type { Device } from './device.js';
-import type { NativePort } from './native/calls.js';
+import type { SharedResource } from './exported.js';
+import { DeviceKeys } from './memory/device-keys.js';
+import { addon } from './native/addon.js';
+import type { DeviceAttributes } from './native/attributes.js';
+import type { Handle } from './native/calls.js';
 import { notSupported, VerbsError } from './native/errors.js';
-import type { Path, PathOptions } from './path.js';
+import { formatGid, type Path, type PathOptions } from './path.js';
+import { Resource } from './resource.js';
 
 // Each in the order of its enum in verbs.h.
 const PORT_STATES = ['nop', 'down', 'init', 'armed', 'active', 'active_defer'] as const;
 const LINK_LAYERS = ['unspecified', 'infiniband', 'ethernet'] as const;
-export const GID_TYPES = ['ib', 'roce_v1', 'roce_v2'] as const;
+const GID_TYPES = ['ib', 'roce_v1', 'roce_v2'] as const;
 export const MTUS = [256, 512, 1024, 2048, 4096] as const;
 
 export type Mtu = (typeof MTUS)[number];
@@ -37,15 +42,62 @@ export interface GidEntry {
   readonly type: (typeof GID_TYPES)[number];
 }
 
-export function describePort(port: NativePort): PortAttributes {
-  return {
-    ...port,
-    state: PORT_STATES[port.state] ?? 'nop',
-    linkLayer: LINK_LAYERS[port.linkLayer] ?? 'unspecified',
-    activeMtu: mtuOfCode(port.activeMtu),
-    maxMtu: mtuOfCode(port.maxMtu),
-  };
+/** The part of a device that knows nothing of the objects made from it, so that those can depend on it. */
+export abstract class DeviceBase extends Resource {
+  readonly name: string;
+  /** @internal What `query()` gave when the device was opened. */
+  readonly attributes: DeviceAttributes = this.query();
+  /** @internal */
+  readonly keys: DeviceKeys = new DeviceKeys();
+
+  /** @internal */
+  constructor(handle: Handle, name: string) {
+    super('device', handle);
+    this.name = name;
+    this.hold(this.keys.table);
+  }
+
+  query(): DeviceAttributes {
+    return addon().queryDevice(this.handle);
+  }
+
+  queryPort(port = 1): PortAttributes {
+    const native = addon().queryPort(this.handle, this.#checkedPort(port));
+    return {
+      ...native,
+      state: PORT_STATES[native.state] ?? 'nop',
+      linkLayer: LINK_LAYERS[native.linkLayer] ?? 'unspecified',
+      activeMtu: mtuOfCode(native.activeMtu),
+      maxMtu: mtuOfCode(native.maxMtu),
+    };
+  }
+
+  /** Undefined where the table's entry is empty. */
+  queryGid(port: number, index: number): GidEntry | undefined {
+    integer('the GID index', index, 0, this.queryPort(port).gidCount - 1);
+    return this.queryGids(port).find((entry) => entry.index === index);
+  }
+
+  /** The entries of the port's table that are in use. */
+  queryGids(port = 1): GidEntry[] {
+    this.#checkedPort(port);
+    let capacity = 0;
+    for (let each = 1; each <= this.attributes.portCount; each++) capacity += this.queryPort(each).gidCount;
+    // A card whose RoCE is off has no table, and Linux refuses a query with room for nothing.
+    if (capacity === 0) return [];
+    return addon()
+      .queryGids(this.handle, capacity)
+      .filter((entry) => entry.port === port)
+      .map(({ index, gid, type }) => ({ index, gid: formatGid(gid), type: GID_TYPES[type] ?? 'ib' }));
+  }
+
+  #checkedPort(port: number): number {
+    return integer(`the port of ${this.name}`, port, 1, this.attributes.portCount);
+  }
 }
+
+/** The same for a protection domain. */
+export type DomainBase = SharedResource & { readonly device: DeviceBase };
 
 const IPV4_MAPPED_PREFIX = '0000:0000:0000:0000:0000:ffff:';
 
@@ -66,13 +118,13 @@ function needsGid({ linkLayer, grhRequired }: PortAttributes): boolean {
   return linkLayer !== 'infiniband' || grhRequired;
 }
 
-export function roceIsOff({ name }: Device, port = 1): string {
+export function roceIsOff({ name }: DeviceBase, port = 1): string {
   return `port ${port} of ${name} has RoCE turned off, so it carries only the eth transport`;
 }
 
 /** InfiniBand uses LIDs unless a GID index is given. Other ports use the given GID, or the most useful one if any. */
 export function localAddress(
-  device: Device,
+  device: DeviceBase,
   transport: QueueTransport,
   { port = 1, gidIndex }: PathOptions,
 ): LocalAddress {
@@ -91,7 +143,7 @@ export function localAddress(
 }
 
 /** What the device would dislike about `path`, as far as its attributes show. */
-export function pathProblems(device: Device, { port = 1, gid, gidIndex = 0 }: Path): string[] {
+export function pathProblems(device: DeviceBase, { port = 1, gid, gidIndex = 0 }: Path): string[] {
   const { portCount } = device.attributes;
   if (port > portCount) return [`path.port is ${port}, but ${device.name} has ${portCount}`];
   const attributes = device.queryPort(port);

@@ -1,25 +1,21 @@
 import { integer, MAX_U32 } from '../base/values.js';
-import { KeyTable } from '../sandbox/key-table.js';
 import { type AsyncEvent, eventType } from './async-event.js';
 import { CompletionChannel } from './completion/channel.js';
 import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
-import { describePort, GID_TYPES, type GidEntry, type PortAttributes } from './device-info.js';
+import { DeviceBase } from './device-info.js';
 import { Endpoint, type EndpointOptions } from './endpoint.js';
 import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
 import { Loopback, type LoopbackOptions } from './loopback.js';
 import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './memory/device-memory.js';
 import { ProtectionDomain } from './memory/protection-domain.js';
 import { addon, setReadableListener } from './native/addon.js';
-import type { DeviceAttributes } from './native/attributes.js';
 import type { Handle, OpenedDevice } from './native/calls.js';
-import { explaining, explainPinning } from './native/errors.js';
-import { formatGid } from './path.js';
+import { explaining } from './native/errors.js';
 import { efaProvider } from './providers/efa/provider.js';
 import { mlx5Provider } from './providers/mlx5.js';
 import type { Provider } from './providers/provider.js';
 import { standardProvider } from './providers/standard.js';
 import { readOnce } from './read-once.js';
-import { Resource } from './resource.js';
 import { XrcDomain } from './shared-receive-queue.js';
 import { softwareNic } from './software-nic.js';
 import { type WaitOptions, WaitQueue } from './wait.js';
@@ -27,17 +23,12 @@ import { type WaitOptions, WaitQueue } from './wait.js';
 const AMAZON_VENDOR_ID = 0x1d0f;
 
 /** An open RDMA device. Get one from `openDevice()`. */
-export class Device extends Resource {
-  readonly name: string;
+export class Device extends DeviceBase {
   /** True for the software NIC. */
   readonly simulated: boolean;
   readonly provider: 'mlx5' | 'efa' | 'other';
   /** @internal */
   readonly driver: Provider;
-  /** @internal What `query()` gave when the device was opened. */
-  readonly attributes: DeviceAttributes;
-  /** @internal Every key made through this object, for the validator. */
-  readonly keys: KeyTable;
   readonly #descriptor: number;
   readonly #events = new WaitQueue<AsyncEvent>({
     take: () => this.pollEvent(),
@@ -53,42 +44,12 @@ export class Device extends Resource {
 
   /** @internal */
   constructor({ handle, name, isMlx5, descriptor }: OpenedDevice) {
-    super('device', handle);
-    this.name = name;
+    super(handle, name);
     this.simulated = softwareNic.isSimulated(name);
-    this.attributes = this.query();
     const isEfa = this.attributes.vendorId === AMAZON_VENDOR_ID;
     this.driver = isMlx5 ? mlx5Provider : isEfa ? efaProvider : standardProvider;
     this.provider = this.driver.name;
-    this.keys = this.hold(new KeyTable());
     this.#descriptor = descriptor;
-  }
-
-  query(): DeviceAttributes {
-    return addon().queryDevice(this.handle);
-  }
-
-  queryPort(port = 1): PortAttributes {
-    return describePort(addon().queryPort(this.handle, this.#checkedPort(port)));
-  }
-
-  /** Undefined where the table's entry is empty. */
-  queryGid(port: number, index: number): GidEntry | undefined {
-    integer('the GID index', index, 0, this.queryPort(port).gidCount - 1);
-    return this.queryGids(port).find((entry) => entry.index === index);
-  }
-
-  /** The entries of the port's table that are in use. */
-  queryGids(port = 1): GidEntry[] {
-    this.#checkedPort(port);
-    let capacity = 0;
-    for (let each = 1; each <= this.attributes.portCount; each++) capacity += this.queryPort(each).gidCount;
-    // A card whose RoCE is off has no table, and Linux refuses a query with room for nothing.
-    if (capacity === 0) return [];
-    return addon()
-      .queryGids(this.handle, capacity)
-      .filter((entry) => entry.port === port)
-      .map(({ index, gid, type }) => ({ index, gid: formatGid(gid), type: GID_TYPES[type] ?? 'ib' }));
   }
 
   allocPd(): ProtectionDomain {
@@ -96,11 +57,7 @@ export class Device extends Resource {
   }
 
   createCq(options: CompletionQueueOptions = {}): CompletionQueue {
-    const fixed = readOnce(options);
-    return explaining(
-      () => this.driver.createCq(this, fixed),
-      (error) => explainPinning(error, 'its ring'),
-    );
+    return this.driver.createCq(this, readOnce(options));
   }
 
   createChannel(): CompletionChannel {
@@ -166,9 +123,5 @@ export class Device extends Resource {
   protected override onClosed(formerHandle: Handle): void {
     setReadableListener(formerHandle, undefined);
     this.#events.failAll(this.closedError());
-  }
-
-  #checkedPort(port: number): number {
-    return integer(`the port of ${this.name}`, port, 1, this.attributes.portCount);
   }
 }

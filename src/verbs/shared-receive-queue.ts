@@ -2,18 +2,16 @@ import { integer } from '../base/values.js';
 import type { LocalBuffer } from '../format/context.js';
 import { RecordWriter } from '../sandbox/addon/writer.js';
 import type { CompletionQueue } from './completion/queue.js';
-import type { Device } from './device.js';
-import type { ProtectionDomain } from './memory/protection-domain.js';
+import type { DeviceBase, DomainBase } from './device-info.js';
 import { addon } from './native/addon.js';
 import { notSupported } from './native/errors.js';
-import type { ReceiveOptions } from './request/types.js';
-import { checkReceive } from './request/values.js';
+import { checkReceive, type ReceiveOptions } from './request/values.js';
 import { optionalHandleOf, Resource } from './resource.js';
 
 /** Groups the XRC receive queues that an XRC target may deliver to. */
 export class XrcDomain extends Resource {
   /** @internal */
-  constructor(device: Device) {
+  constructor(device: DeviceBase) {
     super('XRC domain', addon().openXrcd(device.handle).handle, device);
   }
 }
@@ -38,7 +36,7 @@ export class SharedReceiveQueue extends Resource {
   readonly maxSge: number;
 
   /** @internal */
-  constructor(pd: ProtectionDomain, options: SharedReceiveQueueOptions) {
+  constructor(pd: DomainBase, options: SharedReceiveQueueOptions) {
     const { name, attributes } = pd.device;
     if (attributes.maxSrq === 0) throw notSupported('ibv_create_srq', `${name} has no shared receive queues`);
     const created = addon().createSrq(pd.handle, {

@@ -1,4 +1,4 @@
-import type { Device } from '../device.js';
+import type { DeviceBase } from '../device-info.js';
 import { addon, setReadableListener } from '../native/addon.js';
 import type { Handle } from '../native/calls.js';
 import { Resource } from '../resource.js';
@@ -18,7 +18,7 @@ export class CompletionChannel extends Resource {
   });
 
   /** @internal */
-  constructor(device: Device) {
+  constructor(device: DeviceBase) {
     super('completion channel', addon().createChannel(device.handle).handle, device);
   }
 

@@ -1,10 +1,15 @@
-import { describeFailure, type Explanation, explainFailure } from '../../causes/causes.js';
-import { decodeWqe, renderEntry } from '../../wqe/index.js';
-import type { Provider } from '../providers/provider.js';
-import type { QueuePairBase } from '../queue-pair/base.js';
+import { describeFailure, type Explanation, explainFailure, type Failure } from '../../causes/causes.js';
+import { decodeWqe, renderEntry, type Transport, type Validation } from '../../wqe/index.js';
 import type { Completion } from './completion.js';
 
-function describeWqe(bytes: Uint8Array | undefined, qp: QueuePairBase | undefined): string[] {
+/** What an error needs of the queue pair that sent the request. */
+export interface Sender {
+  readonly number: number;
+  readonly wqeTransport: Transport | undefined;
+  validate(wqe: Uint8Array): Validation;
+}
+
+function describeWqe(bytes: Uint8Array | undefined, qp: Sender | undefined): string[] {
   if (!bytes || !qp?.wqeTransport) return [];
   const entry = decodeWqe(bytes, { transport: qp.wqeTransport, staleBytes: true });
   // Its warnings may be about bytes that libmlx5 left stale.
@@ -20,10 +25,9 @@ export class CompletionError extends Error {
   readonly explanation?: Explanation;
 
   /** @internal */
-  constructor(completion: Completion, provider: Provider, qp?: QueuePairBase) {
+  constructor(completion: Completion, failure: Failure | string, isMlx5: boolean, qp?: Sender) {
     const { id, qpn, status, vendorError, reason } = completion;
-    const failure = provider.failureOf(completion);
-    const foreignCode = !provider.hasWqes && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
+    const foreignCode = !isMlx5 && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
     const description = reason ?? (typeof failure === 'string' ? failure : describeFailure(failure));
     const wqeLines = status === 'wr_flush_err' ? [] : describeWqe(completion.wqe, qp);
     super([`request ${id} on QP 0x${qpn.toString(16)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));

@@ -3,12 +3,11 @@ import { CompletionRecord } from '../../sandbox/addon/completion.js';
 import type { Device } from '../device.js';
 import { addon } from '../native/addon.js';
 import type { CreatedCq, NativeOptions } from '../native/calls.js';
-import type { QueuePairBase } from '../queue-pair/base.js';
 import { optionalHandleOf, Resource } from '../resource.js';
 import { type WaitOptions, WaitQueue } from '../wait.js';
 import type { CompletionChannel } from './channel.js';
 import type { Completion } from './completion.js';
-import { CompletionError } from './error.js';
+import { CompletionError, type Sender } from './error.js';
 import { CompletionList } from './list.js';
 import { readCompletion } from './record.js';
 
@@ -50,7 +49,7 @@ export class CompletionQueue extends Resource {
   readonly device: Device;
   readonly channel: CompletionChannel | undefined;
   /** @internal The queue pairs that send through this queue. */
-  readonly senders = new Set<QueuePairBase>();
+  readonly senders = new Set<Sender>();
   /** @internal The fuzzer fails most of its WQEs, and has them already. */
   copiesFailedWqes = true;
   #size: number;
@@ -126,7 +125,8 @@ export class CompletionQueue extends Resource {
   /** @internal */
   errorFor(completion: Completion): CompletionError {
     const sender = [...this.senders].find(({ number }) => number === completion.qpn);
-    return new CompletionError(completion, this.device.driver, sender);
+    const { driver } = this.device;
+    return new CompletionError(completion, driver.failureOf(completion), driver.hasWqes, sender);
   }
 
   /** @internal */

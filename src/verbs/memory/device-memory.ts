@@ -1,5 +1,5 @@
 import { integer, MAX_I32, requireBytes, requireRange } from '../../base/values.js';
-import type { Device } from '../device.js';
+import type { DeviceBase } from '../device-info.js';
 import { SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
@@ -18,7 +18,7 @@ export class DeviceMemory extends SharedResource {
   readonly length: number;
 
   /** @internal */
-  constructor(device: Device, created: Shareable & { length: number }, imported = false) {
+  constructor(device: DeviceBase, created: Shareable & { length: number }, imported = false) {
     super('device memory', created, device, imported);
     this.length = created.length;
   }
@@ -45,7 +45,7 @@ export class DeviceMemory extends SharedResource {
   }
 }
 
-export function allocateDeviceMemory(device: Device, length: number, options: DeviceMemoryOptions): DeviceMemory {
+export function allocateDeviceMemory(device: DeviceBase, length: number, options: DeviceMemoryOptions): DeviceMemory {
   const { alignment = 1 } = options;
   integer('length', length, 1, Number.MAX_SAFE_INTEGER);
   const logAlignment = Math.log2(integer('alignment', alignment, 1, MAX_I32));

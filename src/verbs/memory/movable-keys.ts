@@ -2,10 +2,10 @@
 // invalidated the key, so the validator takes their ranges and rights on trust.
 
 import { choice, integer, MAX_U16, requireRange } from '../../base/values.js';
+import type { DomainBase } from '../device-info.js';
 import { addon } from '../native/addon.js';
 import { Resource } from '../resource.js';
-import type { ProtectionDomain } from './protection-domain.js';
-import type { MemoryRange } from './region.js';
+import type { MemoryRange } from './device-keys.js';
 
 const KEY_BYTE_MASK = 0xff;
 
@@ -14,11 +14,11 @@ export class MemoryWindow extends Resource {
   readonly type: 1 | 2;
   /** Posting an ordinary `bindWindow` sets this to `nextRkey`. After a raw bind, set it yourself. */
   rkey: number;
-  readonly #pd: ProtectionDomain;
+  readonly #pd: DomainBase;
   readonly #firstKey: number;
 
   /** @internal */
-  constructor(pd: ProtectionDomain, type: 1 | 2) {
+  constructor(pd: DomainBase, type: 1 | 2) {
     choice('the type of a window', type, [1, 2]);
     const { handle, rkey } = addon().allocWindow(pd.handle, type);
     super('memory window', handle, pd);
@@ -26,7 +26,7 @@ export class MemoryWindow extends Resource {
     this.rkey = rkey;
     this.#pd = pd;
     this.#firstKey = rkey;
-    pd.publishKey(this, { key: rkey, kind: 'window', unchecked: true });
+    pd.device.keys.publish(this, { pd: pd.kernelHandle, key: rkey, kind: 'window', unchecked: true });
   }
 
   /** The key after the next bind: the same index, with the low byte one higher. */
@@ -36,7 +36,7 @@ export class MemoryWindow extends Resource {
 
   /** @internal */
   protected override onClosed(): void {
-    this.#pd.withdrawKey(this, this.#firstKey);
+    this.#pd.device.keys.withdraw(this, this.#firstKey);
   }
 }
 
@@ -45,17 +45,23 @@ export class IndirectKey extends Resource {
   readonly lkey: number;
   readonly rkey: number;
   readonly maxEntries: number;
-  readonly #pd: ProtectionDomain;
+  readonly #pd: DomainBase;
 
   /** @internal */
-  constructor(pd: ProtectionDomain, maxEntries: number) {
+  constructor(pd: DomainBase, maxEntries: number) {
     const created = addon().createIndirectKey(pd.handle, integer('maxEntries', maxEntries, 1, MAX_U16 - 3));
     super('indirect key', created.handle, pd);
     this.lkey = created.lkey;
     this.rkey = created.rkey;
     this.maxEntries = created.maxEntries;
     this.#pd = pd;
-    pd.publishKey(this, { key: this.lkey, kind: 'indirect', maxEntries: this.maxEntries, unchecked: true });
+    pd.device.keys.publish(this, {
+      pd: pd.kernelHandle,
+      key: this.lkey,
+      kind: 'indirect',
+      maxEntries: this.maxEntries,
+      unchecked: true,
+    });
   }
 
   /** Bytes of the layout, which is addressed from 0. */
@@ -67,6 +73,6 @@ export class IndirectKey extends Resource {
 
   /** @internal */
   protected override onClosed(): void {
-    this.#pd.withdrawKey(this, this.lkey);
+    this.#pd.device.keys.withdraw(this, this.lkey);
   }
 }

@@ -1,13 +1,12 @@
 import { hex } from '../../base/hex.js';
 import { integer, MAX_U8, MAX_U32, requireRange, unsigned64 } from '../../base/values.js';
-import type { TableKey } from '../../sandbox/key-table.js';
 import type { Access, Sge } from '../../wqe/index.js';
 import { AddressHandle } from '../address-handle.js';
 import type { Device } from '../device.js';
 import { type ExportedRegion, explainImport, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
-import { explaining, explainPinning } from '../native/errors.js';
+import { explaining } from '../native/errors.js';
 import type { Path } from '../path.js';
 import type { QueuePairOptions } from '../queue-pair/options.js';
 import type { QueuePair } from '../queue-pair/queue-pair.js';
@@ -25,20 +24,13 @@ export interface DeviceMemoryRegionOptions extends RegionOptions {
   readonly length?: number;
 }
 
-// A region can be imported into the context that has it already, or imported twice. Its key is known while any of
-// those objects is open.
-const keyOwners = new WeakMap<Device, Map<number, Set<Resource>>>();
-
 export class ProtectionDomain extends SharedResource {
   readonly device: Device;
-  readonly #keyOwners: Map<number, Set<Resource>>;
 
   /** @internal */
   constructor(device: Device, created: Shareable, imported = false) {
     super('protection domain', created, device, imported);
     this.device = device;
-    this.#keyOwners = keyOwners.get(device) ?? new Map();
-    keyOwners.set(device, this.#keyOwners);
   }
 
   /** Allocates `length` zeroed bytes and registers them. */
@@ -51,10 +43,7 @@ export class ProtectionDomain extends SharedResource {
   registerMr(bytes: Uint8Array, { access = this.#defaultAccess() }: RegionOptions = {}): MemoryRegion {
     const rights = checkedRegionAccess(access);
     const view = requireSharedBytes(bytes);
-    const created = explaining(
-      () => addon().registerMr(this.handle, view, regionFlags(rights)),
-      (error) => explainPinning(error, `${view.length} bytes`),
-    );
+    const created = addon().registerMr(this.handle, view, regionFlags(rights));
     return new MemoryRegion(this, { ...created, bytes: view, access: rights });
   }
 
@@ -94,44 +83,18 @@ export class ProtectionDomain extends SharedResource {
   }
 
   createSrq(options: SharedReceiveQueueOptions = {}): SharedReceiveQueue {
-    const fixed = readOnce(options);
-    return explaining(
-      () => new SharedReceiveQueue(this, fixed),
-      (error) => explainPinning(error, 'its ring'),
-    );
+    return new SharedReceiveQueue(this, readOnce(options));
   }
 
   createQp(options: QueuePairOptions): QueuePair {
-    const fixed = readOnce(options);
-    return explaining(
-      () => this.device.driver.createQp(this, fixed),
-      (error) =>
-        error.code === 'EPERM' && fixed.transport === 'eth'
-          ? 'raw Ethernet needs the CAP_NET_RAW capability'
-          : explainPinning(error, 'its rings'),
-    );
-  }
-
-  /** @internal Tells the validator of a key. On mlx5 an object's lkey and rkey are the same. */
-  publishKey(owner: Resource, facts: TableKey): void {
-    this.#keyOwners.set(facts.key, (this.#keyOwners.get(facts.key) ?? new Set()).add(owner));
-    this.device.keys.set({ ...facts, pd: this.kernelHandle });
-  }
-
-  /** @internal */
-  withdrawKey(owner: Resource, key: number): void {
-    const owners = this.#keyOwners.get(key);
-    owners?.delete(owner);
-    if (owners?.size) return;
-    this.#keyOwners.delete(key);
-    this.device.keys.delete(key);
+    return this.device.driver.createQp(this, readOnce(options));
   }
 
   /** @internal The region, window or indirect key that has this key now. */
   holderOfKey(name: string, key: number): Resource {
     // A window is listed under its first key, and each bind changes the low byte.
     for (let keyByte = 0; keyByte <= MAX_U8; keyByte++) {
-      const [owner] = this.#keyOwners.get((integer(name, key) ^ keyByte) >>> 0) ?? [];
+      const owner = this.device.keys.ownerOf((integer(name, key) ^ keyByte) >>> 0);
       if (owner && (owner instanceof MemoryWindow ? owner.rkey === key : keyByte === 0)) return owner;
     }
     throw new RangeError(`${name} is ${hex(key)}, which is no key of ${this.device.name}`);
@@ -139,7 +102,7 @@ export class ProtectionDomain extends SharedResource {
 
   /** @internal The host memory that `buffer` names, if it lies in a region of this device. */
   hostBytes({ address, length, lkey }: Sge): Uint8Array | undefined {
-    const [owner] = this.#keyOwners.get(lkey) ?? [];
+    const owner = this.device.keys.ownerOf(lkey);
     if (!(owner instanceof MemoryRegion) || !owner.hasHostMemory) return undefined;
     const offset = Number(BigInt(address) - owner.address);
     return offset >= 0 && offset + length <= owner.length ? owner.bytes.subarray(offset, offset + length) : undefined;

@@ -2,20 +2,12 @@ import { requireBytes, requireRange } from '../../base/values.js';
 import { type ExportedRegion, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Created, RegionDetails } from '../native/calls.js';
-import { explaining, explainPinning } from '../native/errors.js';
 import { optionalHandleOf } from '../resource.js';
 import { accessOfFlags, listOfRegionAccess, type RegionAccess, regionFlags } from './access.js';
+import type { MemoryRange } from './device-keys.js';
 import type { ProtectionDomain } from './protection-domain.js';
 
 const isSmall = (value: number): boolean => typeof value === 'number' && (value & 0x7fff_ffff) === value;
-
-/** Bytes under a key. It serves as a local buffer and as a remote one, in ordinary requests and in raw WQEs. */
-export interface MemoryRange {
-  readonly address: bigint;
-  readonly length: number;
-  readonly lkey: number;
-  readonly rkey: number;
-}
 
 export interface RegionOptions {
   /** The default is every right that the device has, but `bindWindow`. */
@@ -133,10 +125,7 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
     // Pages that were pinned for reading must be pinned again before they can be written.
     const view = given ?? (rights && isWritable(rights) && !isWritable(this.access) ? this.#facts.bytes : undefined);
     const changes = { bytes: view, access: rights && regionFlags(rights), pd: optionalHandleOf('pd', pd) };
-    const details = explaining(
-      () => addon().reregisterMr(this.handle, changes),
-      (error) => explainPinning(error, 'the memory'),
-    );
+    const details = addon().reregisterMr(this.handle, changes);
     this.#withdrawKeys();
     this.#pd = pd ?? this.#pd;
     this.#facts = { ...details, bytes: bytes ?? this.#facts.bytes, access: rights ?? this.#facts.access };
@@ -161,10 +150,17 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
   #publishKeys(): void {
     const { lkey, address, length } = this.#facts;
     const access = accessOfFlags(regionFlags(this.#facts.access));
-    this.#pd.publishKey(this, { key: lkey, kind: 'region', address, length, access });
+    this.#pd.device.keys.publish(this, {
+      key: lkey,
+      pd: this.#pd.kernelHandle,
+      kind: 'region',
+      address,
+      length,
+      access,
+    });
   }
 
   #withdrawKeys(): void {
-    this.#pd.withdrawKey(this, this.#facts.lkey);
+    this.#pd.device.keys.withdraw(this, this.#facts.lkey);
   }
 }

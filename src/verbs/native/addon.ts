@@ -2,13 +2,13 @@ import { createRequire } from 'node:module';
 import { wholeSandbox } from '../../sandbox/addon/writer.js';
 import { nativeFile } from '../../setup/artifacts.js';
 import type { AddonCalls, Hooks } from './calls.js';
-import { QueueFullError, VerbsError } from './errors.js';
+import { explainPinning, QueueFullError, VerbsError } from './errors.js';
 
 const readableListeners = new Map<number, () => void>();
 let loaded: AddonCalls | undefined;
 
 function makeError(kind: 'verb' | 'usage' | 'full', text: string, verb: string, errno: number): Error {
-  if (kind === 'verb') return new VerbsError(verb, errno, text);
+  if (kind === 'verb') return new VerbsError(verb, errno, explainPinning(verb, errno) ?? text);
   return kind === 'full' ? new QueueFullError(text) : new RangeError(text);
 }
 

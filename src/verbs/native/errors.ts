@@ -33,11 +33,11 @@ export function needsDevice(verb: string, feature: string, kind: string, { name 
 }
 
 /** Regions and rings are pinned, and count against the limit on locked memory. A limit of 0 gives EPERM. */
-export function explainPinning({ code }: VerbsError, what: string): string | undefined {
-  if (code === 'EPERM') return `${what} cannot be pinned, as this process may lock no memory; see \`ulimit -l\``;
-  return code === 'ENOMEM'
-    ? `${what} cannot be pinned, or the device has no room for more; see \`ulimit -l\``
-    : undefined;
+export function explainPinning(verb: string, errno: number): string | undefined {
+  if (!/reg_mr|resize_cq|create_(driver_)?(cq|qp|srq)/.test(verb)) return undefined;
+  if (errno === constants.errno.EPERM) return 'this process may lock no memory; see `ulimit -l`';
+  if (errno !== constants.errno.ENOMEM) return undefined;
+  return 'the memory cannot be pinned (see `ulimit -l`), or the device has as many as it can hold (see `query()`)';
 }
 
 /** Runs `action`. If a verb fails and `explain` knows why, that takes the place of the errno's bare text. */

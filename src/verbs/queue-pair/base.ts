@@ -121,7 +121,9 @@ export abstract class QueuePairBase extends Resource {
 
   /** Takes it from `reset` to ready. UD, DC and Ethernet need no peer. */
   connect(peer?: QueuePairAddress, options: ConnectOptions = {}): void {
-    const { local, mtu, steps } = planConnection(this, peer && readOnce(peer), readOnce(options));
+    const given = readOnce(options);
+    const access = given.access ?? this.device.driver.remoteAccess(this.device);
+    const { local, mtu, steps } = planConnection(this, peer && readOnce(peer), { ...given, access });
     const changes = steps.map(toChange);
     for (const change of changes) this.#apply(change);
     this.#connection = changes;
@@ -169,7 +171,7 @@ export abstract class QueuePairBase extends Resource {
   describeToValidator(facts: ValidationContext): void {
     this.#facts = { ...this.#facts, ...facts };
     this.#hasLocalPeer ||= facts.peer !== undefined;
-    const { keys } = this.device;
+    const keys = this.device.keys.table;
     this.context.update(this.#facts, { keys, peerKeys: this.#hasLocalPeer ? keys : undefined });
   }
 

@@ -1,8 +1,7 @@
 // Turns "connect to this peer" into the attributes of each change of state.
 
 import type { QueueTransport } from '../../format/operations.js';
-import type { Device } from '../device.js';
-import { type LocalAddress, localAddress, type Mtu } from '../device-info.js';
+import { type DeviceBase, type LocalAddress, localAddress, type Mtu } from '../device-info.js';
 import type { Path, PathOptions } from '../path.js';
 import { CONNECTION_STATES, type QueuePairAttributes, STEPS } from './state.js';
 
@@ -42,7 +41,7 @@ export interface ConnectionPlan {
 }
 
 export function planConnection(
-  { device, transport, psn }: { device: Device; transport: QueueTransport; psn: number },
+  { device, transport, psn }: { device: DeviceBase; transport: QueueTransport; psn: number },
   peer: QueuePairAddress | undefined,
   options: ConnectOptions,
 ): ConnectionPlan {
@@ -60,7 +59,7 @@ export function planConnection(
     remoteQpn: peer?.qpn,
     receivePsn: peer?.psn,
     sendPsn: psn,
-    access: options.access ?? device.driver.remoteAccess(device),
+    access: options.access,
     pkeyIndex: options.pkeyIndex ?? 0,
     qkey: options.qkey ?? DEFAULT_QKEY,
     ackTimeout: options.ackTimeout ?? 14,

@@ -159,6 +159,7 @@ function explainQpRefusal(device: Device, settings: QueuePairSettings, error: Ve
     if (transport !== 'eth' && device.queryPort().gidCount === 0) return `not supported: ${roceIsOff(device)}`;
     return `not supported: ${device.name} has no ${transport} queue pair with these operations: ${operations.join(', ') || 'none'}`;
   }
+  if (error.code === 'EPERM' && transport === 'eth') return 'raw Ethernet needs the CAP_NET_RAW capability';
   if (error.code !== 'EINVAL') return undefined;
   const sizes = `maxSendWr ${maxSendWr}, maxRecvWr ${maxRecvWr}, maxSge ${maxSge} and maxInline ${maxInline}`;
   return `${device.name} refused a ${transport} queue pair with ${sizes}. Together they may make a WQE or the ring too large`;

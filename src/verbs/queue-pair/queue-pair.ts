@@ -58,7 +58,7 @@ export abstract class QueuePair extends QueuePairBase {
   /** Takes a list of buffers or, on mlx5, the bytes of an entry, which are validated first. */
   postRecv(data: readonly LocalBuffer[] | Uint8Array, options?: ReceiveOptions): void {
     if (data instanceof Uint8Array) this.requireWqes();
-    this.postReceive(checkReceive(data instanceof Uint8Array ? buffersOfEntry(data, this) : data, options));
+    this.postReceive(checkReceive(data instanceof Uint8Array ? buffersOfEntry(data, this.context) : data, options));
   }
 
   /** Posts an ordinary SEND. */
@@ -149,7 +149,7 @@ export abstract class QueuePair extends QueuePairBase {
     const status = records.encode(batch, this.number, this.forcedFlags, this.context, 0);
     restore();
     if (status !== PostStatus.posted) throw refusalOf(status, this.context.transport);
-    return records.wqes(records.frame());
+    return records.wqes();
   }
 
   #check(requests: readonly Request[]): (CheckedRequest | CheckedRaw)[] {

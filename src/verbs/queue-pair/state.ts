@@ -3,8 +3,7 @@
 import { choice, integer, MAX_U8, MAX_U16, MAX_U24, MAX_U32 } from '../../base/values.js';
 import type { QueueTransport } from '../../format/operations.js';
 import type { Access } from '../../wqe/index.js';
-import type { Device } from '../device.js';
-import { MTUS, type Mtu, mtuOfCode, pathProblems } from '../device-info.js';
+import { type DeviceBase, MTUS, type Mtu, mtuOfCode, pathProblems } from '../device-info.js';
 import { accessFlags, accessOfFlags } from '../memory/access.js';
 import type { NativePath, NativeQpAttributes } from '../native/calls.js';
 import { fromNativePath, type Path, toNativePath } from '../path.js';
@@ -169,7 +168,7 @@ function stepBetween(transport: QueueTransport, from: QueuePairState, to: QueueP
   return undefined;
 }
 
-function valueProblems(device: Device, attributes: QueuePairAttributes): string[] {
+function valueProblems(device: DeviceBase, attributes: QueuePairAttributes): string[] {
   const { portCount, maxRdAtomic, maxDestRdAtomic } = device.attributes;
   const problems = attributes.path ? pathProblems(device, attributes.path) : [];
   const pathPort = attributes.path?.port ?? 1;
@@ -183,7 +182,7 @@ function valueProblems(device: Device, attributes: QueuePairAttributes): string[
 
 /** Why the device may have refused to change a queue pair in the state `from`. */
 export function explainRefusedChange(
-  device: Device,
+  device: DeviceBase,
   transport: QueueTransport,
   from: QueuePairState,
   attributes: QueuePairAttributes,

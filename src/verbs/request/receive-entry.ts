@@ -1,15 +1,16 @@
 // A receive that is given as the bytes of its entry, as `wqe.receive()` builds them.
+
+import type { QueueContext } from '../../sandbox/queue-context.js';
 import { MAX_POINTER_BYTES } from '../../wqe/build/data.js';
 import { decodeReceiveIn } from '../../wqe/decode.js';
 import { isError } from '../../wqe/findings.js';
 import type { Sge } from '../../wqe/index.js';
 import { ValidationError } from '../errors.js';
-import type { QueuePairBase } from '../queue-pair/base.js';
 import { bytesOf } from './values.js';
 
 /** Validates an entry against the queue pair's keys, and gives its buffers. Its stride need not be the queue's. */
-export function buffersOfEntry(entry: Uint8Array, qp: QueuePairBase): Sge[] {
-  const { segments, findings } = decodeReceiveIn(bytesOf('a receive entry', entry), qp.context);
+export function buffersOfEntry(entry: Uint8Array, context: QueueContext): Sge[] {
+  const { segments, findings } = decodeReceiveIn(bytesOf('a receive entry', entry), context);
   // Posting the buffers would supply the missing terminator, and so hide the mistake.
   if (findings.some((finding) => isError(finding) || finding.rule === 'receive-unterminated'))
     throw new ValidationError(findings, 0, 'the receive was not posted');

@@ -3,15 +3,13 @@ import type { RemoteKey } from '../../base/values.js';
 import type { LocalBuffer } from '../../format/context.js';
 import type { ControlOptions } from '../../wqe/build/control.js';
 import type { PeerBuffer } from '../../wqe/build/data.js';
-import type { Access, U64, Wqe } from '../../wqe/index.js';
+import type { Access, U64 } from '../../wqe/index.js';
 import type { AddressHandle } from '../address-handle.js';
 import type { IndirectKey, MemoryWindow } from '../memory/movable-keys.js';
 import type { MemoryRegion } from '../memory/region.js';
+import type { RawWqe, ReceiveOptions } from './values.js';
 
-export interface ReceiveOptions {
-  /** Comes back in the completion. Any whole number below 2^53; the default is 0. */
-  readonly id?: number;
-}
+export type { RawWqe, ReceiveOptions };
 
 export interface PostOptions {
   /** False posts raw WQEs without validation. What would corrupt this process is refused all the same. */
@@ -116,8 +114,6 @@ export type OrdinaryRequest =
       readonly entries: readonly InterleavedEntry[];
       readonly repeat: number;
     });
-
-export type RawWqe = Wqe | Uint8Array;
 
 /** An item of a batch. A raw WQE needs the wrapper only to have an id. */
 export type Request = OrdinaryRequest | RawWqe | (ReceiveOptions & { readonly op: 'raw'; readonly wqe: RawWqe });

@@ -15,7 +15,13 @@ import { BLOCK_BYTES } from '../../format/field.js';
 import { MAX_WQE_BLOCKS } from '../../sandbox/records/queue.js';
 import type { PeerBuffer } from '../../wqe/build/data.js';
 import { type RemoteBuffer, type Sge, Wqe } from '../../wqe/index.js';
-import type { RawWqe, ReceiveOptions } from './types.js';
+
+export type RawWqe = Wqe | Uint8Array;
+
+export interface ReceiveOptions {
+  /** Comes back in the completion. Any whole number below 2^53; the default is 0. */
+  readonly id?: number;
+}
 
 export interface Buffer extends Sge {
   readonly address: bigint;

@@ -1,7 +1,8 @@
 // What libmlx5 supplies by itself when it builds a WQE, and our own encoder must be given.
 import type { InlineData } from '../../wqe/build/data.js';
+import type { MemoryRange } from '../memory/device-keys.js';
 import type { ProtectionDomain } from '../memory/protection-domain.js';
-import type { MemoryRange, MemoryRegion } from '../memory/region.js';
+import type { MemoryRegion } from '../memory/region.js';
 import type { Buffer } from './values.js';
 
 // What the strictest cards want of each frame inside the WQE.
