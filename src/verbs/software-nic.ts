@@ -24,6 +24,7 @@ interface NicControl {
   configure(name: string, value: string): number;
   isStepped(): number;
   step(flags: number): number;
+  runForWaiter(): boolean;
   readLiberties(): string;
   captureFrames(enabled: number): void;
   takeFrame(): Uint8Array | undefined;
@@ -59,6 +60,11 @@ function text(name: string, value: string): string {
 function counter(name: string, value: number): number {
   if (Number.isInteger(value) && value >= 0 && value <= MAX_COUNTER) return value;
   throw new RangeError(`${name} must be an integer from 0 to ${MAX_COUNTER}, not ${value}`);
+}
+
+/** Runs the NIC on this thread, unless it is stepped, for a poll that libibverbs does not see. Says whether it moved. */
+export function runNicForPoll(): boolean {
+  return control().runForWaiter();
 }
 
 /** The software NIC's controls. There is one NIC in a process, shared by all its cards and threads. */

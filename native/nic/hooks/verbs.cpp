@@ -283,8 +283,8 @@ void OnModified(QueuePair& qp) {
   if (extended != nullptr) Redirect<StartBatch>::Apply(extended->wr_start);
 }
 
-void RunForWaiter() {
-  if (has_queues && !IsReentered()) RunForPoll(false, [] {});
+bool RunForWaiter() {
+  return has_queues && !IsReentered() && RunForPoll(false, [] {});
 }
 
 }  // namespace wqekit::nic::hooks

@@ -19,7 +19,8 @@ void OnModified(QueuePair& qp);
 
 #pragma GCC visibility push(default)
 // For a program that waits for the device in some other way. Runs the device if nobody else is, with no lock held.
-void RunForWaiter();
+// Says whether anything moved.
+bool RunForWaiter();
 #pragma GCC visibility pop
 
 }  // namespace wqekit::nic::hooks

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "napi/exports.h"
+#include "nic/hooks/verbs.h"
 #include "nic/node/slots.h"
 #include "nic/wqekit_nic.h"
 
@@ -25,6 +26,8 @@ Value Configure(const Call& call) {
 Value IsStepped(const Call& call) { return call.number(wqekit_nic_is_stepped()); }
 
 Value Step(const Call& call) { return call.number(static_cast<double>(wqekit_nic_step(call[0].u32()))); }
+
+Value RunForWaiter(const Call& call) { return call.boolean(wqekit::nic::hooks::RunForWaiter()); }
 
 Value ReadLiberties(const Call& call) {
   std::string text(wqekit_nic_read_journal(nullptr, 0), '\n');
@@ -60,6 +63,7 @@ const wqekit::napi::Exports<> exported{
     {"configure", Configure},
     {"isStepped", IsStepped},
     {"step", Step},
+    {"runForWaiter", RunForWaiter},
     {"readLiberties", ReadLiberties},
     {"captureFrames", CaptureFrames},
     {"takeFrame", TakeFrame},

@@ -6,6 +6,7 @@ import { cqRingDomainOf } from '../memory/ring-domain.js';
 import { addon } from '../native/addon.js';
 import type { CreatedCq } from '../native/calls.js';
 import { adopting } from '../resource.js';
+import { runNicForPoll } from '../software-nic.js';
 import type { Completion } from './completion.js';
 import type { CompletionList } from './list.js';
 import { readPolled } from './polled.js';
@@ -44,14 +45,19 @@ export class DirectCompletionQueue extends CompletionQueue {
   override poll(): Completion | undefined {
     if (this.closed) throw this.closedError();
     lastPolled ??= new PolledList(1);
-    return this.ring.pollInto(lastPolled) === 0 ? undefined : readPolled(lastPolled, 0, this.copiesFailedWqes);
+    return this.#pollInto(lastPolled) === 0 ? undefined : readPolled(lastPolled, 0, this.copiesFailedWqes);
   }
 
   override pollMany(list: CompletionList): number {
     if (this.closed) throw this.closedError();
-    const count = this.ring.pollInto(requireCompletionList(list).polled);
+    const count = this.#pollInto(requireCompletionList(list).polled);
     list.restart(count);
     if (this.ring.hasFailures) list.readFailures();
     return count;
+  }
+
+  #pollInto(list: PolledList): number {
+    const count = this.ring.pollInto(list);
+    return count === 0 && this.device.simulated && runNicForPoll() ? this.ring.pollInto(list) : count;
   }
 }
