@@ -3,7 +3,7 @@ import type { Finding } from '../wqe/index.js';
 import { type Cell, cellName, hexByte, severityOf, shownFields, valueText } from './cells.js';
 import { element } from './dom.js';
 
-/** Far enough apart to tell, and none of them red. */
+/** Far enough apart to tell, and none of them the red of an error or the amber of a warning. */
 const HUES: Partial<Record<string, number>> = {
   ctrl: 260,
   data: 165,
@@ -12,7 +12,7 @@ const HUES: Partial<Record<string, number>> = {
   cqe: 260,
   errorCqe: 260,
 };
-const OTHER_HUES = [85, 205, 335, 110, 230];
+const OTHER_HUES = [205, 325, 230, 185, 285];
 const INERT_SEGMENTS = new Set(['padding', 'unused', 'trailing']);
 
 export interface MapContent {
@@ -63,10 +63,11 @@ function cellPart(cell: Cell, from: number, to: number, { bytes, original, findi
     const state = byte !== original[from + index] ? 'is-changed' : byte === 0 ? 'is-zero' : '';
     return element('span', state, hexByte(byte));
   });
-  // A long name may break after an underscore.
+  // A long name may break after an underscore, and where there is only one byte's room, inside a word.
   const words = cellName(cell)
-    .split(/(?<=_)/)
-    .flatMap((word) => [word, element('wbr', '')]);
+    .split(to - from === 1 ? /(?<=_|^op)|(?<=[a-z]{3})(?=[a-z]{4}(?:_|$))/ : /(?<=_)/)
+    .map((word, index, all) => element('span', word.endsWith('_') || index === all.length - 1 ? '' : 'syllable', word))
+    .flatMap((word) => (word.className ? [word] : [word, element('wbr', '')]));
   const part = element('button', 'cell', element('span', 'digits', ...digits), element('span', 'name', ...words));
   const severity = severityOf(cell, findings);
   if (severity) part.classList.add(`is-${severity}`);

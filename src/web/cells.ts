@@ -51,13 +51,25 @@ export function cellName(cell: Cell): string {
 
 export const hexByte = (byte: number): string => byte.toString(16).padStart(2, '0');
 
-export function valueText({ value, width, segment, name }: FieldValue): string {
+const isDecimal = ({ width, segment, name }: FieldValue): boolean =>
+  width < 8 || findField(layoutOf(segment), name)?.decimal === true;
+
+export function valueText(field: FieldValue): string {
+  const { value } = field;
   if (value instanceof Uint8Array) return Array.from(value, hexByte).join(' ');
-  return width < 8 || findField(layoutOf(segment), name)?.decimal ? String(value) : `0x${value.toString(16)}`;
+  return isDecimal(field) ? String(value) : `0x${value.toString(16)}`;
+}
+
+/** Hex without `0x` shows in a letter, in a leading zero, or in having just the digits that the map shows. */
+function isAsDumped(digits: string, field: FieldValue): boolean {
+  if (!/^[\da-f]+$/i.test(digits)) return false;
+  if (digits.length === field.width / 4 && !isDecimal(field)) return true;
+  return /^0.|[a-f]/i.test(digits) && !/^0b[01]+$/i.test(digits);
 }
 
 /** Throws a RangeError that says what is wrong with the text. */
-export function parseValue(text: string, { value, width }: FieldValue): bigint | Uint8Array {
+export function parseValue(text: string, field: FieldValue): bigint | Uint8Array {
+  const { value, width } = field;
   const digits = text.replace(/[\s_]/g, '');
   if (value instanceof Uint8Array) {
     const pairs = digits.replace(/^0x/i, '');
@@ -65,9 +77,12 @@ export function parseValue(text: string, { value, width }: FieldValue): bigint |
       throw new RangeError(`Enter ${value.length} bytes in hex.`);
     return Uint8Array.from(pairs.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
   }
-  if (!/^(?:\d+|0x[\da-f]+|0b[01]+)$/i.test(digits)) throw new RangeError('Enter a number, in decimal or with 0x.');
+  const number = isAsDumped(digits, field) ? `0x${digits}` : digits;
+  if (!/^(?:\d+|0x[\da-f]+|0b[01]+)$/i.test(number)) throw new RangeError('Enter a number, in decimal or in hex.');
   const largest = (1n << BigInt(width)) - 1n;
-  if (BigInt(digits) > largest)
-    throw new RangeError(`The field has ${width} bits, so its largest value is ${largest}.`);
-  return BigInt(digits);
+  if (BigInt(number) > largest)
+    throw new RangeError(
+      `The field has ${width} bits, so its largest value is ${largest} (0x${largest.toString(16)}).`,
+    );
+  return BigInt(number);
 }

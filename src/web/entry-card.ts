@@ -1,6 +1,7 @@
 import { fromHex } from '../base/hex.js';
 import { decodeAgain } from '../dump/entries.js';
 import type { DecodedEntry } from '../dump/entry.js';
+import { placeOf } from '../dump/found.js';
 import { whereabouts } from '../dump/wording.js';
 import { CqeOpcode, opcodeName } from '../format/opcodes.js';
 import { type FieldValue, type Finding, listFields, setField, toCArray } from '../wqe/index.js';
@@ -15,12 +16,19 @@ const WIDE_COLUMNS = 16;
 const NARROW_COLUMNS = 8;
 /** With more rows than this the inspector would be out of sight, so it follows the screen. */
 const TALL_ROWS = 8;
-const KEYS = 'Tab or the arrow keys move between fields. Enter edits one, and Escape comes back.';
+const EDITED_IN_TRACE = "Edited bytes are judged alone, without the trace's keys and queue.";
+const KEYS =
+  'Tab or the arrow keys move between fields. Enter edits one. Enter again keeps the value, and Escape drops it.';
+
+/** The edited bytes of an input's entries. They outlast the cards, which are made anew when an option changes. */
+export type Edits = Map<string, Uint8Array>;
 
 /** One WQE or CQE: its byte map, the inspector and its findings, which follow every edit. */
 export class EntryCard {
   readonly root: HTMLElement = element('article', 'card entry');
   readonly #original: DecodedEntry;
+  readonly #edits: Edits;
+  readonly #key: string;
   #entry: DecodedEntry;
   #cells: Cell[] = [];
   #selected: number;
@@ -29,12 +37,19 @@ export class EntryCard {
   readonly #legend = element('ul', 'legend');
   readonly #map = element('div', 'map');
   readonly #findings = element('ul', 'findings');
-  readonly #inspector = new Inspector((field, value) => this.#edit(field, value));
+  readonly #inspector = new Inspector(
+    (field, value) => this.#edit(field, value),
+    () => this.focus(this.#selected),
+  );
   readonly #undo = button('Undo edits', () => this.#reset());
 
-  constructor(entry: DecodedEntry) {
+  constructor(entry: DecodedEntry, edits: Edits) {
+    const { kind, origin, hex } = entry;
     this.#original = entry;
-    this.#entry = entry;
+    this.#edits = edits;
+    this.#key = [kind, placeOf(origin), hex].join();
+    const edited = edits.get(this.#key);
+    this.#entry = edited ? decodeAgain(entry, edited) : entry;
     this.#selected = entry.findings[0]?.offset ?? listFields(entry).find(({ name }) => name === 'opcode')?.offset ?? 0;
     const actions = element(
       'div',
@@ -74,6 +89,8 @@ export class EntryCard {
     if (entry.findings.length === 0)
       this.#findings.append(element('li', 'notice is-good', 'No rule finds a fault in these bytes.'));
     this.#undo.hidden = entry.hex === this.#original.hex;
+    if (!this.#undo.hidden && entry.origin.process)
+      this.#findings.append(element('li', 'notice is-warning', EDITED_IN_TRACE));
     this.root.classList.toggle('is-tall', bytes.length > columns * TALL_ROWS);
     this.#markShown();
   }
@@ -102,9 +119,6 @@ export class EntryCard {
     this.#map.addEventListener('pointerleave', () => preview(this.#selected));
     this.#map.addEventListener('dblclick', () => this.#inspector.focus());
     this.#map.addEventListener('keydown', (event) => this.#onMapKey(event));
-    this.#inspector.root.addEventListener('keydown', ({ key }) => {
-      if (key === 'Escape') this.focus(this.#selected);
-    });
   }
 
   #onMapKey(event: KeyboardEvent): void {
@@ -145,6 +159,7 @@ export class EntryCard {
   #edit(field: FieldValue, value: bigint | Uint8Array): void {
     const bytes = fromHex(this.#entry.hex);
     setField(bytes, field, value);
+    this.#edits.set(this.#key, bytes);
     this.#entry = decodeAgain(this.#original, bytes);
     this.#selected = this.#shown;
     this.draw();
@@ -153,6 +168,7 @@ export class EntryCard {
   }
 
   #reset(): void {
+    this.#edits.delete(this.#key);
     this.#entry = this.#original;
     this.#shown = -1;
     this.draw();
@@ -177,8 +193,9 @@ export function titleOf(entry: DecodedEntry): (string | HTMLElement)[] {
   if (entry.kind === 'cqe') {
     return [`CQE ${Object.entries(CqeOpcode).find(([, value]) => value === entry.opcode)?.[0] ?? ''}`, size];
   }
+  const cut = entry.origin.isCutOff ? [element('span', 'badge is-warning', 'cut off')] : [];
   const transport = entry.transportGuessed
     ? element('span', 'badge is-warning', `transport ${entry.transport}: a guess`)
     : element('span', 'badge', `transport ${entry.transport}`);
-  return [`WQE ${opcodeName(entry.opcode ?? -1) ?? 'with an unknown opcode'}`, size, transport];
+  return [`WQE ${opcodeName(entry.opcode ?? -1) ?? 'with an unknown opcode'}`, size, ...cut, transport];
 }

@@ -29,6 +29,13 @@ mlx5_core 0000:5e:00.0 eth3: Error cqe on cqn 0x41c, ci 0x2b, qn 0x12f7, opcode 
   NCCL: `gpu03:8812:8890 [2] transport/net_ib.cc:1698 NCCL WARN NET/IB : Got completion from peer 192.0.2.14<41733> with status=5 opcode=0 len=0 vendor err 249 (Recv) hca mlx5_2
 gpu03:8813:8893 [3] transport/net_ib.cc:1698 NCCL WARN NET/IB : Got completion from peer 192.0.2.14<50112> with status=12 opcode=0 len=0 vendor err 129 (Send) hca mlx5_3
 `,
+  'Many ranks': `gpu01:4101:4150 [0] transport/net_ib.cc:1698 NCCL WARN NET/IB : Got completion from peer 192.0.2.17<40112> with status=12 opcode=0 len=0 vendor err 129 (Send) localGid ::ffff:192.0.2.11 hca mlx5_1
+gpu07:3907:3941 [1] transport/net_ib.cc:100 NCCL WARN NET/IB : mlx5_1:1 Got async event : port error
+gpu02:5230:5281 [4] transport/net_ib.cc:1698 NCCL WARN NET/IB : Got completion from peer 192.0.2.17<40236> with status=12 opcode=0 len=0 vendor err 129 (Send) localGid ::ffff:192.0.2.12 hca mlx5_1
+gpu07:3907:3952 [1] transport/net_ib.cc:1698 NCCL WARN NET/IB : Got completion from peer 192.0.2.11<51870> with status=5 opcode=0 len=0 vendor err 249 (Recv) localGid ::ffff:192.0.2.17 hca mlx5_1
+`,
+  'Firmware command': `mlx5_core 0000:5e:00.0: mlx5_cmd_out_err:829:(pid 4711): CREATE_QP(0x500) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x31c0de), err(-12)
+`,
   'WQE in gdb': `(gdb) x/16wx wqe
 0x7f3a5c001000:	0x08070000	0x04a40100	0x08000000	0x00000000
 0x7f3a5c001010:	0x3a7f0000	0x00002058	0x11aa0400	0x00000000

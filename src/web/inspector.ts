@@ -10,9 +10,11 @@ let nextInputId = 0;
 export class Inspector {
   readonly root: HTMLElement = element('div', 'inspector');
   readonly #onEdit: OnEdit;
+  readonly #onLeave: () => void;
   #notes = new Map<string, HTMLElement>();
 
-  constructor(onEdit: OnEdit) {
+  constructor(onEdit: OnEdit, onLeave: () => void) {
+    this.#onLeave = onLeave;
     this.#onEdit = onEdit;
   }
 
@@ -50,23 +52,48 @@ export class Inspector {
     this.#notes.set(field.path, note);
     const refusal = element('p', 'refusal');
     refusal.role = 'alert';
-    input.addEventListener('input', () => {
-      try {
-        this.#onEdit(field, parseValue(input.value, field));
-        refusal.textContent = '';
-      } catch (error) {
-        if (!(error instanceof RangeError)) throw error;
-        refusal.textContent = error.message;
-      }
-      input.ariaInvalid = String(refusal.textContent !== '');
-    });
+    this.#listen(input, field, refusal);
     return element(
       'div',
       'field',
       element('div', '', label, element('span', 'meta', extent(field)), note),
-      input,
       refusal,
+      input,
     );
+  }
+
+  /** The bytes follow each key. A refused value, or Escape, puts back what the field held before the typing began. */
+  #listen(input: HTMLInputElement, field: FieldValue, refusal: HTMLElement): void {
+    let [accepted, before] = [input.value, input.value];
+    const apply = (): void => {
+      let value: bigint | Uint8Array;
+      try {
+        value = parseValue(input.value, field);
+        [accepted, refusal.textContent] = [input.value, ''];
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
+        value = parseValue(before, field);
+        [accepted, refusal.textContent] = [before, `${error.message} It stays ${before}.`];
+      }
+      this.#onEdit(field, value);
+      input.ariaInvalid = String(refusal.textContent !== '');
+      // A finding that comes or goes moves the panel, and on a phone the message may be past the screen's edge.
+      for (const part of [input, refusal]) part.scrollIntoView({ block: 'nearest' });
+    };
+    input.addEventListener('input', apply);
+    input.addEventListener('blur', () => {
+      before = accepted;
+    });
+    input.addEventListener('keydown', (event) => {
+      const { key } = event;
+      // Enter would go on to press the cell that gets the focus.
+      if (key === 'Enter') event.preventDefault();
+      if (key === 'Escape' && input.value !== before) {
+        input.value = before;
+        apply();
+      }
+      if (key === 'Escape' || (key === 'Enter' && refusal.textContent === '')) this.#onLeave();
+    });
   }
 }
 

@@ -1,16 +1,13 @@
-import { Digest, type DigestItem } from '../dump/digest.js';
-import { isFailed, isFlush } from '../dump/entry.js';
-import { type DumpEntry, type DumpOptions, type Problem, readDump } from '../dump/index.js';
+import type { EntryOptions } from '../dump/entries.js';
 import { counted } from '../dump/wording.js';
 import { type Transport, transports } from '../format/opcodes.js';
 import { button, byId } from './dom.js';
+import type { Edits } from './entry-card.js';
 import { examples } from './examples.js';
-import { Results } from './results.js';
+import { list } from './listing.js';
+import { type Answer, describeAnswer, Results } from './results.js';
 
 const TYPING_PAUSE_MS = 150;
-/** More than anyone scrolls through. The rest are still counted. */
-const MAX_ITEMS = 2000;
-const MAX_KEPT_PROBLEMS = 100;
 const SLICE_BYTES = 1024 * 1024;
 
 const log = byId<HTMLTextAreaElement>('log');
@@ -21,31 +18,11 @@ const status = byId('status');
 const results = new Results(byId('results'));
 const placeholder = log.placeholder;
 
-/** A file is read in slices and never put in the text box, so it can be of any size. */
-let file: File | undefined;
+/** Files are read in slices and never put in the text box, so they can be of any size. */
+let files: readonly File[] = [];
+/** For the text, or for each file. */
+let edits: Edits[] = [];
 let latestRun = 0;
-
-interface Tally {
-  errors: number;
-  flushes: number;
-  wqes: number;
-  others: number;
-}
-
-function count(entry: DumpEntry, tally: Tally): void {
-  if (isFailed(entry)) tally[isFlush(entry) ? 'flushes' : 'errors']++;
-  else tally[entry.kind === 'cqe' ? 'others' : 'wqes']++;
-}
-
-function describe({ errors, flushes, wqes, others }: Tally): string {
-  const parts = [
-    errors && counted(errors, 'failed completion'),
-    flushes && counted(flushes, 'flush', 'flushes'),
-    wqes && counted(wqes, 'WQE'),
-    others && counted(others, 'other CQE'),
-  ];
-  return parts.filter(Boolean).join(', ') || 'No mlx5 WQE, CQE or error report found';
-}
 
 /** Waiting for each slice lets the page draw, and lets a newer input stop this one. */
 async function* slicesOf(source: Blob, run: number): AsyncGenerator<Uint8Array> {
@@ -57,51 +34,50 @@ async function* slicesOf(source: Blob, run: number): AsyncGenerator<Uint8Array> 
 
 async function read(): Promise<void> {
   const run = ++latestRun;
-  const isEmpty = !file && log.value.trim() === '';
-  const problems: Problem[] = [];
-  const options: DumpOptions = {
+  const options: EntryOptions = {
     transport: (transportChoice.value || undefined) as Transport | undefined,
-    as: (kindChoice.value || undefined) as DumpOptions['as'],
-    onProblem: (problem) => problems.length < MAX_KEPT_PROBLEMS && problems.push(problem),
+    as: (kindChoice.value || undefined) as EntryOptions['as'],
   };
-  const digest = new Digest();
-  const items: DigestItem[] = [];
-  const tally: Tally = { errors: 0, flushes: 0, wqes: 0, others: 0 };
-  let refusal: string | undefined;
-  try {
-    for await (const entry of readDump(slicesOf(file ?? new Blob([log.value]), run), options)) {
-      count(entry, tally);
-      const next = digest.add(entry);
-      if (items.length < MAX_ITEMS) items.push(...next);
-    }
-  } catch (error) {
-    refusal = (error as Error).message;
+  const pasted = log.value.trim() === '' ? [] : [new Blob([log.value])];
+  const answers: Answer[] = [];
+  for (const [index, source] of (files.length > 0 ? files : pasted).entries()) {
+    const listing = await list(slicesOf(source, run), options);
+    if (run !== latestRun) return;
+    edits[index] ??= new Map();
+    answers.push({ ...listing, name: files[index]?.name, edits: edits[index] });
   }
-  if (run !== latestRun) return;
-
-  const limit = items.length >= MAX_ITEMS ? ` (the first ${items.length} are listed)` : '';
-  const hasEntries = Object.values(tally).some(Boolean);
-  byId('welcome').hidden = hasEntries;
-  status.textContent = isEmpty ? '' : `${file ? `${file.name}: ` : ''}${describe(tally)}${limit}`;
-  results.show(
-    [...items, ...digest.end()],
-    problems.filter(({ kind }) => kind !== 'unrecognised' || !hasEntries),
-    refusal,
-  );
+  byId('welcome').hidden = answers.some(({ tally }) => tally);
+  status.textContent = answers.length > 1 ? counted(answers.length, 'file') : answers.map(describeAnswer).join();
+  results.show(answers);
 }
 
-function use(text: string, newFile?: File): void {
-  file = newFile;
+/** The choices and the edits belong to one input, and would mislead on the next. */
+function beginInput(newFiles: readonly File[] = []): void {
+  files = newFiles;
+  edits = [];
+  transportChoice.value = '';
+  kindChoice.value = '';
+  const names = files.map(({ name }) => name).join(', ');
+  log.placeholder = names ? `Reading from ${names}. Paste here to read something else.` : placeholder;
+}
+
+function use(text: string, newFiles?: readonly File[]): void {
+  // Choices that were made on an empty page are meant for the file that comes next.
+  const isEmpty = log.value === '' && files.length === 0;
+  const choices = [transportChoice.value, kindChoice.value] as const;
+  beginInput(newFiles);
+  if (newFiles && isEmpty) [transportChoice.value, kindChoice.value] = choices;
   log.value = text;
-  log.placeholder = file ? `Reading from ${file.name}. Paste here to replace it.` : placeholder;
   void read();
 }
 
 function listenForInput(): void {
   let timer: ReturnType<typeof setTimeout> | undefined;
+  log.addEventListener('beforeinput', () => {
+    const replacesText = log.value !== '' && log.selectionEnd - log.selectionStart === log.value.length;
+    if (replacesText || files.length > 0) beginInput();
+  });
   log.addEventListener('input', () => {
-    file = undefined;
-    log.placeholder = placeholder;
     clearTimeout(timer);
     timer = setTimeout(read, TYPING_PAUSE_MS);
   });
@@ -117,7 +93,7 @@ function listenForInput(): void {
 function listenForFiles(): void {
   byId('open').addEventListener('click', () => fileInput.click());
   fileInput.addEventListener('change', () => {
-    if (fileInput.files?.[0]) use('', fileInput.files[0]);
+    if (fileInput.files?.length) use('', [...fileInput.files]);
     fileInput.value = '';
   });
   for (const type of ['dragover', 'dragleave', 'drop'] as const) {
@@ -125,7 +101,7 @@ function listenForFiles(): void {
       if (!event.dataTransfer?.types.includes('Files')) return;
       event.preventDefault();
       document.body.classList.toggle('is-dropping', type === 'dragover');
-      if (type === 'drop' && event.dataTransfer.files[0]) use('', event.dataTransfer.files[0]);
+      if (type === 'drop' && event.dataTransfer.files.length > 0) use('', [...event.dataTransfer.files]);
     });
   }
 }
