@@ -55,13 +55,21 @@ function exitStatusFor(error: unknown): number {
   return EXIT_ENVIRONMENT;
 }
 
+const GIVE_VERDICTS = ['check', 'traffic', 'fuzz', 'run', 'setup'];
+let isFinished = false;
+
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` has seen enough.
-  if (error.code === 'EPIPE') process.exit();
-  printNote(`cannot write the output: ${error.message}`);
+  // A reader such as `head` has seen enough. A verdict that was not reached must still not read as a pass.
+  const isClosed = error.code === 'EPIPE';
+  if (isClosed && (isFinished || process.exitCode || !GIVE_VERDICTS.includes(process.argv[2] ?? ''))) process.exit();
+  printNote(isClosed ? 'the output was closed before the work was done' : `cannot write the output: ${error.message}`);
   process.exit(EXIT_ENVIRONMENT);
 });
 
-main(process.argv.slice(2)).catch((error: unknown) => {
-  process.exitCode = exitStatusFor(error);
-});
+main(process.argv.slice(2))
+  .catch((error: unknown) => {
+    process.exitCode = exitStatusFor(error);
+  })
+  .finally(() => {
+    isFinished = true;
+  });
