@@ -1,6 +1,7 @@
 // `wqekit decode` on a large log, against Node doing nothing but splitting the same file into lines.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -22,17 +23,29 @@ const ORDINARY_LINES = [
   (n) => `INFO trace=${createHash('md5').update(String(n)).digest('hex')} served ${n} completion tokens`,
   () => 'RAX: 0000000000000000 RBX: ffff88810a3c5000 RCX: 00007f3a5c400000',
 ];
+const ROWS_PER_PACKET = 8;
+
+/** A driver's debug output: packets of random bytes, eight rows of hex to each line of text. */
+function packetLine(n) {
+  const [time, row] = [`[81234.${String(n).padStart(6, '0')}]`, (n % (ROWS_PER_PACKET + 1)) - 1];
+  if (row < 0) return `${time} eth3: received packet ${n}, 128 bytes`;
+  const bytes = createHash('md5').update(String(n)).digest('hex').match(/../g).join(' ');
+  return `${time} ${(row * 16).toString(16).padStart(8, '0')}: ${bytes}`;
+}
+
+const ordinaryLine = (n) => ORDINARY_LINES[n % ORDINARY_LINES.length](n);
+
 const FAILURE = [
   'mlx5: node17: got completion with error:',
   ...Array(3).fill('00000000 00000000 00000000 00000000'),
   '00000000 00008813 10002c51 01a7e4d2',
 ];
 
-function writeLog(short) {
+function writeLog(short, lineOf = ordinaryLine) {
   const folder = mkdtempSync(join(tmpdir(), 'wqekit-bench-'));
   const close = () => rmSync(folder, { recursive: true, force: true });
   process.on('exit', close);
-  const lines = Array.from({ length: LINES_PER_FAILURE }, (_, n) => ORDINARY_LINES[n % ORDINARY_LINES.length](n));
+  const lines = Array.from({ length: LINES_PER_FAILURE }, (_, n) => lineOf(n));
   const part = Buffer.from(`${[...lines, ...FAILURE].join('\n')}\n`);
   const parts = Math.ceil((short ? SHORT_BYTES : GIGABYTE) / part.length);
   const file = join(folder, 'job.log');
@@ -80,6 +93,18 @@ function peakMegabytes(log) {
   return (Number(readFileSync(report, 'utf8')) * 1024) / 1e6;
 }
 
+/** The time from writing a failure into a pipe that stays open, as `dmesg -w` does, until it is printed. */
+function liveLog() {
+  const child = spawn(process.execPath, [CLI, 'decode', '--json'], { stdio: ['pipe', 'pipe', 'inherit'] });
+  async function sample() {
+    const start = performance.now();
+    child.stdin.write(`${FAILURE.join('\n')}\n`);
+    await once(child.stdout, 'data', { signal: AbortSignal.timeout(60_000) });
+    return performance.now() - start;
+  }
+  return { ours: { label: 'wqekit decode', sample }, close: () => child.stdin.end() };
+}
+
 export const cases = [
   {
     name: 'log-time',
@@ -107,5 +132,28 @@ export const cases = [
       const log = writeLog(short);
       return { ours: { label: 'wqekit decode', sample: () => peakMegabytes(log) }, close: log.close };
     },
+  },
+  {
+    name: 'log-hex',
+    work: 'decoding a 1 GB log in which eight lines in nine are hex',
+    unit: 's per GB',
+    target: { atMost: 10 },
+    samples: 3,
+    setup({ short }) {
+      const log = writeLog(short, packetLine);
+      return {
+        ours: secondsPerGigabyte(log, 'wqekit decode', () => decode(log)),
+        peer: secondsPerGigabyte(log, "Node's split", () => split(log, 'split')),
+        close: log.close,
+      };
+    },
+  },
+  {
+    name: 'log-live',
+    work: 'a failure in a live log, until it is printed',
+    unit: 'ms',
+    target: { atMost: 1000 },
+    samples: 7,
+    setup: liveLog,
   },
 ];

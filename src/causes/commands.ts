@@ -36,6 +36,7 @@ export const errnos: Readonly<Record<number, readonly [name: string, words: stri
   111: ['ECONNREFUSED', 'Connection refused'],
   113: ['EHOSTUNREACH', 'No route to host'],
   121: ['EREMOTEIO', 'Remote I/O error'],
+  125: ['ECANCELED', 'Operation canceled'],
 };
 
 /** The commands that programs print by number, from rdma-core's mlx5_ifc.h. */
@@ -147,11 +148,10 @@ function verbAdvice({ command, status = 0 }: CommandFields): Advice {
 function firmwareAdvice({ status = 0, syndrome, errno }: CommandFields): Advice {
   if (errno === 110 && !syndrome)
     return { suspect: 'local', meaning: 'The firmware did not answer.', checks: [CHECK_HEALTH] };
-  // With no syndrome the command never reached the firmware.
   if (!status && !syndrome) {
     return {
       suspect: 'local',
-      meaning: 'The kernel refused the command.',
+      meaning: 'The command failed with no status or syndrome from the firmware, so the kernel may have refused it.',
       checks: [errno === 12 ? CHECK_MEMLOCK : CHECK_PARAMETERS],
     };
   }

@@ -120,6 +120,9 @@ export const events = {
 /** The `IBV_EVENT_` name in lower case. */
 export type EventName = keyof typeof events;
 
+/** By their numbers. */
+export const eventNames = Object.keys(events) as EventName[];
+
 export interface EventFields {
   event: EventName;
   qpn?: number | undefined;

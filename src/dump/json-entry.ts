@@ -1,7 +1,7 @@
 /** Reads an entry that is given as JSON, such as one that `decode --json` printed. */
 import { fromHex } from '../base/hex.js';
 import { choice } from '../base/values.js';
-import { type EventName, events } from '../causes/events.js';
+import { type EventName, eventNames } from '../causes/events.js';
 import type { Transport } from '../format/opcodes.js';
 import { statusNamed } from '../format/statuses.js';
 import type { LogEntry } from './entry.js';
@@ -42,7 +42,7 @@ export function readJsonRow(row: Row, origin: Origin): JsonBytes | LogEntry {
   }
   if (kind === 'event') {
     const event = word(row, 'event') as EventName;
-    choice('event', event, Object.keys(events));
+    choice('event', event, eventNames);
     return noticed({ kind, event, ...numbers(row, ['qpn', 'port', 'cqn', 'syndrome']) }, origin);
   }
   if (kind === 'command' && typeof row.command === 'string') {

@@ -43,6 +43,15 @@ describe('decode', () => {
     expect(jsonLines(stdout)[2]).toMatchObject({ ...FAILED, explanation: { verbsStatus: 'IBV_WC_REM_ACCESS_ERR' } });
   });
 
+  test('--json gives the newer kinds only with --all, and the text always does', async () => {
+    const input = text(['mlx5_0:1 Got async event : port error', 'ibv_reg_mr failed: Bad address', ...flush(1)]);
+    const kinds = async (...flags: string[]) =>
+      jsonLines((await runCli(['decode', '--json', ...flags], { input })).stdout).map(({ kind }) => kind);
+    expect(await kinds()).toEqual(['cqe']);
+    expect(await kinds('--all')).toEqual(['event', 'command', 'cqe']);
+    expect((await runCli(['decode'], { input })).stdout).toMatch(/^Asynchronous event: port error.*ibv_reg_mr failed/s);
+  });
+
   test("a log's entries survive encode", async () => {
     const decoded = await runCli(['decode', '--json'], {
       input: text([...mlx5eCqe(errorCqe()), ...mlx5eWqe(WRITE, 423)]),

@@ -36,8 +36,20 @@ describe('a cause', () => {
     }
   });
 
+  test('is not offered when the log rules it out', () => {
+    const offered = (wqeOpcode: number) => describeFailure({ syndrome: 2, vendorSyndrome: 0x68, wqeOpcode });
+    expect(offered(0x25)).toContain("a UMR's translation size");
+    expect(offered(0x14)).not.toContain('UMR');
+  });
+
+  test('is first of all a mismatch of MTUs, where that can be it', () => {
+    const firstCheck = (wqeOpcode: number) => explainFailure({ syndrome: 0x12, wqeOpcode }).checks[0];
+    expect(firstCheck(0x08)).toContain('Compare the MTUs');
+    expect(firstCheck(0x11)).toContain('alignment');
+  });
+
   test('is listed in the manual, with its source', () => {
-    const manual = readFileSync(new URL('../../docs/guide/logs.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/reference/logs.md', import.meta.url), 'utf8');
     for (const { text, source } of knownCauses)
       expect(
         manual.split('\n').find((line) => line.includes(`| ${text} |`)),

@@ -1,9 +1,25 @@
 /** The kernel's users of RDMA: NVMe over Fabrics, iSER, SRP, NFS and RDS. They word a status with ib_wc_status_msg. */
-import type { LogFormat } from '../format.js';
+import { statuses } from '../../format/statuses.js';
+import { decimal, type LogFormat, message } from '../format.js';
+
+// Older SRP gives only the number.
+const numbered = message`ib_srp: failed (?<queue>send|receive) status ${decimal('status')}`;
 
 export const format: LogFormat = {
   program: "the kernel's RDMA clients",
-  stems: [],
+  stems: ['srp  failed'],
+  messages: [
+    {
+      isDeviceNeutral: true,
+      start: numbered,
+      whole: numbered,
+      read: ({ queue, status }) => ({
+        status: statuses[Number(status)]?.name,
+        side: queue === 'send' ? 'send' : 'receive',
+        isRoutine: statuses[Number(status)]?.name === 'wr_flush_err',
+      }),
+    },
+  ],
   signature: /\b(?:nvme\s+nvme\d+|nvmet_rdma|isert?|ib_srpt?|(?:rpc|svc|xprt)rdma|RDS\/IB):/i,
   details: (text) => ({
     side: /\bRECV\b/i.test(text) ? 'receive' : undefined,

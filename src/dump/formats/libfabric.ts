@@ -29,7 +29,7 @@ const WORDS: readonly [vendorError: number, ...words: string[]][] = [
   [18, 'Remote feature mismatch'],
 ];
 const PHRASES = WORDS.flatMap(([, ...words]) => words).join('|');
-const ABOUT_EFA = String.raw`EFA addr:|:efa:\w+:|NET/OFI|prov_errno|fi_cq_readerr`;
+const ABOUT_EFA = String.raw`EFA addr:|EFA internal error|:efa:\w+:|NET/OFI|prov_errno|fi_cq_readerr`;
 
 function read(text: string, phrase = ''): Reading {
   const squeezed = (words: string): string => words.replace(/\s/g, '').toLowerCase();
@@ -46,13 +46,13 @@ function read(text: string, phrase = ''): Reading {
   };
 }
 
-const named = message`^(?=.*(?:${ABOUT_EFA})).*?(?:err(?:no|or)?|message)\b.{0,20}?[:(=] (?<phrase>${PHRASES})`;
+const named = message`^(?=.*(?:${ABOUT_EFA})).*?(?:err(?:no|or)?|message)\b.{0,20}?[:()=] (?<phrase>${PHRASES})`;
 // A status that this list does not word is still given by its number, which is the provider's own on EFA.
 const numbered = message`:efa:cq:.*\berr: \d+, message:.*\((?<code>\d{1,2})\) $`;
 
 export const format: LogFormat = {
   program: 'libfabric',
-  stems: ['EFA addr', ' efa cq ', 'prov errno', 'completed with error', 'fi cq readerr'],
+  stems: ['EFA addr', 'EFA internal', ' efa cq ', 'prov errno', 'completed with error', 'fi cq readerr'],
   signature: /libfabric|NET\/OFI|prov_errno|fi_cq_/i,
   messages: [
     { start: named, whole: named, read: ({ phrase }, text) => read(text, phrase) },

@@ -4,11 +4,9 @@ import { statuses, statusNamed } from '../../format/statuses.js';
 import { decimal, find, hex, hexValue, type LogFormat, message, numberOf } from '../format.js';
 import { statusInWords } from '../general/statuses.js';
 
-const QP_NUMBERS = Array.from({ length: 8 }, (_, index) => `QP ${'0'.repeat(index + 1)} error`);
-
 export const format: LogFormat = {
   program: 'mlx5_ib',
-  stems: ['dump error cqe', 'WC error', 'mlx5 poll one', 'vendor syndrome', ...QP_NUMBERS],
+  stems: ['dump error cqe', 'WC error', 'mlx5 poll one', 'vendor syndrome', 'unrecognized status'],
   headers: [
     // Before and after the status moved into the header.
     { content: 'error-cqe', start: message`dump error cqe(?!\\n")` },

@@ -45,7 +45,6 @@ const sideOpcode = (side = ''): number => (/send/i.test(side) ? CqeOpcode.REQ_ER
 export const format: LogFormat = {
   program: 'UCX',
   stems: [
-    'ib mlx0 log',
     ' synd 0x',
     ' vend 0x',
     'Error on QP',

@@ -1,10 +1,12 @@
-/** The vendor's programming manual has this line, and many programs have copied it. */
+/** The vendor's programming manual has these lines, and many programs have copied them. */
 import { statuses } from '../../format/statuses.js';
 import { hex, hexValue, type LogFormat, message } from '../format.js';
 
+const found = message`Completion with status ${hex('status')} was found`;
+
 export const format: LogFormat = {
   program: 'a verbs program',
-  stems: ['bad completion'],
+  stems: ['bad completion', 'completion with'],
   messages: [
     {
       isDeviceNeutral: true,
@@ -14,6 +16,12 @@ export const format: LogFormat = {
         status: statuses[hexValue(status) ?? 0]?.name,
         fields: { vendorSyndrome: hexValue(vendor) },
       }),
+    },
+    {
+      isDeviceNeutral: true,
+      start: found,
+      whole: found,
+      read: ({ status }) => ({ status: statuses[hexValue(status) ?? 0]?.name }),
     },
   ],
 };

@@ -1,5 +1,5 @@
 /** Finds an asynchronous event in any program's line. */
-import { type EventName, events } from '../../causes/events.js';
+import { type EventName, eventNames, events } from '../../causes/events.js';
 import { find, numberOf, type Reading } from '../format.js';
 import { placesIn, qpnIn } from './details.js';
 import { ABOUT_RDMA, anyOf, isProse, keyOf } from './prose.js';
@@ -17,8 +17,7 @@ const KERNEL_WORDS: Partial<Record<EventName, string>> = {
   gid_change: 'GID changed',
 };
 
-const NAMES = Object.keys(events) as EventName[];
-const PHRASES = NAMES.flatMap((event) =>
+const PHRASES = eventNames.flatMap((event) =>
   [events[event].words, KERNEL_WORDS[event] ?? [], `IBV_EVENT_${event}`, `IB_EVENT_${event}`]
     .flat()
     .map((phrase) => ({ phrase, event })),
@@ -40,7 +39,7 @@ function eventIn(text: string): EventName | undefined {
   const match = PHRASE.exec(text) ?? EVENT_NUMBER.exec(text);
   if (!match || isProse(text, match)) return undefined;
   const around = text.replace(match[0], ' ');
-  if (match[1]) return ABOUT_RDMA.test(around) && !/nvme/i.test(text) ? NAMES[Number(match[1])] : undefined;
+  if (match[1]) return ABOUT_RDMA.test(around) && !/nvme/i.test(text) ? eventNames[Number(match[1])] : undefined;
   const isEvent =
     UNIQUE.test(match[0]) || ASYNC.test(around) || (/event(?![a-z])/i.test(around) && ABOUT_RDMA.test(text));
   return isEvent ? BY_KEY.get(keyOf(match[0])) : undefined;

@@ -1,15 +1,22 @@
 /** Tells a program's message from a sentence or a line of source that uses the same words. */
 
 const SMALL_WORDS =
-  /(?<![\w./-])(?:the|an?|i|we|you|it|my|our|your|this|that|these|is|are|was|means|if|when|because|usually|should|might|may|why|how|what|which|but|they)(?![\w./:=-])/gi;
+  /(?<![\w./-])(?:the|an?|i|we|you|it|my|our|your|this|that|these|is|are|was|means|if|when|because|usually|should|might|may|why|how|what|which|but|they|has|have|anyone|seen|me|would|does)(?![\w./:=-])/gi;
 const LEADS_A_NOUN =
-  /\b(?:the|an?|this|that|about|like|of|as|or|and|see|sees|seeing|saw|gets?|getting|says|means|causes?|fix(?:es)?|handles?|handling|avoid|no|case|returns?)\s+["'`“*]*$/i;
+  /\b(?:the|an?|this|that|about|like|of|as|or|and|see|sees|seeing|saw|gets?|getting|says|means|causes?|fix(?:es)?|handles?|handling|avoid|no|case|returns?|if|when|whenever|why|after)\s+["'`“*]*$/i;
 const GOES_ON =
   /^["'`”*]*(?:\s*\(\w+\))?(?:s\b|\s+(?:is|are|was|means|occurs|happens|indicates|can|usually|often|if|because|or|and|errors?\s+[a-z]+\s+[a-z]+|messages?|again|every)\s)/i;
 const SOURCE_CODE =
-  /%[-#\d.l]*[sdumx]\b|\]\s*=\s*"|^[\s>+-]*(?:if\s*\(|case\s|return\s|#\s*define|\/\/|\/\*)|\);\s*$|\{\s*$/;
+  /\b(?:f?printf|perror)\(|%[-#\d.l]*[sdumx]\b|\]\s*=\s*"|^[\s>+-]*(?:if\s*\(|case\s|return\s|#\s*define|\/\/|\/\*)|\);\s*$|\{\s*$/;
 const CODE_AROUND_A_NAME = /[=!]=\s*$/;
 const ENUM_MEMBER = /^(?:\s*=\s*\w+)?\s*[,;]\s*$/;
+/** A title goes on in plain words, where a message has numbers or signs. */
+const REST_OF_TITLE = /^\s+(?:in|when|while|during|with|after|for|from|on|at)(?:\s+[a-z-]+){2,}\W*$/i;
+const HEADING_OR_QUESTION = /^#+\s|\?\s*$/;
+/** A name at the start of a line, and then what it means. */
+const DEFINES = /^[`*]*\s*(?:\(\w+\))?[`*]*\s*[-–—|]\s/;
+/** A time, or a place in a source file. */
+const LOG_PREFIX = /\d:\d\d:\d\d|\[ *\d+\.\d{3}|\.(?:cc?|cpp|cu|h|rs|go|py):\s*\d/;
 const REACH = 160;
 
 export const isSourceCode = (text: string): boolean => SOURCE_CODE.test(text);
@@ -22,8 +29,11 @@ export function isProse(text: string, match: RegExpExecArray, hasCodes = false):
   const after = text.slice(match.index + match[0].length).slice(0, REACH);
   if (isSourceCode(text) || CODE_AROUND_A_NAME.test(before) || (ENUM_MEMBER.test(after) && !/\w/.test(before)))
     return true;
-  if (LEADS_A_NOUN.test(before) || GOES_ON.test(after)) return true;
-  if (hasCodes) return smallWordsIn(before.replace(/.*[:\]]\s/, '')) >= 2;
+  const [isLogLine, ownClause] = [LOG_PREFIX.test(before), before.replace(/.*[:\]]\s/, '')];
+  if (isLogLine && hasCodes) return smallWordsIn(ownClause) > 2;
+  if (LEADS_A_NOUN.test(before) || GOES_ON.test(after) || (!/[a-z]/i.test(before) && DEFINES.test(after))) return true;
+  if (hasCodes || isLogLine) return smallWordsIn(ownClause) >= 2;
+  if (HEADING_OR_QUESTION.test(text) || (REST_OF_TITLE.test(after) && !/[:=(]\s*$/.test(before))) return true;
   return smallWordsIn(before) >= 2 || smallWordsIn(before) + smallWordsIn(after) >= 3;
 }
 
@@ -37,6 +47,9 @@ export function anyOf(phrases: readonly string[]): RegExp {
 /** What every spelling of a phrase has in common. */
 export const keyOf = (phrase: string): string => phrase.toLowerCase().replace(/[\s_-]/g, '');
 
+/** Programs try a call to learn what the card can do, and note its failure at these levels. */
+export const PROBING = /\b(?:DEBUG|TRACE|DIAG|NCCL\s+INFO|NVSHMEM\s+INFO)\b|<(?:info|debug|trace)>/;
+
 /** Words that only a program that uses RDMA prints. */
 export const ABOUT_RDMA =
-  /(?<![a-z])(?:w?rdma|ibv_|ibverbs|verbs|mlx[45]|roce|infiniband|ib|o2ib|qpn?|wc|cqe?|wr_?id|[lr]key|work\s*(?:completion|request)|queue\s*pair|vend(?:or)?[\s_]*err)(?![a-z])|rdma|\bibv_/i;
+  /(?<![a-z])(?:w?rdma|ibv_|ibverbs|verbs|mlx[45]|roce|infiniband|ib|o2ib|ib_\w+|qpn?|wc|cqe?|wr_?id|[lr]key|work\s*(?:completion|request)|queue\s*pair|vend(?:or)?[\s_]*err)(?![a-z])|rdma|\bibv_/i;

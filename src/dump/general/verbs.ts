@@ -7,8 +7,8 @@ import { ABOUT_RDMA, anyOf, isProse, keyOf } from './prose.js';
 const ACTIONS =
   'alloc bind create dealloc dereg destroy fork get modify open post query reg req rereg resize set'.split(' ');
 const CM_CALLS = 'accept bind_addr connect create_qp create_id listen resolve_addr resolve_route'.split(' ');
-const VERB = String.raw`\b(?<verb>ibv_(?:exp_)?(?:${ACTIONS.join('|')})_\w+|rdma_(?:${CM_CALLS.join('|')})|(?:mlx5|efa)dv_\w+)\b`;
-const FAILED = String.raw`(?:fail(?:ed|ure)?|error)\b`;
+const VERB = String.raw`(?<verb>ibv_(?:exp_)?(?:${ACTIONS.join('|')})_\w+|\brdma_(?:${CM_CALLS.join('|')})|(?:mlx5|efa)dv_\w+)\b`;
+const FAILED = String.raw`(?:fail(?:ed|ure)?|err(?:or)?)\b`;
 const NAMED_CALLS = [
   String.raw`${VERB}(?:\([^()]{0,300}(?:\([^()]*\))?[^()]{0,300}\)[^:.]{0,80}?|(?:\s+\w+){0,3}?)[\s:]*(?:${FAILED}|returned\s+(?:-?[1-9]|null))`,
   String.raw`\b(?:${FAILED}|cannot|unable|couldn't)\s*(?::|to|in|on|from|calling)?\s*(?:call\s+)?${VERB}`,
@@ -25,18 +25,24 @@ const DESCRIBED: Record<string, string> = {
   'create AH': 'ibv_create_ah',
   'register MR': 'ibv_reg_mr',
   'allocate MR': 'ibv_reg_mr',
+  'register a MR': 'ibv_reg_mr',
   'register memory': 'ibv_reg_mr',
+  'allocate PD': 'ibv_alloc_pd',
+  'create queue pair': 'ibv_create_qp',
+  'create completion queue': 'ibv_create_cq',
+  'create address handle': 'ibv_create_ah',
 };
 const DESCRIBED_BY_KEY = new Map(Object.entries(DESCRIBED).map(([words, verb]) => [keyOf(words), verb]));
 const DESCRIBED_CALL = new RegExp(
-  String.raw`\b(?:failed\s+to|unable\s+to|couldn't|could\s+not|cannot)\s+(?<words>${anyOf(Object.keys(DESCRIBED)).source})`,
+  String.raw`\b(?:fail(?:ed)?\s+to|unable\s+to|couldn't|could\s+not|cannot)\s+(?<words>${anyOf(Object.keys(DESCRIBED)).source})`,
   'i',
 );
 
 export const VERB_STEMS: readonly string[] = [
   ...[...ACTIONS, 'exp'].map((action) => `ibv ${action} `),
   ...CM_CALLS.map((call) => `rdma ${call}`),
-  ...[' mlx5dv ', ' efadv create', ...Object.keys(DESCRIBED)],
+  ...['devx', 'create', 'open', 'init', 'query', 'reg', 'modify'].map((action) => `mlx5dv ${action}`),
+  ...['efadv create', ...Object.keys(DESCRIBED)],
 ];
 
 const ERRNO_BY_KEY = new Map(
@@ -54,18 +60,15 @@ export function errnoIn(text: string): number | undefined {
   return byWords ?? (numberOf(find(ERRNO_NUMBER, text.replace(/-1\b/g, ''))) || undefined);
 }
 
-/** Programs try a call to learn what the card can do, and note its failure at these levels. */
-const PROBING = /\b(?:DEBUG|TRACE|DIAG|NCCL\s+INFO|NVSHMEM\s+INFO)\b|<(?:info|debug|trace)>/;
-
 export function readVerb(text: string): Reading | undefined {
   const named = NAMED_CALLS.reduce<RegExpExecArray | null>((found, pattern) => found ?? pattern.exec(text), null);
   const match = named ?? DESCRIBED_CALL.exec(text) ?? NAME_THEN_REASON.exec(text);
-  if (!match || PROBING.test(text)) return undefined;
+  if (!match) return undefined;
   const { verb, words = '' } = match.groups ?? {};
   const reason = text.slice(match.index + match[0].length).replace(/^/, named ? 'failed ' : '');
   const status = errnoIn(reason) ?? numberOf(find(ERRNO_BEFORE, text));
   const isCredible =
-    named || (verb ? ERRNO_WORDS.exec(reason)?.index === 0 : !/memory/i.test(words) || ABOUT_RDMA.test(text));
+    named || (verb ? ERRNO_WORDS.exec(reason)?.index === 0 : !/memory|queue/i.test(words) || ABOUT_RDMA.test(text));
   const command = verb?.toLowerCase() ?? DESCRIBED_BY_KEY.get(keyOf(words));
   if (!command || !isCredible || isProse(text, match, status !== undefined)) return undefined;
   return { notice: { kind: 'command', command, status }, origin: placesIn(text) };

@@ -1,6 +1,6 @@
 import { concatBytes } from '../../input/bytes.js';
 import { MAX_DUMP_BYTES, type PlacedRow } from './dump.js';
-import { BYTE_WIDTH, type ByteOrder, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from './row.js';
+import { BYTE_WIDTH, type ByteOrder, copiesToKeep, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from './row.js';
 import type { RowContext } from './surroundings.js';
 
 /** Where a row's bytes start. */
@@ -19,6 +19,7 @@ export interface RowPlace {
 export interface ByteRun {
   /** From the dump's first offset, or from 0 if a header announced it. */
   readonly start: number;
+  readonly end: number;
   readonly bytes: Uint8Array;
   readonly marks: readonly RowPlace[];
   /** Lines whose row was longer than the next row's offset allows. */
@@ -59,6 +60,8 @@ function listWidth(rows: readonly PlacedRow[]): number {
 
 class RunBuilder {
   readonly start: number;
+  /** The offset after the last row, which counts the copies that were left out. */
+  end: number;
   length = 0;
   readonly #parts: Uint8Array[] = [];
   readonly #marks: RowPlace[] = [];
@@ -66,6 +69,7 @@ class RunBuilder {
 
   constructor(start: number) {
     this.start = start;
+    this.end = start;
   }
 
   add(bytes: Uint8Array, mark: Omit<RowPlace, 'offset' | 'length'>): void {
@@ -76,15 +80,21 @@ class RunBuilder {
   }
 
   finish(): ByteRun {
-    return { start: this.start, bytes: concatBytes(this.#parts), marks: this.#marks, trimmedLines: this.trimmedLines };
+    return {
+      start: this.start,
+      end: this.end,
+      bytes: concatBytes(this.#parts),
+      marks: this.#marks,
+      trimmedLines: this.trimmedLines,
+    };
   }
 }
 
-/** A dump's bytes, in as many runs as there are gaps between its offsets. */
-export function assemble(dumpRows: readonly PlacedRow[], order: ByteOrder): ByteRun[] {
+/** A dump's bytes, in as many runs as there are gaps between its offsets. A ring needs every byte that `*` stands for. */
+export function assemble(dumpRows: readonly PlacedRow[], order: ByteOrder, isRing = false): ByteRun[] {
   const rows = withContinuationsJoined(dumpRows);
   if (rows.length === 0) return [];
-  return rows[0]?.label === undefined ? [assembleInOrder(rows, order)] : assembleByOffset(rows, order);
+  return rows[0]?.label === undefined ? [assembleInOrder(rows, order)] : assembleByOffset(rows, order, isRing);
 }
 
 function assembleInOrder(rows: readonly PlacedRow[], order: ByteOrder): ByteRun {
@@ -106,14 +116,14 @@ function assembleInOrder(rows: readonly PlacedRow[], order: ByteOrder): ByteRun 
   return builder.finish();
 }
 
-function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): ByteRun[] {
+function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder, isRing: boolean): ByteRun[] {
   const offsets = offsetsOf(rows);
   const runs: ByteRun[] = [];
   let builder = new RunBuilder(offsets[0] ?? 0);
   let stride = Number.POSITIVE_INFINITY;
   for (const [index, row] of rows.entries()) {
     const offset = offsets[index] ?? 0;
-    if (offset !== builder.start + builder.length) {
+    if (offset !== builder.end) {
       runs.push(builder.finish());
       builder = new RunBuilder(offset);
     }
@@ -127,7 +137,8 @@ function assembleByOffset(rows: readonly PlacedRow[], order: ByteOrder): ByteRun
 
     const mark = { line: row.line, context: row.context, isBreak: row.isAfterText, isWide: false };
     const copies = next?.isAfterStar && room % bytes.length === 0 && room <= MAX_DUMP_BYTES ? room / bytes.length : 1;
-    builder.add(repeated(bytes, copies), mark);
+    builder.add(repeated(bytes, isRing ? copies : copiesToKeep(copies, bytes.length)), mark);
+    builder.end = offset + copies * bytes.length;
   }
   return [...runs, builder.finish()].filter(({ bytes }) => bytes.length > 0);
 }

@@ -70,7 +70,10 @@ export class BinaryInput {
       isBreak: false,
       isWide: false,
     } as const;
-    for (const { kind, start, end } of split({ start: 0, bytes, marks: [mark], trimmedLines: [] }, forced)) {
+    for (const { kind, start, end } of split(
+      { start: 0, end: bytes.length, bytes, marks: [mark], trimmedLines: [] },
+      forced,
+    )) {
       // With no lines, blocks measure how near a CQE is to a WQE.
       const block = Math.floor(start / BLOCK_BYTES);
       const found = { line: block, lastLine: block, origin: { offset: start }, bytes: bytes.subarray(start, end) };

@@ -1,5 +1,6 @@
+import { BLOCK_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
-import { MEBIBYTE } from '../../input/bytes.js';
+import { isAllZero, MEBIBYTE } from '../../input/bytes.js';
 import type { Header } from '../scan/headers.js';
 import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from './row.js';
 import { CQE_TAIL, endsErrorCqe, startsErrorCqe, startsWqe } from './shapes.js';
@@ -159,7 +160,9 @@ export class HexDump {
     const bytes = groupBytes(row.groups, row.width || BYTE_WIDTH, row.order);
     const previous = this.rows.at(-1) ?? row;
     const followsCqe = rowLength(previous) === ROW_BYTES && endsErrorCqe(bytesOf(previous));
-    return startsWqe(bytes) || startsErrorCqe(bytes) || followsCqe;
+    // Hex in which no entry begins for so long is something else, or a queue of good CQEs, and any block may end it.
+    const isOverdue = this.rows.length >= 2 * PREFERRED_ROWS && this.#size % BLOCK_BYTES === 0 && !isAllZero(bytes);
+    return startsWqe(bytes) || startsErrorCqe(bytes) || followsCqe || isOverdue;
   }
 
   /** The last row of an error CQE is unmistakable, which untangles the dumps of ranks that print no prefix. */

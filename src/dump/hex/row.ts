@@ -1,3 +1,5 @@
+import { BLOCK_BYTES, MAX_WQE_BYTES } from '../../format/field.js';
+
 /** The order of the bytes within each group of digits. Some tools do not show which they used. */
 export type ByteOrder = 'big' | 'little' | 'unknown';
 
@@ -28,11 +30,20 @@ export const ROW_BYTES = 16;
 /** SHA-256, the longest hash that logs commonly print. */
 export const MAX_HASH_DIGITS = 64;
 
+/**
+ * How many copies of `size` bytes to make, where a tool says that there are `count`. More than the longest WQE holds
+ * would show nothing new, and would let a few characters stand for megabytes. What is left out is whole blocks.
+ */
+export function copiesToKeep(count: number, size: number): number {
+  const period = BLOCK_BYTES % size === 0 ? BLOCK_BYTES / size : BLOCK_BYTES;
+  return Math.min(count, Math.ceil(MAX_WQE_BYTES / size / period + 1) * period + (count % period));
+}
+
 export function rowLength({ groups, width }: Row): number {
   return (groups.length * (width || BYTE_WIDTH)) / 2;
 }
 
-const digitValue = (code: number): number => (code & 0xf) + (code > 0x39 ? 9 : 0);
+export const digitValue = (code: number): number => (code & 0xf) + (code > 0x39 ? 9 : 0);
 
 export function groupBytes(groups: readonly string[], width: number, order: ByteOrder): Uint8Array {
   const size = width / 2;

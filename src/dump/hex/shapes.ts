@@ -73,7 +73,10 @@ const holds = (bytes: Uint8Array, at: number, length: number): boolean => at + l
 
 /** Nothing in the control segment is out of the ordinary. */
 export function startsWqe(bytes: Uint8Array, at = 0): boolean {
-  return holds(bytes, at, OCTOWORD_BYTES) && oddities(bytes, at) === 0;
+  // These two turn away nearly all other bytes, and cost far less than the whole test.
+  const mayBe =
+    holds(bytes, at, OCTOWORD_BYTES) && ctrl.streamId(bytes, at) <= MAX_LIKELY_STREAM && ctrl.ds(bytes, at) > 0;
+  return mayBe && oddities(bytes, at) === 0;
 }
 
 /** A control segment with one slip at most, or with its words left in the host's order. */
@@ -98,9 +101,9 @@ export function endsErrorCqe(bytes: Uint8Array, tailAt = 0): boolean {
 
 /** The last row of an error CQE, sure enough to count without the rows before it. */
 export function isLoneTail(bytes: Uint8Array, at = 0): boolean {
-  const startsEmpty = isAllZero(bytes.subarray(at, at + 2));
+  if (!isAllZero(bytes, at, at + 2) || !endsErrorCqe(bytes, at)) return false;
   const hasCodes = tail.vendorSyndrome(bytes, at) !== 0 && opcodeName(tail.wqeOpcode(bytes, at)) !== undefined;
-  return endsErrorCqe(bytes, at) && startsEmpty && hasCodes && !startsWqe(bytes, at);
+  return hasCodes && !startsWqe(bytes, at);
 }
 
 export function startsErrorCqe(bytes: Uint8Array, at = 0): boolean {

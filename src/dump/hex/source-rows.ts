@@ -1,4 +1,4 @@
-import { BYTE_WIDTH, type ByteOrder, LIST_WIDTH, type Row } from './row.js';
+import { BYTE_WIDTH, type ByteOrder, copiesToKeep, LIST_WIDTH, type Row } from './row.js';
 
 const COMMENT = /\/\*.*?\*\/|\/\/.*|#.*/g;
 const TO_BIG_ENDIAN = /\b(?:htobe(?:16|32|64)|hton[ls]|(?:rte_)?cpu_to_be_?(?:16|32|64)) ?\((\w+)\)/g;
@@ -49,7 +49,13 @@ function findOctalRow(line: string): Row | undefined {
 
 function findArrayRow(line: string): Row | undefined {
   if (!/0x|^0,/i.test(line) || !/[,{}]/.test(line)) return undefined;
-  const code = line.replace(COMMENT, '').replace(GDB_REPEAT, (_, value, count) => `${value},`.repeat(Number(count)));
+  const code = line
+    .replace(COMMENT, '')
+    .replace(GDB_REPEAT, (_, value, count) =>
+      `${value},`.repeat(
+        Number(value) === 0 ? Number(count) : copiesToKeep(Number(count), Math.ceil(value.length / 2) - 1),
+      ),
+    );
   const plain = code.replace(TO_BIG_ENDIAN, '$1');
   const start = Math.max(plain.lastIndexOf('{'), plain.lastIndexOf('[')) + 1;
   const elements = plain

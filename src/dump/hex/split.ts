@@ -17,6 +17,8 @@ export interface Piece {
 
 /** The longest WQE, padded to whole blocks. */
 const MAX_ENTRY_BYTES = Math.ceil(MAX_WQE_BYTES / BLOCK_BYTES) * BLOCK_BYTES;
+/** Other bytes look like a WQE now and then, and all that follows them must not pass for wrecked ones. */
+const MAX_WRECKED = 4;
 const BARE: RowContext = { trust: 'bare' };
 
 /** Cuts bytes that nothing announced into entries: one, several back to back, or a ring with its padding. */
@@ -24,6 +26,7 @@ export function split(run: ByteRun, forced?: Kind): Piece[] {
   const { bytes, marks } = run;
   const pieces: Piece[] = [];
   let lastKind: Piece['kind'] | undefined;
+  let wrecked = 0;
   for (let at = 0; at < bytes.length; ) {
     const mark = marks[rowIndexAt(marks, at)];
     const isWholeRow = mark?.offset === at && mark.isWide && mark.length <= MAX_ENTRY_BYTES;
@@ -35,7 +38,8 @@ export function split(run: ByteRun, forced?: Kind): Piece[] {
     const kind = classify(bytes, at, mark?.context ?? BARE, { forced, rowEnd, lastKind });
     const end = endOf(kind, run, at, rowEnd);
     pieces.push({ kind, start: at, end });
-    lastKind = kind;
+    wrecked = kind === 'wqe' && mark?.context.trust !== 'bare' && !mayStartWqe(bytes, at) ? wrecked + 1 : 0;
+    lastKind = wrecked < MAX_WRECKED ? kind : 'unrecognised';
     at = end;
   }
   return pieces;

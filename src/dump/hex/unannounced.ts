@@ -9,16 +9,16 @@ import { loneTailIn, type Piece, split } from './split.js';
 const SWAPPED_NOTE = 'read as little-endian words, because only then do the bytes make sense';
 const MIN_NOTICED_BYTES = 2 * OCTOWORD_BYTES;
 
-/** Hands on the entries in hex that no program announced: a tool's output, an array, bare hex. */
-export function readUnannounced(dump: HexDump, forced: ForcedKind | undefined, collector: Collector): void {
-  const { runs, notes } = assembleInBestOrder(dump);
+/** Hands on the entries in hex that no program announced: a tool's output, an array, bare hex. Says if there were any. */
+export function readUnannounced(dump: HexDump, forced: ForcedKind | undefined, collector: Collector): boolean {
+  const { runs, notes } = assembleInBestOrder(dump, forced === 'ring');
   let hasEntries = false;
   for (const [index, whole] of runs.entries()) {
     const previous = runs[index - 1];
     // Two separate dumps may also be at rising addresses, but then a command or a title comes between them.
     const isAfterGap = previous !== undefined && whole.marks[0]?.isBreak === false;
     if (isAfterGap && hasEntries) {
-      const missing = whole.start - previous.start - previous.bytes.length;
+      const missing = whole.start - previous.end;
       collector.problem({
         kind: 'cut-off',
         line: lineAt(whole, 0),
@@ -36,6 +36,7 @@ export function readUnannounced(dump: HexDump, forced: ForcedKind | undefined, c
       hasEntries ||= piece.kind !== 'unrecognised';
     }
   }
+  return hasEntries;
 }
 
 /** The bytes after a gap may start in the middle of an entry. */
@@ -69,14 +70,14 @@ function likeness(runs: readonly ByteRun[]): number {
  * Where the tool shows its byte order, that order stands: turning the words round would hide the very slip of a
  * program that forgot to swap them. Only the card writes CQEs, so an error CQE may always be turned.
  */
-function assembleInBestOrder({ rows }: HexDump): { runs: ByteRun[]; notes: string[] } {
+function assembleInBestOrder({ rows }: HexDump, isRing: boolean): { runs: ByteRun[]; notes: string[] } {
   const proven = rows.find(({ provenOrder }) => provenOrder)?.provenOrder;
   const stated: ByteOrder = proven ?? rows.find(({ order }) => order !== 'unknown')?.order ?? 'unknown';
-  const runs = assemble(rows, stated);
+  const runs = assemble(rows, stated, isRing);
   const width = rows[0]?.width ?? BYTE_WIDTH;
   const best = likeness(runs);
   if (stated === 'little' || width === BYTE_WIDTH || width > OCTOWORD_BYTES || best === 2) return { runs, notes: [] };
-  const swapped = assemble(rows, 'little');
+  const swapped = assemble(rows, 'little', isRing);
   const isBetter =
     stated === 'unknown' ? likeness(swapped) > best : startsErrorCqe(swapped[0]?.bytes ?? new Uint8Array());
   return isBetter ? { runs: swapped, notes: [SWAPPED_NOTE] } : { runs, notes: [] };

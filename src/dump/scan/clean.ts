@@ -4,7 +4,9 @@ const TERMINAL_CODE = /\x1b(?:\[[0-9;:?]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x
 /** Colour codes as syslog, JSON, `cat -v` and clipboards spell them. */
 const SPELLED_COLOR =
   /(?:#033|\\u001[bB]|\\x1[bB]|\\033|\\e|\^\[|[\u241b\ufffd])\[[\d;]{0,40}[mK]|\[\d[\d;]{0,40}m(?!\w*\])/g;
-const ODD_SPACE = /[\u00a0\u2000-\u200a\u202f\u3000\ufffd]|&nbsp;|=C2=A0|=20|=09|#011|\\t(?=[0-9a-f])/g;
+/** After a name, `=20` is a value and not a mail's way to spell a space. */
+const ODD_SPACE =
+  /[\u00a0\u2000-\u200a\u202f\u3000\ufffd]|&nbsp;|=C2=A0|(?<![g-zG-Z_][a-fA-F]{0,4})=(?:20|09)|#011|\\t(?=[0-9a-f])/g;
 const INVISIBLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
 const NEEDS_CLEANING = /[^\t -~]|&|=[023C]|#0|\\|\[[\d;]*m/;
 const ENTITIES: Record<string, string> = { '&gt;': '>', '&lt;': '<', '&amp;': '&', '&quot;': '"' };

@@ -1,4 +1,5 @@
-import { BYTE_WIDTH, WORD_WIDTH } from '../hex/row.js';
+import { findRows } from '../hex/find-rows.js';
+import { BYTE_WIDTH, ROW_BYTES, rowLength, WORD_WIDTH } from '../hex/row.js';
 
 const MIN_TERMINAL_COLUMNS = 40;
 const MAX_REJOINED = 1000;
@@ -27,6 +28,21 @@ function isSplitInGroup(line: string, next: string): boolean {
   );
 }
 
+const notADigit = (stray: string, group: string): string => `"${stray}" in "${group}" is not a hex digit`;
+const NEARLY_HEX = /(?<=^|\s)(?:0x)?[\da-f]{0,15}([g-z])[\da-f]{0,15}(?=\s|$)/gi;
+const MAX_ROW_LINE = 300;
+
+/** For a line that would be a whole row but for one letter, which letter that is. */
+export function mistypedGroup(line: string): string | undefined {
+  if (line.length > MAX_ROW_LINE) return undefined;
+  for (const { 0: group, 1: stray = '', index } of line.matchAll(NEARLY_HEX)) {
+    const at = index + group.lastIndexOf(stray);
+    const [row] = findRows(`${line.slice(0, at)}0${line.slice(at + 1)}`);
+    if (row && rowLength(row) === ROW_BYTES) return notADigit(stray, group);
+  }
+  return undefined;
+}
+
 const MIN_DIGITS = 16;
 const MIN_HEX_SHARE = 0.85;
 
@@ -43,8 +59,7 @@ export function whyMalformed(line: string): string | undefined {
   const quote = (token: string): string => (token.length > REACH ? `${token.slice(0, REACH)}...` : token);
 
   const stray = /[^\da-f]/i.exec(all)?.[0];
-  if (stray)
-    return `"${stray}" in "${quote(tokens.find((_, index) => digits[index]?.includes(stray)) ?? '')}" is not a hex digit`;
+  if (stray) return notADigit(stray, quote(tokens.find((_, index) => digits[index]?.includes(stray)) ?? ''));
   const odd = digits.find(({ length }) => length % 2 !== 0);
   if (odd) return `"${quote(odd)}" has an odd number of hex digits`;
   return 'the groups of hex digits are of different sizes, and do not add up to whole segments';

@@ -34,7 +34,7 @@ export interface HeaderMatch {
 
 /** The first header in a line. */
 export function findHeader(text: string, line: number): HeaderMatch | undefined {
-  if (stems.find(text) < 0) return undefined;
+  if (!stems.isIn(text)) return undefined;
   let first: { format: HeaderFormat & { program: string }; match: RegExpExecArray } | undefined;
   for (const format of HEADERS) {
     const match = format.start.exec(text);

@@ -2,12 +2,12 @@ import type { Collector, ForcedKind, Problem } from '../found.js';
 import { readAnnounced } from '../hex/announced.js';
 import { findRows } from '../hex/find-rows.js';
 import { OpenDumps } from '../hex/open-dumps.js';
-import { ROW_BYTES, type Row, rowLength } from '../hex/row.js';
+import { copiesToKeep, ROW_BYTES, type Row, rowLength } from '../hex/row.js';
 import { findSourceRow } from '../hex/source-rows.js';
 import { Surroundings } from '../hex/surroundings.js';
 import { readUnannounced } from '../hex/unannounced.js';
 import { unquoted } from './clean.js';
-import { whyMalformed } from './damage.js';
+import { mistypedGroup, whyMalformed } from './damage.js';
 import { findHeader } from './headers.js';
 import { MessageFinder } from './messages.js';
 import { linePrefixOf } from './prefix.js';
@@ -18,6 +18,8 @@ const LAST_OFFSET = /(?:^|\s)([\da-f]{6,16}):?$/i;
 const REPEATED = /(last )?message repeated (\d{1,3}) times?(: \[)?/i;
 const MAX_MALFORMED = 100;
 const MAX_HEADER_LINES = 3;
+/** After this many rows in which there was no entry, the log is taken to be full of other hex. */
+const MAX_FRUITLESS_ROWS = 2000;
 const MAX_SOURCE_LINE = 500_000;
 
 /** Reads clean lines one at a time: headers, rows of hex and reports in words. */
@@ -34,14 +36,27 @@ export class LineReader {
   #isAfterText = false;
   #isAfterStar = false;
   #blankLines = 0;
+  #fruitlessRows = 0;
+  #isUnderWord = false;
 
   constructor(collector: Collector, forced: ForcedKind | undefined) {
     this.#collector = collector;
     this.#messages = new MessageFinder(collector);
     const doubting: Collector = { found: collector.found, problem: (problem) => this.#report(problem) };
-    this.dumps = new OpenDumps((dump) =>
-      dump.header ? readAnnounced(dump, dump.header, collector) : readUnannounced(dump, forced, doubting),
-    );
+    this.dumps = new OpenDumps((dump) => {
+      if (dump.header) return readAnnounced(dump, dump.header, collector);
+      const hasEntries = readUnannounced(dump, forced, doubting) || forced !== undefined;
+      if (!this.isAmongOtherHex) this.#fruitlessRows = hasEntries ? 0 : this.#fruitlessRows + dump.rows.length;
+    });
+  }
+
+  get isAmongOtherHex(): boolean {
+    return this.#fruitlessRows > MAX_FRUITLESS_ROWS;
+  }
+
+  /** A header, or the word WQE or CQE, says that the next rows matter whatever they hold. */
+  get wantsRows(): boolean {
+    return (this.#isUnderWord && !this.#isAfterText) || this.dumps.isExpecting;
   }
 
   /** Lines of no interest went by unread, and `last` was the last of them. */
@@ -120,7 +135,8 @@ export class LineReader {
     }
     const [, isLastMessage, count, isQuoted] = REPEATED.exec(text) ?? [];
     if (!isLastMessage && !(isQuoted && findRows(text).length > 0)) return false;
-    for (let copy = 0; copy < Number(count); copy++) this.#place(last, line);
+    for (let copy = 0; copy < copiesToKeep(Number(count), rowLength(last) || ROW_BYTES); copy++)
+      this.#place(last, line);
     return true;
   }
 
@@ -163,18 +179,28 @@ export class LineReader {
       this.dumps.closeUnannounced();
       return false;
     }
+    if (!sourceRow && !rows.some((row) => rowLength(row) >= ROW_BYTES)) this.#hintAtSlip(text, line);
     if (sourceRow?.isAlone && /[{[]/.test(text)) this.#isAfterText = true;
     for (const row of rows) this.#place(row, line);
     if (sourceRow && /[}\]]\)?;/.test(text)) this.dumps.closeUnannounced();
     return rows.length > 0;
   }
 
+  /** One wrong character loses a row, and the dump would then only be called short. */
+  #hintAtSlip(text: string, line: number): void {
+    if (!this.dumps.isExpecting && !this.#surroundings.isMostlyHex) return;
+    const slip = mistypedGroup(text);
+    if (slip) this.#report({ kind: this.dumps.isExpecting ? 'cut-off' : 'malformed', line, message: slip });
+  }
+
   #place(row: Row, line: number): void {
+    const context = this.#surroundings.contextOf(row);
+    this.#isUnderWord = context.hint !== undefined;
     this.dumps.place({
       ...row,
       line,
       linePrefix: linePrefixOf(row.prefix),
-      context: this.#surroundings.contextOf(row),
+      context,
       isAfterText: this.#isAfterText,
       isAfterStar: this.#isAfterStar,
       blankLinesBefore: this.#blankLines,

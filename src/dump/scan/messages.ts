@@ -3,7 +3,7 @@ import type { LogFormat, MessageFormat, Reading } from '../format.js';
 import { formats } from '../formats.generated.js';
 import { type Collector, defined } from '../found.js';
 import { GENERAL_STEMS, readAnyProgram } from '../general/index.js';
-import { isSourceCode } from '../general/prose.js';
+import { ABOUT_RDMA, isSourceCode } from '../general/prose.js';
 import { unquoted } from './clean.js';
 import { Reports } from './reports.js';
 import { StemFinder } from './stems.js';
@@ -11,6 +11,7 @@ import { StemFinder } from './stems.js';
 /** A mailer wraps the longest of these messages into four lines. */
 const MAX_JOINED_LINES = 4;
 const MAX_MESSAGE_LENGTH = 2000;
+const LEADS_ON = /status|completion|event|error|fail/i;
 
 export const stems: StemFinder = new StemFinder([...formats.flatMap((format) => format.stems), ...GENERAL_STEMS]);
 
@@ -56,7 +57,7 @@ export class MessageFinder {
 
   #read(text: string, line: number, earlier: string, wasFailure: boolean): boolean {
     const joined = `${earlier} ${unquoted(text)} `;
-    const hasStem = stems.find(joined) >= 0;
+    const hasStem = stems.isIn(joined);
     const starting = hasStem ? candidatesIn(text) : [];
     const wasWaiting = this.isWaiting;
     if (this.#continueUnfinished(text, line, starting)) return true;
@@ -70,7 +71,8 @@ export class MessageFinder {
     const found = splitMessages(text).filter((part) => this.#begin(part, line, earlier));
     if (found.length > 0 || this.#reports.addDetails(text, line)) return true;
     // So may a status. A line that said nothing alone is not read again.
-    return !wasFailure && !wasWaiting && earlier !== '' && this.#readAny(joined.trimEnd(), line - 1, '');
+    const mayGoOn = earlier !== '' && (!stems.isIn(`${text} `) || LEADS_ON.test(earlier) || ABOUT_RDMA.test(earlier));
+    return !wasFailure && !wasWaiting && mayGoOn && this.#readAny(joined.trimEnd(), line - 1, '');
   }
 
   #begin(text: string, line: number, earlier: string): boolean {

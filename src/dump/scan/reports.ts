@@ -10,6 +10,7 @@ import {
   type Notice,
   type Origin,
 } from '../found.js';
+import { PROBING } from '../general/prose.js';
 import { detailsOf } from '../general/statuses.js';
 import { originIn, processOf } from './prefix.js';
 
@@ -66,6 +67,7 @@ export class Reports {
 
   add(reading: Reading, source: Source): void {
     const { message, text, line } = source;
+    if (reading.notice?.kind === 'command' && PROBING.test(text)) return;
     const told: Recent = {
       found: toFound(reading, source),
       process: processOf(source.prefix),

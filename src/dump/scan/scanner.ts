@@ -2,6 +2,7 @@ import { lineTooLong, MAX_LINE_LENGTH, WholeLines } from '../../input/lines.js';
 import type { Collector, ForcedKind } from '../found.js';
 import { cleanLine, stripTerminalCodes } from './clean.js';
 import { rejoined } from './damage.js';
+import { DeferredRows, type Skipped } from './deferred-rows.js';
 import { Devices } from './devices.js';
 import { JsonFinder } from './json.js';
 import { LineReader } from './line-reader.js';
@@ -9,6 +10,8 @@ import { countLines, Skimmer } from './skim.js';
 
 /** Lines that are read in full after one that held something, and at the start of the input. */
 const LINES_AWAKE = 5;
+/** The same, in a log that is full of other hex: enough for the longest WQE. */
+const LINES_AFTER_NOTABLE = 64;
 const TITLE_REACH = 1000;
 /** Programs name their cards as they start. Further on, a name counts only near a report. */
 const LINES_SEARCHED_FOR_DEVICES = 10_000;
@@ -24,7 +27,9 @@ export class Scanner {
   #linesAwake = LINES_AWAKE;
   /** Each line waits for the next, which may be the rest of it. */
   #held: { text: string; line: number } | undefined;
-  #lastSkipped: { count: number; text: string } | undefined;
+  #lastSkipped: Skipped | undefined;
+  readonly #deferred = new DeferredRows();
+  #lastNotableLine = 0;
 
   constructor(collector: Collector, forced: ForcedKind | undefined) {
     this.#reader = new LineReader(collector, forced);
@@ -82,10 +87,37 @@ export class Scanner {
       }
       const end = text.indexOf('\n', at);
       if (end - at > MAX_LINE_LENGTH) throw lineTooLong(this.#nextLine);
-      this.#json.read(text.slice(at, end), this.#nextLine++);
+      const isDull = this.#reader.isAmongOtherHex && this.#isDull(at, end);
+      if (isDull) this.#defer(text.slice(at, end), this.#nextLine++);
+      else {
+        this.#readDeferred();
+        this.#json.read(text.slice(at, end), this.#nextLine++);
+      }
       at = end + 1;
     }
     this.#reader.dumps.expire(this.#held?.line ?? this.#nextLine);
+  }
+
+  #isDull(from: number, to: number): boolean {
+    if (this.#skimmer.isNotable(from, to)) this.#lastNotableLine = this.#nextLine;
+    const isAfterNotable = this.#nextLine - this.#lastNotableLine <= LINES_AFTER_NOTABLE;
+    return !isAfterNotable && !this.#json.isReading && !this.#reader.wantsRows;
+  }
+
+  #defer(text: string, line: number): void {
+    this.#readHeld();
+    this.#deferred.add({ text, line, skipped: this.#lastSkipped });
+    this.#lastSkipped = undefined;
+    this.#linesAwake = 0;
+  }
+
+  #readDeferred(): void {
+    const skippedSince = this.#lastSkipped;
+    for (const { text, line, skipped } of this.#deferred.take(this.#nextLine)) {
+      this.#lastSkipped = skipped;
+      this.#readText(text, line);
+    }
+    this.#lastSkipped = skippedSince;
   }
 
   #skip(text: string, from: number, to: number): number {

@@ -1,9 +1,10 @@
-import { MAX_HASH_DIGITS } from '../hex/row.js';
 import { ANY_DEVICE } from './devices.js';
 import { stems } from './messages.js';
+import { findRow, hasNotableRow } from './skim-rows.js';
+import { AsciiBuffer } from './stems.js';
 
 /** The position of the next place of one kind at or after `from`, or -1. */
-type Finder = (text: string, from: number) => number;
+type Finder = (text: string, from: number, bytes: Uint8Array) => number;
 
 const byPattern =
   (pattern: RegExp): Finder =>
@@ -12,21 +13,41 @@ const byPattern =
     return pattern.exec(text)?.index ?? -1;
   };
 
-/** `indexOf` on a rare letter is many times quicker than a pattern, so the letters before it are checked afterwards. */
-const byStem =
-  (stem: string, before = ''): Finder =>
+const byString =
+  (part: string): Finder =>
+  (text, from) =>
+    text.indexOf(part, from);
+
+/** Beside or under the word WQE or CQE, even hex that is too short for `findRow` counts. */
+const IN_ITS_LINE = /\w* ?\[ *\w{1,4}\] *[=:] *(?:0x)?[\da-f]+\s*\n|(?:\w+\W{1,4}){1,5}(?:0x)?[\da-f]{32}/iy;
+/** The next line is not known yet, or is only hex, or has an offset. */
+const IN_NEXT_LINE =
+  /\s*(?:$|[>|`*+"'{ -]{0,20}(?:(?:0x)?[\da-f]{2,}\b[ \t,]*)+(?![ \t,\w:.-])|(?:[^:\n]*:){1,6}?(?<=[\da-f]{4}>?:)\s+(?:0x)?[\da-f]{2,}\s)/iy;
+
+function matchesAt(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
+}
+
+/** `indexOf` on a rare letter is many times quicker than a pattern, so the patterns are tried only there. */
+const byWord =
+  (ending: string): Finder =>
   (text, from) => {
-    let at = text.indexOf(stem, from);
-    while (at >= 0 && before && !before.includes(text.charAt(at - 1))) at = text.indexOf(stem, at + 1);
-    return at;
+    for (let at = text.indexOf(ending, from); at >= 0; at = text.indexOf(ending, at + 1)) {
+      if (!'cwCW'.includes(text.charAt(at - 1))) continue;
+      const lineEnd = text.indexOf('\n', at);
+      if (matchesAt(IN_ITS_LINE, text, at) || matchesAt(IN_NEXT_LINE, text, lineEnd)) return at;
+      at = lineEnd;
+    }
+    return -1;
   };
 
+const ROWS = 0;
 const FINDERS: readonly Finder[] = [
-  (text, from) => stems.find(text, from),
-  // Under the word WQE or CQE, even short rows count.
-  ...['qe', 'QE'].map((stem) => byStem(stem, 'cwCW')),
-  ...['"hex"', '"HEX"', '"Hex"'].map((stem) => byStem(stem)),
-  findRow,
+  (_text, from, bytes) => findRow(bytes, from),
+  (_text, from, bytes) => stems.find(bytes, from),
+  ...['qe', 'QE'].map(byWord),
+  ...['"hex"', '"HEX"', '"Hex"'].map(byString),
 ];
 const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];
 
@@ -36,81 +57,45 @@ const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];
  */
 export class Skimmer {
   #finders: readonly Finder[] = FINDERS_WITH_DEVICES;
+  readonly #buffer = new AsciiBuffer();
   #text = '';
+  #bytes: Uint8Array = new Uint8Array(0);
   /** What each finder found last. */
-  #next: number[] = [];
+  readonly #next = new Int32Array(FINDERS_WITH_DEVICES.length);
 
   ignoreDeviceNames(): void {
     this.#finders = FINDERS;
   }
 
+  /** `text` is whole lines. */
   start(text: string): void {
     this.#text = text;
-    this.#next = [];
+    this.#bytes = this.#buffer.of(text);
+    this.#next.fill(-1);
   }
 
   /** The start of the first such line at or after the line start `from`, or the text's length. */
   nextLine(from: number): number {
-    const text = this.#text;
-    let nearest = text.length;
-    for (const [index, find] of this.#finders.entries()) {
-      let next = this.#next[index] ?? -1;
-      if (next < from) next = find(text, from);
-      if (next < 0) next = text.length;
+    const nearest = this.#nearest(from, ROWS);
+    return nearest === this.#text.length ? nearest : this.#text.lastIndexOf('\n', nearest) + 1;
+  }
+
+  /** Whether the line holds more than hex that could be of anything. */
+  isNotable(from: number, to: number): boolean {
+    return this.#nearest(from, ROWS + 1) < to || hasNotableRow(this.#bytes, from, to);
+  }
+
+  #nearest(from: number, firstFinder: number): number {
+    const { length } = this.#text;
+    let nearest = length;
+    for (let index = firstFinder; index < this.#finders.length; index++) {
+      let next = this.#next[index] as number;
+      if (next < from) next = (this.#finders[index] as Finder)(this.#text, from, this.#bytes);
+      if (next < 0) next = length;
       this.#next[index] = next;
-      nearest = Math.min(nearest, next);
+      if (next < nearest) nearest = next;
     }
-    return nearest === text.length ? nearest : text.lastIndexOf('\n', nearest) + 1;
-  }
-}
-
-/** Eight bytes, each after a space. A pointer and the number of its stack frame stay below it. */
-const MIN_RUN = 24;
-const MIN_ROW_DIGITS = 16;
-const MIN_LONE_DIGITS = 32;
-const MIN_ARRAY_ELEMENTS = 8;
-
-const DIGIT = 1;
-const RADIX = 2;
-const SEPARATOR = 3;
-const CLASSES = new Uint8Array(0x10000);
-for (const character of '0123456789abcdefABCDEF') CLASSES[character.charCodeAt(0)] = DIGIT;
-for (const character of 'xX') CLASSES[character.charCodeAt(0)] = RADIX;
-for (const character of ',\\ \t\u00a0\ufffd') CLASSES[character.charCodeAt(0)] = SEPARATOR;
-
-/** Looks backwards from where a run of hex would have to end, so that it reads only a few characters in every 24. */
-function findRow(text: string, from: number): number {
-  for (let last = from + MIN_RUN - 1; last < text.length; ) {
-    const beforeRun = last - MIN_RUN;
-    let at = last;
-    while (at > beforeRun && CLASSES[text.charCodeAt(at)] !== 0) at--;
-    if (at === beforeRun) at = endOfRunWithoutRow(text, beforeRun + 1);
-    if (at < 0) return last;
-    last = at + MIN_RUN;
-  }
-  return -1;
-}
-
-/** Padding and lone pointers make long runs too. A row has groups of one width, or many groups; it gives -1. */
-function endOfRunWithoutRow(text: string, start: number): number {
-  let width = 0;
-  let lastWidth = 0;
-  let equalDigits = 0;
-  let groups = 0;
-  for (let at = start; ; at++) {
-    const kind = at < text.length ? CLASSES[text.charCodeAt(at)] : 0;
-    if (kind === DIGIT) {
-      // A number that may be a hash is no row, as in `isLikelyHash`.
-      if (++width > MAX_HASH_DIGITS || (width === MIN_LONE_DIGITS && text.startsWith('00', at + 1 - width))) return -1;
-      continue;
-    }
-    if (width > 0 && kind !== RADIX) {
-      equalDigits = width === lastWidth ? equalDigits + width : width;
-      if ((width === lastWidth && equalDigits >= MIN_ROW_DIGITS) || ++groups >= MIN_ARRAY_ELEMENTS) return -1;
-      lastWidth = width;
-    }
-    width = 0;
-    if (kind === 0) return at;
+    return nearest;
   }
 }
 
