@@ -53,7 +53,8 @@ test.each(RUNS)("a JUnit report is valid, and holds users' text as text: %j %s",
 test.each(RUNS)('a SARIF report is valid: %j %s', async (flags, way) => {
   const Ajv = createRequire(import.meta.url)(schemaFile('ajv'));
   const schema = readFileSync(schemaFile('@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json'), 'utf8');
-  const isValid = new Ajv({ schemaId: 'auto' }).compile(JSON.parse(schema));
+  const draft4 = JSON.parse(readFileSync(schemaFile('ajv/lib/refs/json-schema-draft-04.json'), 'utf8'));
+  const isValid = new Ajv({ schemaId: 'auto' }).addMetaSchema(draft4).compile(JSON.parse(schema));
   const log = JSON.parse(readFileSync(await report('sarif', [...flags], way), 'utf8'));
   expect(isValid(log), JSON.stringify(isValid.errors)).toBe(true);
   expect(log.runs[0].results).toHaveLength(way === 'sound' ? 0 : 1);
