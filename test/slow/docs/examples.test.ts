@@ -1,8 +1,8 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/setup/paths.js';
-import { cliPath, isolated, mustRun, runNode, runProgram, scratchFolder } from '../../support/process.js';
+import { envWithCommand, isolated, mustRun, runNode, runProgram, scratchFolder } from '../../support/process.js';
 
 const docs = readdirSync(join(packageRoot, 'docs'), { recursive: true }).map((name) => `docs/${name}`);
 const pages = ['README.md', ...docs.filter((page) => page.endsWith('.md'))];
@@ -53,10 +53,7 @@ describe('shell commands in the docs', () => {
   const commands = blocks('sh').filter(({ code }) => !code.startsWith('npm '));
 
   test.each(commands)('$place runs', async ({ code }) => {
-    const bin = scratchFolder();
-    writeFileSync(join(bin, 'wqekit'), '#!/bin/sh\nexec "$NODE" "$WQEKIT_CLI" "$@"\n');
-    chmodSync(join(bin, 'wqekit'), 0o755);
-    const env = { PATH: `${bin}:${process.env.PATH}`, NODE: process.execPath, WQEKIT_CLI: cliPath };
+    const env = envWithCommand();
     const result = await runProgram(isolated(['bash', '-e', '-c', code]), { cwd: scratchFolder(), env });
     expect(result).toMatchObject({ status: 0 });
   });
