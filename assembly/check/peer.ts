@@ -37,19 +37,27 @@ function accessKeyMatches(vector: usize, offset: u32, context: QueueContext): bo
   return false;
 }
 
+function isSamePeer(fault: Fault, offset: u32, named: u32, known: u32, context: QueueContext): bool {
+  if (!knownToDiffer(named, known)) return true;
+  if ((context.flags & ContextFlag.PeerIsOneOfMany) === 0) report(fault, offset, named, known);
+  return false;
+}
+
 function reachesPeer(at: usize, offset: u32, context: QueueContext): bool {
   const route = at + offset;
-  if ((context.flags & ContextFlag.PeerUnreachable) !== 0) report(Fault.Unreachable, 0);
-  else if (offset === 0) return true;
-  else if (context.transport === Transport.Xrc) {
-    if (!knownToDiffer(layout.xrcSrqn(route), context.peerSrqn)) return true;
-    report(Fault.WrongSrqn, offset, layout.xrcSrqn(route), context.peerSrqn);
-  } else if ((context.flags & ContextFlag.Roce) === 0 && knownToDiffer(layout.avRlid(route), context.peerLid)) {
-    report(Fault.WrongLid, offset, layout.avRlid(route), context.peerLid);
-  } else if (knownToDiffer(layout.avDestination(route), context.peerQpn)) {
-    report(Fault.WrongDestination, offset, layout.avDestination(route), context.peerQpn);
-  } else return accessKeyMatches(route, offset, context);
-  return false;
+  if ((context.flags & ContextFlag.PeerUnreachable) !== 0) {
+    report(Fault.Unreachable, 0);
+    return false;
+  }
+  if (offset === 0) return true;
+  if (context.transport === Transport.Xrc)
+    return isSamePeer(Fault.WrongSrqn, offset, layout.xrcSrqn(route), context.peerSrqn, context);
+  const lid = (context.flags & ContextFlag.Roce) === 0 ? context.peerLid : UNKNOWN;
+  return (
+    isSamePeer(Fault.WrongLid, offset, layout.avRlid(route), lid, context) &&
+    isSamePeer(Fault.WrongDestination, offset, layout.avDestination(route), context.peerQpn, context) &&
+    accessKeyMatches(route, offset, context)
+  );
 }
 
 function checkRemoteRange(at: usize, context: QueueContext, right: u32, message: Message): void {

@@ -7,6 +7,7 @@ const PLAIN_FLAGS =
   ContextFlag.Roce |
   ContextFlag.NoCompactAv |
   ContextFlag.Peer |
+  ContextFlag.PeerIsOneOfMany |
   ContextFlag.PeerQkey |
   ContextFlag.PeerDcKey;
 

@@ -67,6 +67,8 @@ export interface PeerContext {
   readonly qkey?: number;
   readonly dcKey?: U64;
   readonly reachable?: boolean;
+  /** The queue has other peers too. A WQE whose route names another is sound, and is not checked against this one. */
+  readonly oneOfMany?: boolean;
   /** Its next receive entry, or null if it has none. */
   readonly receive?: readonly Sge[] | null;
 }

@@ -42,6 +42,7 @@ function flagsFor(context: ValidationContext, tables: SharedKeys): number {
   if (context.ring !== undefined) flags |= ContextFlag.ring;
   if (peer !== undefined || tables.peerKeys !== undefined) flags |= ContextFlag.peer;
   if (peer?.reachable === false) flags |= ContextFlag.peerUnreachable;
+  if (peer?.oneOfMany) flags |= ContextFlag.peerIsOneOfMany;
   if (peer?.qkey !== undefined) flags |= ContextFlag.peerQkey;
   if (peer?.dcKey !== undefined) flags |= ContextFlag.peerDcKey;
   return flags;

@@ -79,6 +79,7 @@ export const ContextFlag = {
   ring: 1 << 8,
   unfenced: 1 << 9,
   fetching: 1 << 10,
+  peerIsOneOfMany: 1 << 11,
 } as const;
 
 /** The four rights have the values of `ibv_access_flags`. */

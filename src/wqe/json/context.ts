@@ -79,6 +79,7 @@ const context = fields<Commented<ValidationContext> & { version?: number }>(
         qkey: u32,
         dcKey: u64,
         reachable: flag,
+        oneOfMany: flag,
         receive: v.nullable(listOf(sge)),
       },
     ),
