@@ -1,4 +1,4 @@
-// The module's exports. src/sandbox/exports.ts gives their TypeScript types.
+// The module's exports. The build derives their TypeScript types.
 
 export * from './append.generated';
 export { checkCqe } from './check/cqe';

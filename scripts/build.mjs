@@ -31,12 +31,15 @@ const EMBEDDED_WASM = 'src/sandbox/wasm.generated.ts';
 
 function buildWasm() {
   const transform = join(root, 'scripts/inline-transform.mjs');
-  runNodeOrExit('node_modules/assemblyscript/bin/asc.js', '--transform', transform, '--outFile', WASM);
+  runNodeOrExit('node_modules/assemblyscript/bin/asc.js', '--transform', transform, '--bindings', 'raw');
+  // The compiler declares records as objects, and we pass their addresses.
+  const declarations = readFileSync(WASM.replace('.wasm', '.d.ts'), 'utf8').replace(/__Record\d+<\w+>/g, 'number');
+  const functions = declarations.match(/(?<=^ {2}export function ).*/gm).join('\n');
   // Embedded, so that it loads at once with no file system, in a browser too.
-  const base64 = readFileSync(WASM).toString('base64');
+  const module = `export const wasmBase64: string = '${readFileSync(WASM).toString('base64')}';`;
   writeFileSync(
     EMBEDDED_WASM,
-    `// Generated from assembly/ by scripts/build.mjs.\nexport const wasmBase64: string = '${base64}';\n`,
+    `// Generated from assembly/.\n${module}\nexport interface SandboxExports {\n${functions}\n}\n`,
   );
 }
 

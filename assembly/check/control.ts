@@ -12,8 +12,6 @@ import { avExplains, controlSlip, dsSlip, usedOctowords } from './slips';
 
 export const MAX_READ_BYTES: u32 = 512;
 const MAX_DC_BYTES: u32 = 256;
-/** The place of ce within fm_ce_se. */
-export const COMPLETION_BITS: u32 = 0x0c;
 
 /** Whether the opcode is known and allowed, so that the body means something. */
 export function checkOpcode(at: usize, length: u32, context: QueueContext): bool {
@@ -62,7 +60,7 @@ export function checkControlFields(at: usize, length: u32, context: QueueContext
   if (layout.ctrlReservedAt56(at) !== 0) {
     report(Fault.ReservedAboveDs, 0, 0, 0, controlSlip(at, length, context, Slip.DsOverflow));
   }
-  if ((layout.ctrlFmCeSe(at) & ~COMPLETION_BITS) !== 0) checkFlags(at, context);
+  if ((layout.ctrlFmCeSe(at) & ~layout.CTRL_CE_BITS) !== 0) checkFlags(at, context);
   if (layout.ctrlStreamId(at) !== 0) checkStream(layout.ctrlStreamId(at), context);
 
   const opcode = layout.ctrlOpcode(at);

@@ -2,7 +2,7 @@
 // sure of goes to the full check, and test/sandbox/fast-check.test.ts holds the two to the same answers.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
 
-import { COMPLETION_BITS, MAX_READ_BYTES } from '../check/control';
+import { MAX_READ_BYTES } from '../check/control';
 import { remoteRight } from '../check/peer';
 import { looksLikeSwappedPointer } from '../check/slips';
 import { findKey, keyAllows } from '../keys';
@@ -24,7 +24,7 @@ function isPlainControl(at: usize, length: u32, context: QueueContext): bool {
     layout.ctrlOpmod(at) |
     layout.ctrlReservedAt56(at) |
     layout.ctrlStreamId(at) |
-    (layout.ctrlFmCeSe(at) & ~COMPLETION_BITS);
+    (layout.ctrlFmCeSe(at) & ~layout.CTRL_CE_BITS);
   if (unusualBits !== 0) return false;
   if (!allowedOn(opcode, context.transport)) return false;
   if (layout.ctrlQpn(at) !== context.qpn) if (context.qpn !== UNKNOWN) return false;

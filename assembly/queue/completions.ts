@@ -11,11 +11,8 @@ const CONSUMER_MASK: u32 = 0xffffff;
 /** Marks a CQE whose queue pair has been reset. No queue pair has this number: it addresses multicast groups. */
 const DROPPED_QPN: u32 = 0xffffff;
 
-// The parts of op_own, the byte that the card writes last.
+/** The byte that the card writes last. */
 const OP_OWN = layout.CQE_OP_OWN_OFFSET;
-const OWNER_BIT: u32 = 0x01;
-const FORMAT_BITS: u32 = 0x0c;
-const OPCODE_SHIFT = 4;
 
 /** The second half of the CQE with this counter. A 128-byte entry ends with the usual 64. */
 // @inline
@@ -32,7 +29,10 @@ function readOpOwn(cqe: usize): u32 {
 /** The owner bit flips with each lap. */
 // @inline
 function isOurs(opOwn: u32, counter: u32, entries: u32): bool {
-  return (opOwn & OWNER_BIT) === u32((counter & entries) !== 0) && opOwn >> OPCODE_SHIFT !== CqeOpcode.INVALID;
+  return (
+    (opOwn & layout.CQE_OWNER_BITS) === u32((counter & entries) !== 0) &&
+    opOwn >> layout.CQE_OPCODE_SHIFT !== CqeOpcode.INVALID
+  );
 }
 
 /** Frees the completed WQE's blocks and all before them. False if no such WQE is outstanding. */
@@ -58,7 +58,7 @@ function retireAny(polled: Polled, cqe: usize, opOwn: u32): CqeProblem {
   polled.id = 0;
   if (polled.queue === 0) return CqeProblem.Unexpected;
   const queue = changetype<QueueState>(polled.queue);
-  const opcode = i32(opOwn >> OPCODE_SHIFT);
+  const opcode = i32(opOwn >> layout.CQE_OPCODE_SHIFT);
   const isSend = opcode === CqeOpcode.REQ || opcode === CqeOpcode.REQ_ERR;
   const isReceive = !isSend && (opcode <= CqeOpcode.RESP_SEND_INV || opcode === CqeOpcode.RESP_ERR);
   const isRetired = isSend
@@ -67,7 +67,7 @@ function retireAny(polled: Polled, cqe: usize, opOwn: u32): CqeProblem {
   if (!isRetired) return CqeProblem.Unexpected;
   if (opcode >= CqeOpcode.REQ_ERR) return CqeProblem.Error;
   // The payload is in the CQE, and the sandbox cannot reach the buffer that it belongs in.
-  return (opOwn & FORMAT_BITS) === 0 ? CqeProblem.None : CqeProblem.CarriesData;
+  return (opOwn & layout.CQE_FORMAT_BITS) === 0 ? CqeProblem.None : CqeProblem.CarriesData;
 }
 
 /** Takes up to `limit` completions into `Polled` records at `out`, and returns how many. Counts `cq.failures`. */
@@ -97,7 +97,7 @@ export function pollCompletions(cq: CompletionRing, out: usize, limit: u32): u32
     polled.packet = v128.load(cqe - OCTOWORD_BYTES);
     polled.head = v128.load(cqe);
     polled.tail = v128.load(cqe, OCTOWORD_BYTES);
-    const isPlainSend = opOwn <= OWNER_BIT && queue !== 0;
+    const isPlainSend = opOwn <= layout.CQE_OWNER_BITS && queue !== 0;
     if (isPlainSend && retireSend(changetype<QueueState>(queue), layout.cqeWqeCounter(cqe), polled)) {
       polled.problem = CqeProblem.None;
     } else {

@@ -33,6 +33,9 @@ function accessors(layout, field) {
 function constants(layout, field) {
   const prefix = constantCase(layout.type, field.key);
   const named = Object.entries({ ...field.values, ...field.bits });
+  const shift = 8 - (field.bitOffset % 8) - field.width;
+  // Part of one byte.
+  if (field.width < 8 && shift >= 0) named.push(['shift', shift], ['bits', ((1 << field.width) - 1) << shift]);
   if (field.implied) named.push(['implied', field.implied]);
   return [
     `export const ${prefix}_OFFSET: u32 = ${field.bitOffset >> 3};`,

@@ -1,15 +1,4 @@
 // TypeScript declarations that follow from the layout table.
-import { appendable, parametersOf, pascalCase } from './format.mjs';
-
-const valueType = (field) => (field.width > 32 ? 'bigint' : 'number');
-
-export function appendTypes(format) {
-  const methods = appendable(format).map((layout) => {
-    const parameters = parametersOf(layout).map((field) => `${field.key}: ${valueType(field)}`);
-    return `  append${pascalCase(layout.type)}(${parameters.join(', ')}): void;\n`;
-  });
-  return `export interface AppendExports {\n${methods.join('')}}\n`;
-}
 
 /** The word at which each member of a batch's rows lies, as a type that a literal can be checked against. */
 export function rowTypes(format) {

@@ -1,11 +1,14 @@
 /** The entry that a builder is putting together in the sandbox, one segment at a time. */
 import { BLOCK_BYTES, MAX_WQE_BYTES } from '../format/field.js';
-import type { DraftExports, SandboxExports } from './exports.js';
 import { WORD_BYTES } from './records/layout.js';
 import { sandbox } from './sandbox.js';
+import type { SandboxExports } from './wasm.generated.js';
 
 /** Appends segments. The caller has checked that each value fits its field. */
-export type Draft = DraftExports;
+export type Draft = Pick<
+  SandboxExports,
+  Extract<keyof SandboxExports, `append${string}` | `sign${string}` | 'finishWqe' | 'draftSize'>
+>;
 
 /** Starts again, leaving `reserved` bytes for a control segment. */
 export function beginDraft(reserved: number): Draft {

@@ -1,7 +1,6 @@
 import { EnvironmentError } from '../base/errors.js';
-import type { SandboxExports } from './exports.js';
 import { Heap } from './heap.js';
-import { wasmBase64 } from './wasm.generated.js';
+import { type SandboxExports, wasmBase64 } from './wasm.generated.js';
 
 // As in asconfig.json. The limit keeps every address a positive 32-bit integer.
 const INITIAL_PAGES = 4;

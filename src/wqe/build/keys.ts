@@ -80,7 +80,7 @@ function totalLength(entries: readonly LocalBuffer[]): bigint {
 
 function localInvalidate(options: LocalInvalidateOptions): Wqe {
   const draft = beginWqe();
-  draft.appendUnbind(1, 0);
+  draft.appendUnbind(true, 0);
   return finishUmr(draft, options, rkeyOf('key', options.key));
 }
 
@@ -94,11 +94,11 @@ function bindWindow(options: BindWindowOptions): Wqe {
   }
   const length = BigInt(integer('memory.length', required('memory', memory).length, 0, MAX_POINTER_BYTES));
   const draft = beginWqe();
-  if (length === 0n) draft.appendUnbind(Number(type === 2), newRkey);
+  if (length === 0n) draft.appendUnbind(type === 2, newRkey);
   else {
     const start = options.zeroBased ? 0n : unsigned64('memory.address', memory.address);
     const qpn = within('mkey', 'qpn', options.qpn);
-    draft.appendBind(Number(type === 2), qpn, newRkey, accessBits(options.access), start, length);
+    draft.appendBind(type === 2, qpn, newRkey, accessBits(options.access), start, length);
     appendKlm(draft, memory);
   }
   return finishUmr(draft, options, rkey);
