@@ -51,7 +51,9 @@ function describeTypes(root, isNamed, add) {
       inner('()', signature.getReturnType());
     }
     for (const member of checker.getPropertiesOfType(type)) {
-      const isPublic = !member.name.includes('#') && member.name !== 'prototype';
+      // A private member is declared with no type, and no public one is `any`.
+      const isPrivate = member.name.includes('#') || checker.getTypeOfSymbol(member).flags & TypeFlags.Any;
+      const isPublic = !isPrivate && member.name !== 'prototype';
       const isInherited = member.declarations.length > 0 && !isOurs(member);
       if (isPublic && !isInherited) inner(`.${member.name.replace(/@\d+$/, '')}`, checker.getTypeOfSymbol(member));
     }
