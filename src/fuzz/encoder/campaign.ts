@@ -62,8 +62,9 @@ export const DEFAULT_CASES = 100_000;
 const LARGEST_BATCH = 256;
 /** One fault can show in many fields. Past this many findings, faults are only counted. */
 const MAX_FINDINGS = 256;
-/** An encoder that has hung on so many requests, and answered none, will answer none. */
+/** An encoder that has hung on so many requests, or failed so many in any way, and answered none, will answer none. */
 const MAX_SILENCES = 2;
+const MAX_FAILED_STARTS = 16;
 
 class EncoderCampaign {
   readonly findings = new Map<string, EncoderFinding>();
@@ -113,7 +114,8 @@ class EncoderCampaign {
   }
 
   get #isOver(): boolean {
-    const isSilent = this.#hangs >= MAX_SILENCES && !this.examiner.hasAnswered;
+    const hasHadItsChance = this.#hangs >= MAX_SILENCES || this.#counts.failed >= MAX_FAILED_STARTS;
+    const isSilent = hasHadItsChance && !this.examiner.hasAnswered;
     return (
       isSilent ||
       this.findings.size >= this.#maxFindings ||

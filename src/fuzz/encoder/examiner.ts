@@ -39,7 +39,7 @@ export class Examiner {
   readonly #exact: boolean;
   readonly #timeoutMs: number;
   readonly #device: Worker | undefined;
-  #lastSound: EncoderCase | undefined;
+  #lastAnswered: EncoderCase | undefined;
 
   constructor(source: EncoderSource, { exact = false, run, hangTimeout = DEFAULT_HANG_SECONDS }: JudgingOptions) {
     if (typeof source !== 'function' && !Array.isArray(source))
@@ -50,13 +50,14 @@ export class Examiner {
     this.#device = run ? new Worker({ ...targetOf({}), seed: 0, inherited: [] }, hangTimeoutOf({})) : undefined;
   }
 
+  /** With a WQE, right or wrong, or with `skip`. */
   get hasAnswered(): boolean {
-    return this.#lastSound !== undefined;
+    return this.#lastAnswered !== undefined;
   }
 
   /** A short wait is fair only to a running program, so a new one first gets a request that it has answered before. */
   async ask(cases: readonly EncoderCase[], isImpatient = false): Promise<Answers> {
-    const warmUp = isImpatient ? this.#lastSound : undefined;
+    const warmUp = isImpatient ? this.#lastAnswered : undefined;
     if (warmUp && !this.encoder.isRunning) await this.encoder.ask([warmUp.request], this.#timeoutMs);
     const requests = cases.map(({ request }) => request);
     return this.encoder.ask(requests, warmUp ? Math.ceil(this.#timeoutMs / IMPATIENCE) : this.#timeoutMs);
@@ -65,9 +66,9 @@ export class Examiner {
   /** It is a promise only if the WQE is run. */
   judge(encoderCase: EncoderCase, line: string): Verdict | Promise<Verdict> {
     const verdict = judgeAnswer(encoderCase, line, this.#exact);
-    if (typeof verdict === 'string') this.#lastSound = encoderCase;
     // After a stray line, nobody knows which answer belongs to which request.
-    else if (verdict.kind === 'rubbish') this.encoder.kill();
+    if (typeof verdict !== 'string' && verdict.kind === 'rubbish') this.encoder.kill();
+    else this.#lastAnswered = encoderCase;
     return verdict === 'agreed' && encoderCase.isRunnable ? this.execute(encoderCase, line) : verdict;
   }
 

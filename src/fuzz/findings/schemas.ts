@@ -88,7 +88,7 @@ export function objectIn(content: string, name: string): unknown {
     const start = Math.max(content.search(/^[ \t\ufeff]*\{/m), 0);
     return JSON.parse(content.slice(start, content.lastIndexOf('}') + 1).trim());
   } catch (error) {
-    throw new InputError(`${name} is not JSON, or is cut short: ${printable((error as Error).message)}`);
+    throw new InputError(`${name} is not JSON, or is cut short: ${printable((error as Error).message.replace(/\s+/g, ' '))}`);
   }
 }
 
@@ -96,6 +96,7 @@ export function requireFormat(value: unknown, format: string, version: number, n
   const header = (value ?? {}) as { format?: unknown; version?: unknown };
   if (header.format !== format) throw new InputError(`${name} is not a ${format} file`);
   if (header.version === version) return;
+  if (typeof header.version !== 'number') throw new InputError(`${name}: its version must be a number`);
   throw new InputError(
     `${name} is version ${JSON.stringify(header.version)}, and this wqekit reads version ${version}`,
   );

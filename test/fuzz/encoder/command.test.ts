@@ -36,6 +36,12 @@ test('requests like those that keep crashing it are left out in the end', async 
   expect(report.avoided).toBeGreaterThan(100);
 });
 
+test('a program that cannot even start is given up soon, and its complaint is shown', async () => {
+  const { report, findings } = await fuzzEncoder(['sh', '-c', 'echo no such file >&2; exit 2']);
+  expect(findings).toMatchObject([{ kind: 'crash', detail: 'no such file' }]);
+  expect(report.cases).toBeLessThan(20);
+});
+
 test('a kill from outside is no finding, and a crash that does not come back blames no request', async () => {
   const once = (signal: string) =>
     onSignaled(`mkdir ${join(scratchFolder(), 'done')} 2>/dev/null && kill -${signal} $$; echo skip`);
