@@ -73,10 +73,12 @@ export function hasConnectedPeer(transport: FuzzTransport): boolean {
   return transport === 'rc' || transport === 'uc';
 }
 
-/** The opcode table by value. */
+/** By opcode. The table's rows have many hidden classes, and V8 reads these copies faster, which have one. */
 export const opcodeInfo = Array.from({ length: 256 }, (_, opcode) => {
   const name = opcodeName(opcode);
-  return name && opcodes[name];
+  if (!name) return undefined;
+  const { shape, opmods, imm, consumesReceive } = opcodes[name];
+  return { shape, opmods, imm, consumesReceive };
 });
 
 export function takesReceive(step: Step): boolean {

@@ -1,6 +1,12 @@
 // Changes to one WQE. They know no offsets: segments come from the sandbox's walk and fields from the layout table.
 import { readBits } from '../../format/bits.js';
-import { BLOCK_BYTES, type Field, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import {
+  type BitRange,
+  BLOCK_BYTES,
+  MAX_WQE_BYTES,
+  OCTOWORD_BYTES,
+  type Field as TableField,
+} from '../../format/field.js';
 import { Opcode, type Transport } from '../../format/opcodes.js';
 import { layouts } from '../../format/segments/index.js';
 import { opcodeInfo } from './case.js';
@@ -23,10 +29,21 @@ const LENGTH_LIMITS = [24, 64, 1024, 2048, 4096, 4096, 2 ** 30];
 /** Around an Ethernet header with and without a VLAN tag, the queue's limit, and as much as fits. */
 const INLINE_LENGTHS = [0, 2, 13, 14, 17, 18, MAX_INLINE, MAX_INLINE + 1, MAX_WQE_BYTES];
 
-const namedFields = layouts.map(({ fields }) => fields.filter((field) => !field.reserved));
-const reservedFields = layouts.map(({ fields }) => fields.filter((field) => field.reserved));
+/** What mutations need of a field, worked out once. */
+interface Field extends BitRange {
+  readonly named: readonly number[];
+  /** Its named values are bits, and not alternatives. */
+  readonly isFlags: boolean;
+}
+
+function fieldOf({ bitOffset, width, values, bits }: TableField): Field {
+  return { bitOffset, width, named: Object.values(values ?? bits ?? {}), isFlags: bits !== undefined };
+}
+
+const namedFields = layouts.map(({ fields }) => fields.filter((field) => !field.reserved).map(fieldOf));
+const reservedFields = layouts.map(({ fields }) => fields.filter((field) => field.reserved).map(fieldOf));
 const swappableFields = layouts.map(({ fields, packed }) =>
-  [...fields, ...packed].filter((field) => !field.reserved && field.width > 8 && field.width <= LONG_BITS),
+  [...fields, ...packed].filter((field) => !field.reserved && field.width > 8 && field.width <= LONG_BITS).map(fieldOf),
 );
 
 /** The position of a segment that passes `test`, or -1. */
@@ -58,8 +75,8 @@ function flipBit(staged: StagedWqe, segment: number, { bitOffset, width }: Field
 }
 
 function boundaryOf(field: Field, present: bigint, random: Random): bigint {
-  const names = field.values ?? field.bits;
-  if (names && random.chance(0.6)) return BigInt(random.pick(Object.values(names))) ^ (field.bits ? present : 0n);
+  const { named, isFlags } = field;
+  if (named.length > 0 && random.chance(0.6)) return BigInt(random.pick(named)) ^ (isFlags ? present : 0n);
   const half = 1n << BigInt(field.width - 1);
   return BigInt.asUintN(LONG_BITS, random.pick([0n, 1n, -1n, -2n, half, half - 1n, present + 1n, present - 1n]));
 }

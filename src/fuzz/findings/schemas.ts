@@ -88,7 +88,9 @@ export function objectIn(content: string, name: string): unknown {
     const start = Math.max(content.search(/^[ \t\ufeff]*\{/m), 0);
     return JSON.parse(content.slice(start, content.lastIndexOf('}') + 1).trim());
   } catch (error) {
-    throw new InputError(`${name} is not JSON, or is cut short: ${printable((error as Error).message.replace(/\s+/g, ' '))}`);
+    throw new InputError(
+      `${name} is not JSON, or is cut short: ${printable((error as Error).message.replace(/\s+/g, ' '))}`,
+    );
   }
 }
 

@@ -62,9 +62,7 @@ function receive({ transport, receive: kind }: FuzzCase, memory: MemoryModel): v
 
 /** Adds, dropping the carry out of each bit of `boundaries`. */
 function addInFields(first: bigint, second: bigint, boundaries: bigint): bigint {
-  let sum = first;
-  for (let carry = second; carry !== 0n; ) [sum, carry] = [sum ^ carry, (sum & carry & ~boundaries) << 1n];
-  return sum;
+  return ((first & ~boundaries) + (second & ~boundaries)) ^ ((first ^ second) & boundaries);
 }
 
 function atomicResult(staged: StagedWqe, position: number, old: bigint): bigint {

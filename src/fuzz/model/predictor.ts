@@ -58,13 +58,15 @@ export interface Prediction {
 
 const FIRST_FENCE = named('ctrl', 'fm', 'fence');
 const RULE_COUNT = ruleTable.length;
-const REMEMBERED_RULES = 2;
+const REMEMBERED_RULES = 3;
 
 const ruleOfFault = faults.map(({ rule }) => ruleTable.indexOf(rule));
 // The expectation follows from rules alone, and wording each finding would take longer than running the case.
 const unworded = ruleTable.map(
   ({ name, severity }): Finding => ({ rule: name, severity, field: '', offset: 0, message: '' }),
 );
+const isAtPeer = ruleTable.map(({ remote }) => remote === true);
+const BAD_INVALIDATION = ruleTable.findIndex(({ name }) => name === 'bad-invalidate-key');
 const receiveErrors = ruleTable.map(
   ({ name }) => (({ 'bad-receive-buffer': 'loc_prot_err', 'receive-too-short': 'loc_len_err' }) as const)[name],
 );
@@ -137,9 +139,9 @@ export class Predictor {
 
   #failAtPeer(rules: readonly number[], fuzzCase: FuzzCase, prediction: Prediction): void {
     followLocalBuffers(this.#staged, this.memory);
-    const atPeer = rules.filter((rule) => ruleTable[rule]?.remote);
+    const atPeer = rules.filter((rule) => isAtPeer[rule]);
     // UC hides the peer's answer from the sender, but not from the peer's memory and completions.
-    if (atPeer.some((rule) => ruleTable[rule]?.name === 'bad-invalidate-key')) prediction.gap = Gap.status;
+    if (atPeer.includes(BAD_INVALIDATION)) prediction.gap = Gap.status;
     const receiveError = atPeer.map((rule) => receiveErrors[rule]).find(Boolean);
     if (!receiveError) return;
     // An empty datagram has only the room of a GRH to fill, and without one a card need not touch it.
@@ -166,7 +168,7 @@ export class Predictor {
     return this.#peerFailed && (shape === 'send' || shape === 'write') ? Gap.afterPeerError : undefined;
   }
 
-  /** The validator's expectation for its last check. With up to two rules there are few enough to remember. */
+  /** The validator's expectation for its last check. With up to three rules there are few enough to remember. */
   #expectation(rules: readonly number[], transport: FuzzTransport, opcode: number): Expectation {
     const unpredictable = Number(this.#report.isUnpredictable);
     let key = 4 * fuzzTransports.indexOf(transport) + 2 * Number(fetches(opcode)) + unpredictable;

@@ -1,7 +1,7 @@
 import { EnvironmentError } from '../../base/errors.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { type Completion, type Endpoint, softwareNic } from '../../verbs/index.js';
-import { type Wqe, wqe } from '../../wqe/index.js';
+import { Batch, type Wqe, wqe } from '../../wqe/index.js';
 import { SLOT_BYTES } from '../cases/ordinary.js';
 
 /** How long a card may take over a case, its retries included. */
@@ -17,6 +17,10 @@ export class SendQueue {
   readonly marker: Wqe;
   /** In blocks, since the last reset. */
   producer = 0;
+  /** For WQEs that are posted together. It copies each once, where a list of requests copies it twice. */
+  readonly batch = new Batch();
+  /** Unsignalled, and as long as a slot. */
+  readonly #longestNop: Wqe;
 
   /** `isStepped`: the device runs only when it is told to. */
   constructor(
@@ -25,6 +29,7 @@ export class SendQueue {
   ) {
     endpoint.cq.copiesFailedWqes = false;
     this.marker = wqe.nop({ qpn: endpoint.qp.number, signaled: true });
+    this.#longestNop = wqe.nop({ qpn: endpoint.qp.number, ds: SLOT_BYTES / OCTOWORD_BYTES });
   }
 
   /** Lets the device work, and collects completions up to that of request `lastId`. Gives false if that never comes. */
@@ -57,13 +62,8 @@ export class SendQueue {
       while (padding > 0 && nops.length < PADDING_BATCH) {
         const taken = Math.min(padding, SLOT_BLOCKS);
         padding -= taken;
-        nops.push(
-          wqe.nop({
-            qpn,
-            ds: (taken * BLOCK_BYTES) / OCTOWORD_BYTES,
-            signaled: padding === 0 || nops.length === PADDING_BATCH - 1,
-          }),
-        );
+        const signaled = padding === 0 || nops.length === PADDING_BATCH - 1;
+        nops.push(signaled ? wqe.nop({ qpn, ds: (taken * BLOCK_BYTES) / OCTOWORD_BYTES, signaled }) : this.#longestNop);
       }
       this.#run('run NOPs', nops);
     }
@@ -79,8 +79,12 @@ export class SendQueue {
 
   #run(purpose: string, wqes: readonly (Wqe | Uint8Array)[]): void {
     const completions: Completion[] = [];
-    this.endpoint.qp.post(wqes, UNCHECKED);
-    for (const { byteLength } of wqes) this.producer += Math.ceil(byteLength / BLOCK_BYTES);
+    this.batch.clear();
+    for (const each of wqes) {
+      this.batch.add(each);
+      this.producer += Math.ceil(each.byteLength / BLOCK_BYTES);
+    }
+    this.endpoint.qp.post(this.batch, UNCHECKED);
     this.finish(0, completions);
     const status = completions[0]?.status ?? 'no completion';
     if (status !== 'success')

@@ -36,6 +36,7 @@ export interface Observation {
 }
 
 const UNCHECKED = { validate: false } as const;
+/** These leave the peer's queue pair as it was. */
 const LOCAL_ERRORS: readonly string[] = [
   'success',
   'wr_flush_err',
@@ -43,7 +44,11 @@ const LOCAL_ERRORS: readonly string[] = [
   'loc_prot_err',
   'loc_len_err',
   'mw_bind_err',
+  'retry_exc_err',
+  'rnr_retry_exc_err',
 ];
+
+const isViaLibrary = ({ via }: Step): boolean => via === 'ordinary';
 
 const SETTLING_MS = 0.2;
 
@@ -140,12 +145,15 @@ export class TargetPair {
 
   close(): void {
     this.#keys.close();
+    for (const { batch } of [this.#client, this.#server]) batch.close();
     this.#loopback.close();
   }
 
   #post(steps: readonly Step[], hasMarker: boolean): void {
     const { qp, route } = this.#loopback.client;
-    const requests: Request[] = [];
+    const batch = this.#client.batch.clear();
+    // Only a list can hold a request for libmlx5 to build.
+    const requests: Request[] | undefined = !this.options.direct && steps.some(isViaLibrary) ? [] : undefined;
     let id = 0;
     this.#hasUnusualUmr = false;
     for (const step of steps) {
@@ -157,15 +165,18 @@ export class TargetPair {
         const keepIndex = step.via === 'ring';
         if (keepIndex) staged.set(Fields.index, 0, staged.get(Fields.index) + this.#client.producer);
         qp.postRaw(staged.asClaimed(), { id, keepIndex, validate: false });
-      } else
+      } else if (!requests) batch.add(staged.asClaimed(), id);
+      else
         requests.push(
           step.via === 'ordinary' ? ordinaryRequest(staged, id, route) : { op: 'raw', id, wqe: staged.asClaimed() },
         );
       this.#client.producer += blocksOf(step);
     }
-    if (hasMarker) requests.push({ op: 'raw', id: id + 1, wqe: this.#client.marker });
+    const { marker } = this.#client;
+    if (hasMarker && requests) requests.push({ op: 'raw', id: id + 1, wqe: marker });
+    else if (hasMarker) batch.add(marker, id + 1);
     this.#client.producer += Number(hasMarker);
-    if (requests.length > 0) qp.post(requests, UNCHECKED);
+    qp.post(requests ?? batch, UNCHECKED);
   }
 
   #setPeer(peer: PeerState): void {
