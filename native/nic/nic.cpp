@@ -15,6 +15,7 @@ namespace {
 
 constexpr char kDefaultCard[] = "mlx5_soft0";
 constexpr size_t kMaxCardName = 32;
+constexpr size_t kFewContexts = 64;
 
 Nic* instance = nullptr;
 // Left as it was in the child of a fork, which has none of its threads and must not touch its queues.
@@ -143,7 +144,9 @@ void Nic::AddCard(const std::string& name) {
 
 int Nic::OpenContext(Card& card) {
   InstallGuard();
-  ReleaseAllAbandoned();
+  // The search makes a system call for each context, so among many it is made only each time that they double.
+  const size_t count = contexts_.size();
+  if (count < kFewContexts || (count & (count - 1)) == 0) ReleaseAllAbandoned();
   if (const int error = thread.Wake()) Fail(error);
   Descriptor descriptor;
   auto context = std::make_unique<Context>(card, event_files_, descriptor);
