@@ -168,6 +168,7 @@ test.each<[string, object]>([
   ['mlx5_core 0000:5e:00.0: cq_err_event_notifier:517:(pid 9): CQ error on CQN 0x4c1, syndrome 0x1', event('cq_err', { cqn: 0x4c1, explanation: { meaning: expect.stringContaining('overran') } })],
   [`${UCX}ib_device.c:380 UCX ERROR IB Async event on mlx5_0: local work queue catastrophic error on QPN 0x1234`, event('qp_fatal', { qpn: 0x1234 })],
   ['LNetError: 9:0:(o2iblnd_cb.c:3700:kiblnd_qp_event()) 192.0.2.4@o2ib: Async QP event type 3', event('qp_access_err')],
+  ['[0] Abort: Got FATAL event 2', event('qp_req_err', { origin: { program: 'MVAPICH' } })],
 
   [`${CORE}CREATE_CQ(0x400) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x31c0de), err(-12)`, command('CREATE_CQ', { status: 8, syndrome: 0x31c0de, explanation: { status: 'CREATE_CQ failed: limits exceeded', causes: [] } })],
   [`${CORE}DESTROY_MKEY(0x202) timeout. Will cause a leak of a command resource`, command('DESTROY_MKEY', { errno: 110 })],

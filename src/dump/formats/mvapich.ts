@@ -1,0 +1,17 @@
+/** MVAPICH, which gives a fatal event by its number. */
+import { eventNames } from '../../causes/events.js';
+import { decimal, type LogFormat, message } from '../format.js';
+
+const fatal = message`Got FATAL event ${decimal('type')}`;
+
+export const format: LogFormat = {
+  program: 'MVAPICH',
+  stems: ['Got FATAL event'],
+  messages: [
+    {
+      start: fatal,
+      whole: fatal,
+      read: ({ type }) => ({ notice: { kind: 'event', event: eventNames[Number(type)] ?? 'qp_fatal' } }),
+    },
+  ],
+};
