@@ -21,7 +21,14 @@ const rowSchema = v.variant('kind', [
     qpn: v.optional(v.number()),
     stack: v.optional(v.array(frame), []),
   }),
-  v.object({ kind: v.literal('summary'), wqes: v.number(), errors: v.number(), warnings: v.number() }),
+  v.object({
+    kind: v.literal('summary'),
+    wqes: v.number(),
+    errors: v.number(),
+    warnings: v.number(),
+    problems: v.optional(v.array(v.string()), []),
+    shortfall: v.optional(v.string()),
+  }),
 ]);
 
 /** A finding that belongs to no entry. */
@@ -65,6 +72,7 @@ export async function readSavedReport(lines: AsyncIterable<Line>, listeners: Rep
     if (row.kind === 'summary') {
       isOpen = false;
       listeners.onSummary(row.wqes);
+      for (const problem of [row.problems, row.shortfall ?? []].flat()) reportGap(problem);
       if (row.errors > 0 && listedErrors === 0) reportGap('the summary counts errors that the report does not list');
       continue;
     }

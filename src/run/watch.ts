@@ -43,6 +43,7 @@ export class Watch {
   readonly #judge: Judge;
   readonly #tap: Tap;
   readonly #trace: OutputFile | undefined;
+  readonly #writers: readonly TraceWriter[];
   readonly #reports: { readonly file: OutputFile; readonly format: (outcome: Outcome) => string }[];
 
   constructor(private readonly options: WatchOptions) {
@@ -63,6 +64,7 @@ export class Watch {
     });
     this.#judge = new Judge(this.#tally, { faults });
     const writers = this.#trace ? [new TraceWriter(this.#trace)] : [];
+    this.#writers = writers;
     this.#tap = new Tap(check ? [...writers, sites, this.#judge] : writers, check?.stopOnFinding);
   }
 
@@ -85,6 +87,7 @@ export class Watch {
   finish(commandStatus: number): Verdict {
     const { check, print } = this.options;
     this.#tap.close();
+    for (const writer of this.#writers) writer.end();
     const outcome = check && this.#outcome(check, commandStatus);
     for (const { file, format } of this.#reports) if (outcome) file.write(format(outcome));
     const files = [this.#trace ?? [], this.#reports.map(({ file }) => file)].flat();

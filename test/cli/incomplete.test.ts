@@ -18,6 +18,9 @@ const finding = { kind: 'finding', rule: 'bad-lkey', severity: 'error', message:
 
 test.concurrent.for<[string, string, number, string, string[]?]>([
   ['a whole trace', trace(',"hasEnd":true', EXIT, '{"kind":"end"}'), 0, ''],
+  ['a trace that stops between processes', trace(',"hasEnd":true', EXIT), 1, 'lacks its last line'],
+  ['a trace that a process escaped', trace('', EXIT.replace('}', ',"escape":"outlived"}')), 1, 'outlived the command'],
+  ['a report that a process escaped', report({ ...summary(0), problems: ['one got away'] }), 1, 'one got away'],
   ['a trace that stops in a process', trace(''), 1, 'ends before the processes'],
   ['a damaged trace', trace('', EXIT.replace('}', ',"damaged":true}')), 1, 'WQEs are missing'],
   ['a clean report', report(summary(0)), 0, '9 WQEs were checked', ['--min-entries', '9']],

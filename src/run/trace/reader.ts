@@ -7,6 +7,7 @@ import type { Origin, Problem } from '../../dump/found.js';
 import { EntryBuffer } from '../../sandbox/entry-buffer.js';
 import { decodeCqe } from '../../wqe/decode.js';
 import type { Finding } from '../../wqe/findings.js';
+import { Escapes } from '../escapes.js';
 import { counter, eventSchemas, onQueue, type QueueName, site } from '../events.js';
 import { describePlace, describeProcess } from '../findings.js';
 import { Judge } from '../judge.js';
@@ -57,7 +58,9 @@ function parseRow(value: object): v.InferOutput<typeof rowSchema> {
 class Replay {
   readonly #mirror = new Mirror();
   readonly #running = new Set<number>();
+  #escapes = new Escapes();
   #line = 0;
+  #awaitsEnd = false;
   readonly #judge = new Judge(
     {
       onFinding: ({ rule, severity, field, offset, message, entry, ...place }) => {
@@ -73,9 +76,12 @@ class Replay {
 
   constructor(private readonly listeners: TraceListeners) {}
 
-  /** Says so if the trace has ended while a process was still being recorded. */
+  /** Says so if the trace has ended before its run did, or if a process escaped it. */
   end(): void {
     if (this.#running.size > 0) this.#reportGap('the trace ends before the processes that it records do');
+    else if (this.#awaitsEnd) this.#reportGap('the trace lacks its last line, so the rest of the run may be missing');
+    for (const problem of this.#escapes.problems) this.#reportGap(problem);
+    this.#escapes = new Escapes();
     this.#running.clear();
   }
 
@@ -94,8 +100,10 @@ class Replay {
       // Traces may have been joined end to end.
       this.end();
       this.#mirror.clear();
+      this.#awaitsEnd = 'hasEnd' in value;
       return undefined;
     }
+    if (value.kind === 'end') this.#awaitsEnd = false;
     // EFA's entries, and whatever a later release adds.
     if (!KNOWN_KINDS.has(value.kind)) return undefined;
     const row = parseRow(value);
@@ -111,6 +119,7 @@ class Replay {
       return undefined;
     }
     this.#mirror.apply(row);
+    this.#escapes.onEvent(row);
     if (row.kind === 'fault') this.#queue(row);
     if (row.kind === 'process') this.#running.add(row.process);
     if (row.kind === 'exit') this.#running.delete(row.process);

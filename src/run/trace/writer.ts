@@ -7,7 +7,7 @@ import { TRACE_FORMAT, TRACE_VERSION } from './format.js';
 /** `--trace`. It is written from outside the watched processes, so their crashes cannot cut it short. */
 export class TraceWriter implements TapListener {
   readonly #start = process.hrtime.bigint();
-  #pending = `${JSON.stringify({ format: TRACE_FORMAT, version: TRACE_VERSION })}\n`;
+  #pending = `${JSON.stringify({ format: TRACE_FORMAT, version: TRACE_VERSION, hasEnd: true })}\n`;
 
   constructor(private readonly file: OutputFile) {
     this.onPause();
@@ -36,6 +36,11 @@ export class TraceWriter implements TapListener {
   onPause(): void {
     this.file.write(this.#pending);
     this.#pending = '';
+  }
+
+  /** Without this line, a trace that was cut between two processes would look whole. */
+  end(): void {
+    this.file.write(`${this.#pending}{"kind":"end"}\n`);
   }
 
   #add(kind: 'wqe' | 'receive' | 'cqe', entry: TappedEntry, members: string): void {
