@@ -5,13 +5,29 @@ import type { Side } from '../causes/explanation.js';
 import type { Transport } from '../format/opcodes.js';
 import type { CqeFields, StatusName } from '../format/statuses.js';
 
+/** Each log format names its program, so there are more than these. */
+export type Program =
+  | (
+      | 'mlx5_ib'
+      | 'mlx5e'
+      | 'libmlx5'
+      | 'DPDK'
+      | 'UCX'
+      | 'NCCL'
+      | 'Open MPI'
+      | 'perftest'
+      | 'DOCA GPUNetIO'
+      | 'a verbs program'
+    )
+  | (string & {});
+
 /** Where in the input an entry was found, and what the text around it says. */
 export interface Origin {
   /** Counted from 1. Binary input has `offset` instead. */
   line?: number;
   offset?: number;
   /** The program whose words announced or reported the entry. */
-  program?: string;
+  program?: Program;
   /** In a trace: the name and id of the process. */
   process?: string;
   host?: string;

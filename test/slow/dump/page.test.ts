@@ -3,11 +3,12 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { type Browser, type BrowserContextOptions, chromium, firefox, type Page } from 'playwright-core';
+import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { examples } from '../../../src/web/examples.js';
 import { bytesOf, errorCqe, hexOf, libmlx5, mlx5eCqe, mlx5eWqe, read, SEND, WRITE, wordRows } from '../../dump/logs.js';
 import { mustRun, runCli, scratchFolder } from '../../support/process.js';
+import { openInFirefox } from './firefox.js';
 
 const QUIET_FLAGS = [
   '--disable-gpu',
@@ -315,21 +316,19 @@ test('opens a trace and a report of a run', async () => {
 });
 
 test('explains a log, takes an edit and opens a gzipped file in Firefox', async () => {
-  const executablePath = process.env.FIREFOX ?? (await mustRun(['sh', '-c', 'command -v firefox-esr'])).stdout.trim();
-  // This channel drives a stock Firefox. With no DNS, its own background services reach nothing.
-  const options = { channel: 'moz-firefox', executablePath, firefoxUserPrefs: { 'network.dns.disabled': true } };
-  const stock = await firefox.launch(options);
-  onTestFinished(() => stock.close());
-  const page = await stock.newPage();
-  await page.goto((await runCli(['page', scratchFolder()])).stdout.trim());
-  await page.fill('#log', examples['mlx5e with its WQE']);
-  expect(await page.textContent('.failure')).toMatch(/Local length error on the send queue.*ConnectX-4 Lx/);
-  expect(await page.locator('.cell.is-error').allTextContents()).toEqual(['0000inline_hdr_sz']);
-  await typeInto(page, 36, '0xabc');
-  expect(await bytesShown(page)).toContain('0000004200000abc');
+  const page = await openInFirefox((await runCli(['page', scratchFolder()])).stdout.trim());
+  await page.click('#examples button');
+  expect(await page.text('.failure')).toMatch(/Local length error on the send queue.*ConnectX-4 Lx/);
+  expect(await page.text('.cell.is-error')).toBe('0000inline_hdr_sz');
+  await page.click('[data-offset="36"]');
+  await page.type('.inspector input', 'ab');
+  expect(await page.text('[data-offset="36"]')).toBe('041000ablkey');
 
+  await page.click('#clear');
+  await page.type('#log', 'Got async event : port error');
+  await expect.poll(() => page.text('#status'), { timeout: 60_000 }).toBe('1 event');
   const file = join(scratchFolder(), 'job.gz');
   writeFileSync(file, gzipSync(examples.NCCL));
-  await page.setInputFiles('#file', file);
-  await page.getByText('job.gz: 1 failed completion, 1 flush').waitFor();
+  await page.type('#file', file);
+  await expect.poll(() => page.text('#status'), { timeout: 60_000 }).toBe('job.gz: 1 failed completion, 1 flush');
 });
