@@ -1,6 +1,7 @@
 // Encodes and checks, in place, the common requests that fit in one block. It gives no verdicts: whatever it is not
 // sure of goes to queue/general.ts and the full validator. test/batch/differential.test.ts holds it to that.
 // Each condition has an `if` of its own, because V8 computes `a || b` as a value, which costs several times as much.
+// Rows are read a word at a time, as they were written: a wider load would wait for those stores to drain.
 
 import * as layout from '../layout.generated';
 import { BLOCK_BYTES, CTRL_SIZE, DATA_SIZE, OCTOWORD_BYTES, Opcode, RADDR_SIZE } from '../layout.generated';
@@ -34,10 +35,6 @@ import { countHits } from './plain';
 
 const NOT_SURE: usize = 0;
 
-/** What a buffer row adds to its span's form: the length and the offset. */
-const BUFFER_LANES = memory.data<i32>([0, -1, -1, 0], 16);
-/** What a request row gives to the control form: the tag, and for some opcodes the immediate. */
-const REQUEST_LANES = memory.data<i32>([-1, 0, 0, 0, -1, 0, 0, -1], 16);
 /** The control forms that hold only a ds, from 0 to 4. */
 const DS_FORMS = memory.data<i32>(
   [0, 0, 0, 0, 0, 0, 1 << 24, 0, 0, 0, 2 << 24, 0, 0, 0, 3 << 24, 0, 0, 0, 4 << 24, 0],
@@ -68,7 +65,8 @@ function putPointer(row: usize, at: usize, scatters: bool, room: u32): bool {
   if (span.stamp !== job().stamp) return false;
   if (buffer.length > room) return false;
   if (buffer.offset + buffer.length > (scatters ? span.writeRoom : span.readRoom)) return false;
-  storeSegment(at, i64x2.add(span.form, v128.and(v128.load(row), v128.load(BUFFER_LANES))), v128.load(DATA_SHUFFLE));
+  const form = i64x2.add(span.form, i32x4.replace_lane(i32x4.splat(0), 2, buffer.offset));
+  storeSegment(at, i32x4.replace_lane(form, 1, buffer.length), v128.load(DATA_SHUFFLE));
   return true;
 }
 
@@ -128,8 +126,6 @@ export function encodeRequests(first: usize, limit: u32, position: u32, queue: Q
   let left = limit;
   for (; left !== 0; left--) {
     const opcode = kindOf(tagAt(row));
-    // Of the two opcodes of a send or a write, the odd one has an immediate.
-    let lanes = REQUEST_LANES + (opcode & 1) * OCTOWORD_BYTES;
     let size = CTRL_SIZE + RADDR_SIZE;
     let next = NOT_SURE;
     if ((opcode | 1) === Opcode.RDMA_WRITE_IMM) {
@@ -144,11 +140,12 @@ export function encodeRequests(first: usize, limit: u32, position: u32, queue: Q
     } else if (u32(opcode - Opcode.ATOMIC_CS) <= u32(Opcode.ATOMIC_FA - Opcode.ATOMIC_CS)) {
       next = encodeRemote(row, at, Opcode.ATOMIC_FA);
       size += layout.ATOMIC_SIZE + DATA_SIZE;
-      lanes = REQUEST_LANES;
     }
     if (next === NOT_SURE) break;
 
-    const own = v128.or(v128.and(v128.load(row), v128.load(lanes)), v128.load(DS_FORMS + size));
+    let own = v128.or(v128.load32_zero(row), v128.load(DS_FORMS + size));
+    // RDMA_WRITE_IMM differs from SEND_IMM in this one bit.
+    if ((opcode | 2) === Opcode.SEND_IMM) own = i32x4.replace_lane(own, 3, changetype<RequestRow>(row).imm);
     storeSegment(at, v128.or(control, own), v128.load(CTRL_SHUFFLE));
     store<u64>(id, changetype<RequestRow>(row).id);
     control = i32x4.add(control, v128.load(NEXT_INDEX));

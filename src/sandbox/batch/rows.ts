@@ -1,7 +1,8 @@
 // Writing rows is the hottest JavaScript in the package, and is shaped for V8, which inlines only some 900 bytes of
 // bytecode into a caller's loop. So each hot method is one flat run of checks and stores, with plain properties and
 // literals, which take the least bytecode. `satisfies` holds each literal to the tables in records/queue.ts.
-// A position is masked so that V8 knows that adding to it cannot overflow.
+// A position is masked so that V8 knows that adding to it cannot overflow. The tests for integers cost nothing once
+// V8 has seen only small ones.
 //
 // A hot method reads its span before the batch's own state, in case that read runs a caller's code. When a check
 // fails, a rare method puts things right or throws, and calls it again.
@@ -95,9 +96,10 @@ export abstract class Rows {
     const at = this.end & 0x3f_ffff;
     const { words } = this;
     if (
-      (offset & 0x7fff_ffff) !== offset ||
-      (length & 0x7fff_ffff) !== length ||
-      length === 0 ||
+      (offset | 0) !== offset ||
+      (length | 0) !== length ||
+      offset < 0 ||
+      length <= 0 ||
       localTable !== this.tableId ||
       at >= this.limit
     ) {
@@ -121,7 +123,7 @@ export abstract class Rows {
   protected start(kind: number, id: number): this {
     const at = this.end & 0x3f_ffff;
     const { words } = this;
-    if ((id & 0x7fff_ffff) !== id || at >= this.limit) return this.start(kind, this.makeWayFor(id));
+    if ((id | 0) !== id || id < 0 || at >= this.limit) return this.start(kind, this.makeWayFor(id));
     words[at] = kind;
     words[at + (1 satisfies RequestRow['id'])] = id;
     this.current = at;
@@ -135,8 +137,9 @@ export abstract class Rows {
     const at = this.end & 0x3f_ffff;
     const { words } = this;
     if (
-      (offset & 0x7fff_ffff) !== offset ||
-      (id & 0x7fff_ffff) !== id ||
+      (offset | 0) !== offset ||
+      (id | 0) !== id ||
+      (offset | id) < 0 ||
       remoteTable !== this.tableId ||
       at >= this.limit
     ) {
@@ -162,8 +165,9 @@ export abstract class Rows {
     if (
       typeof swapAdd !== 'number' ||
       typeof compare !== 'number' ||
-      (swapAdd & 0x7fff_ffff) !== swapAdd ||
-      (compare & 0x7fff_ffff) !== compare
+      (swapAdd | 0) !== swapAdd ||
+      (compare | 0) !== compare ||
+      (swapAdd | compare) < 0
     ) {
       return this.startWideAtomic(opcode, remote, offset, swapAdd, compare, id);
     }
@@ -212,11 +216,12 @@ export abstract class Rows {
     const at = this.end & 0x3f_ffff;
     const { words } = this;
     if (
-      (remoteOffset & 0x7fff_ffff) !== remoteOffset ||
-      (offset & 0x7fff_ffff) !== offset ||
-      (length & 0x7fff_ffff) !== length ||
-      length === 0 ||
-      (id & 0x7fff_ffff) !== id ||
+      (remoteOffset | 0) !== remoteOffset ||
+      (offset | 0) !== offset ||
+      (length | 0) !== length ||
+      (id | 0) !== id ||
+      (remoteOffset | offset | id) < 0 ||
+      length <= 0 ||
       this.current !== series.number ||
       at >= this.limit
     ) {
