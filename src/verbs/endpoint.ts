@@ -187,7 +187,9 @@ export class Endpoint implements Disposable {
   /** @internal Lets the validator check remote keys against `peer`, which is on the same device. */
   trustLocalPeer(peer: Endpoint): void {
     const access = peer.#options.access ?? peer.qp.device.driver.remoteAccess(peer.qp.device);
-    this.qp.describeToValidator({ peer: { pd: peer.pd.kernelHandle, qpn: peer.qp.number, access } });
+    const { qpn, srqn, lid } = peer.details;
+    // On UD, DC and XRC, each WQE may name another target.
+    this.qp.describeToValidator({ peer: { pd: peer.pd.kernelHandle, qpn, srqn, lid, access, oneOfMany: true } });
   }
 
   #connectedPeer(): Peer {
