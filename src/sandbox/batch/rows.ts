@@ -7,6 +7,7 @@
 // A hot method reads its span before the batch's own state, in case that read runs a caller's code. When a check
 // fails, a rare method puts things right or throws, and calls it again.
 import { integer, MAX_I32, requireBytes, safeInteger, type U64, unsigned64 } from '../../base/values.js';
+import { contextChanges } from '../key-table.js';
 import { WORD_BYTES } from '../records/layout.js';
 import { MAX_WQE_BLOCKS, ROW_BYTES, RowKind, type TAG_FLAGS_SHIFT, type TAG_SLOT_SHIFT } from '../records/queue.js';
 import { sandbox } from '../sandbox.js';
@@ -25,6 +26,8 @@ export interface SeriesModel {
   readonly local: TableSpan;
 }
 
+// V8 folds a module's own constant, where it would load an import.
+const changes = contextChanges;
 const ROW = 4;
 const NO_REQUEST = -1;
 const FIRST_BYTES = 256 * ROW_BYTES;
@@ -39,7 +42,7 @@ export abstract class Rows {
   protected readonly memory = new BatchMemory(FIRST_BYTES, () => this.followMemory());
   /** @internal */
   protected end = 0;
-  private readonly spans = new SpanTable();
+  private readonly spans = new SpanTable(() => this.followMemory());
   private words = this.memory.words;
   private limit = this.words.length - SPARE_WORDS;
   /** The position of the request that calls add to or, below NO_REQUEST, the number of the series that is open. */
@@ -48,6 +51,13 @@ export abstract class Rows {
   private seriesInColumns: SeriesModel | undefined;
   private tableId = this.spans.id;
   private readonly inlines = new InlineCopier();
+  private readonly exports = sandbox().exports;
+  // What a post needs, as of the last `restamp()`.
+  private rowsAddress = 0;
+  private spansAddress = 0;
+  private stamp = 0;
+  private stampedContext = 0;
+  private stampedAt = 0;
 
   /** @internal A row has 31 bits for an offset. For a larger one, gives a span that starts there, and an offset of 0. */
   protected abstract within31Bits(span: TableSpan, offset: number): [TableSpan, number];
@@ -60,19 +70,9 @@ export abstract class Rows {
 
   /** @internal Gives a `PostStatus`. */
   encodeInto(queue: number, context: number, options: number): number {
-    const { memory, spans } = this;
-    if (memory.address === 0 || spans.memory.address === 0) this.enterSandbox();
-    const rows = memory.address;
-    const stamp = spans.stampFor(context);
-    return sandbox().exports.encodeBatch(
-      rows,
-      rows + 4 * this.end,
-      spans.memory.address,
-      stamp,
-      queue,
-      context,
-      options,
-    );
+    if (context !== this.stampedContext || changes.count !== this.stampedAt) this.restamp(context);
+    const rows = this.rowsAddress;
+    return this.exports.encodeBatch(rows, rows + 4 * this.end, this.spansAddress, this.stamp, queue, context, options);
   }
 
   /** @internal */
@@ -407,13 +407,21 @@ export abstract class Rows {
   private followMemory(): void {
     this.words = this.memory.words;
     this.limit = this.words.length - SPARE_WORDS;
+    this.stampedContext = 0;
   }
 
-  /** The entry of one may move the other out, but only once: the newest are the last to go. */
-  private enterSandbox(): void {
-    while (this.memory.address === 0 || this.spans.memory.address === 0) {
-      this.memory.enter();
-      this.spans.memory.enter();
+  /** What the sandbox has measured of the spans holds until the context or a key changes. */
+  private restamp(context: number): void {
+    const { memory, spans } = this;
+    // The entry of one may move the other out, but only once: the newest are the last to go.
+    while (memory.address === 0 || spans.memory.address === 0) {
+      memory.enter();
+      spans.memory.enter();
     }
+    this.rowsAddress = memory.address;
+    this.spansAddress = spans.memory.address;
+    this.stamp = spans.stampAfter(this.stamp);
+    this.stampedContext = context;
+    this.stampedAt = changes.count;
   }
 }

@@ -1,5 +1,4 @@
 import { MAX_I32 } from '../../base/values.js';
-import { contextChanges } from '../key-table.js';
 import { WORD_BYTES } from '../records/layout.js';
 import { queueRecords, TAG_SLOT_SHIFT } from '../records/queue.js';
 import { BatchMemory } from './memory.js';
@@ -23,35 +22,26 @@ const MAX_SLOTS = 2 ** (31 - TAG_SLOT_SHIFT);
 /** Slots outlast `clear()`, so a span is copied in once, until there are this many. */
 const SLOTS_WORTH_KEEPING = 4096;
 
-// V8 folds a module's own constant, where it would load an import.
-const changes = contextChanges;
 /** It starts anywhere, so that a copy of a span from another thread names none of our tables. */
 let lastTableId = Math.floor(Math.random() * 2 ** 29);
 
 /** The spans that a batch's rows refer to, copied into the sandbox. */
 export class SpanTable {
   id = ++lastTableId;
-  readonly memory = new BatchMemory(FIRST_CAPACITY * ENTRY_BYTES);
+  declare readonly memory: BatchMemory;
   /** For a span that another batch has taken since this one did. */
   readonly #slots = { lkey: new Map<TableSpan, number>(), rkey: new Map<TableSpan, number>() };
   #count = 0;
-  #stamp = 0;
-  #stampedContext = 0;
-  #stampedAt = 0;
 
-  /** What the sandbox has measured of the spans holds for as long as this stays the same. */
-  stampFor(context: number): number {
-    return context === this.#stampedContext && changes.count === this.#stampedAt ? this.#stamp : this.#restamp(context);
+  constructor(onMove: () => void) {
+    this.memory = new BatchMemory(FIRST_CAPACITY * ENTRY_BYTES, onMove);
   }
 
-  #restamp(context: number): number {
-    this.#stampedContext = context;
-    this.#stampedAt = changes.count;
-    if (this.#stamp === MAX_I32) {
-      for (let slot = 0; slot < this.#count; slot++) this.#unstamp(slot * ENTRY_BYTES);
-      this.#stamp = 0;
-    }
-    return ++this.#stamp;
+  /** A stamp that no span has, so that the sandbox measures each again. */
+  stampAfter(last: number): number {
+    if (last < MAX_I32) return last + 1;
+    for (let slot = 0; slot < this.#count; slot++) this.#unstamp(slot * ENTRY_BYTES);
+    return 1;
   }
 
   get isCrowded(): boolean {

@@ -165,7 +165,7 @@ export const RowKind = {
   inline: 0x81,
 } as const;
 
-export const PostOption = { validate: 1 << 0, keepIndex: 1 << 1 } as const;
+export const PostOption = { validate: 1, keepIndex: 2 } as const;
 
 export const PostStatus = {
   posted: 0,

@@ -32,7 +32,7 @@ interface Owner {
 /** The send and receive rings of a direct queue pair, which the sandbox writes. */
 export class WorkRings {
   /** Of its `QueueState`, whose first members tell the addon what to write to the doorbell. */
-  readonly address: number;
+  declare readonly address: number;
   readonly #state: Int32Array;
   #owner: Owner | undefined;
 

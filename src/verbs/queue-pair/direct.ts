@@ -18,6 +18,9 @@ import { createNativeQp, type QueuePairSettings } from './options.js';
 import { QueuePair, refusalOf } from './queue-pair.js';
 import type { QueuePairState } from './state.js';
 
+// V8 folds a module's own constant, where it would load an import.
+const POSTED = PostStatus.posted;
+
 let sharedBatch: Batch | undefined;
 
 /** For requests that do not come in a batch of their own. */
@@ -98,8 +101,7 @@ export class DirectQueuePair extends QueuePair {
     if (this.#maySend !== true) throw this.#notReady('rts state before it sends');
     const { rings } = this;
     const status = rings.post(batch, this.context, options);
-    if (status !== PostStatus.posted)
-      throw status === PostStatus.full ? this.#noRoom() : refusalOf(status, this.context.transport);
+    if (status !== POSTED) throw this.#refusal(status);
     if (rings.lastCount !== 0) ringSend(this.doorbell);
   }
 
@@ -137,7 +139,8 @@ export class DirectQueuePair extends QueuePair {
       : new RangeError(`the queue pair is not connected: it must reach the ${need}`);
   }
 
-  #noRoom(): Error {
+  #refusal(status: number): Error {
+    if (status !== PostStatus.full) return refusalOf(status, this.context.transport);
     const { ringBlocks } = this.caps;
     const request = `request ${refusedRequest()} of the batch does not fit`;
     if (this.outstanding === 0)

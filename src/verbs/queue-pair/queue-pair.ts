@@ -5,7 +5,7 @@ import { misuseError } from '../../batch/refusals.js';
 import type { LocalBuffer } from '../../format/context.js';
 import { operations } from '../../format/operations.js';
 import { type Postable, RecordQueue } from '../../sandbox/batch/record-queue.js';
-import { PostOption, PostStatus } from '../../sandbox/records/queue.js';
+import { type PostOption, PostStatus } from '../../sandbox/records/queue.js';
 import { refusedRequest } from '../../sandbox/rings/work-rings.js';
 import { otherTransportFinding } from '../../wqe/built-for.js';
 import { readFindings } from '../../wqe/findings.js';
@@ -72,7 +72,7 @@ export abstract class QueuePair extends QueuePairBase {
   /** Posts raw and ordinary requests in order, with one doorbell. If any is refused, none is posted. */
   post(requests: readonly Request[] | Batch | PreparedBatch, options?: PostOptions): void {
     const validates = options?.validate !== false;
-    const bits = validates ? PostOption.validate : 0;
+    const bits = validates ? (1 satisfies typeof PostOption.validate) : 0;
     if (requests instanceof Batch) this.postBatch(requests, bits);
     else if (requests instanceof PreparedBatch) this.postBatch(requests.entries, bits);
     else this.#postList(requests, validates);
