@@ -87,13 +87,15 @@ Hostile::Queue& Hostile::QueueOf(const QueuePair& qp) {
 
 void Hostile::OnForget(const QueuePair& qp) {
   queues_.erase(&qp);
+  laggards_.Forget(qp);
   if (starved_.qp == &qp) starved_ = {};
   if (rung_last_ == &qp) rung_last_ = nullptr;
 }
 
 bool Hostile::Takes(Liberty liberty, Random& random) const {
   uint64_t in_sixteen = favoured_.none() ? 6 : 1;
-  if (favoured_[liberty] || liberty == kByteOrder) in_sixteen = serial_ <= kFirstWqes ? 16 : 15;
+  if (favoured_[liberty]) in_sixteen = wqes_ <= kFirstWqes ? 16 : 15;
+  if (liberty == kByteOrder) in_sixteen = 15;
   return random.Below(16) < in_sixteen && Allows(liberty);
 }
 
@@ -123,9 +125,12 @@ void Hostile::OnDoorbell(const QueuePair& qp) {
   Random random(queue.doorbells.Next());
   const Nanoseconds now = engine_.clock.Now();
   patience_.CountTime(now);
+  queue.last_doorbell = ++doorbells_;
   if (std::exchange(queue.awaits_fetch, true)) return;
+  queue.first_doorbell = doorbells_;
   if (Takes(kLateFetch, random) && !patience_.is_spent()) {
     queue.fetch_at = Hold(kLateFetch, now, random);
+    laggards_.Add({&qp, "request", doorbells_, queue.fetch_at});
     journal_.Note(kLateFetch, "the WQEs rung on QP 0x%x were left in their ring for %.2f ms", qp.number,
                   Milliseconds(queue.fetch_at - now));
   } else if (Allows(kEarlyFetch) && hooks::IsTrapSet()) {
@@ -156,12 +161,17 @@ void Hostile::MakePlan(const QueuePair& qp, Work& work) {
   Turn turn{qp, queue, work, Random(queue.wqes.Next()), engine_.clock.Now()};
   patience_.CountWqe();
   patience_.CountTime(turn.now);
-  work.plan.serial = ++serial_;
+  ++wqes_;
+  work.plan.serial = queue.first_doorbell;
   if (starved_.qp == &qp) work.plan.gather_at = std::max(work.plan.gather_at, starved_.until);
   if (patience_.is_spent() || work.status != IBV_WC_SUCCESS || work.segments.bytes() > kMaxMessageBytes) return;
   PlanStart(turn);
   PlanRemainder(turn);
   PlanCompletion(turn);
+  // A relaxed write is held only if its key turns out to be relaxed.
+  const bool lands_late = TakesEffectLater(work) && work.plan.remainder != Remainder::kRelaxedData;
+  const Nanoseconds lands_at = lands_late ? work.plan.remainder_at : work.plan.gather_at;
+  if (lands_at > turn.now) laggards_.Add({&qp, NameOf(work), queue.last_doorbell, lands_at});
 }
 
 void Hostile::PlanStart(Turn& turn) {
@@ -176,7 +186,7 @@ void Hostile::PlanStart(Turn& turn) {
   const bool delivers =
       turn.work.request.operation == Operation::kSend || turn.work.request.operation == Operation::kWrite;
   if (Takes(kQueueOrder, turn.random) && starved_.until <= turn.now) {
-    starved_ = {&turn.qp, NameOf(turn.work), serial_, hold(kQueueOrder, "was starved, with all behind it,")};
+    starved_ = {&turn.qp, hold(kQueueOrder, "was starved, with all behind it,")};
   } else if (Takes(kDcOrder, turn.random) && plan.gives_way && turn.queue.gives_way_until <= turn.now) {
     turn.queue.gives_way_until = hold(kDcOrder, "gave way to other streams and targets");
   } else if (Takes(kLateRead, turn.random) && (HasSourceInMemory(turn.work) || turn.work.local == Local::kCopy)) {
@@ -257,6 +267,7 @@ void Hostile::PlanCompletion(Turn& turn) {
 }
 
 void Hostile::OnStage(Stage stage, const QueuePair& qp, const Work& work) {
+  if (stage == (TakesEffectLater(work) ? Stage::kScatter : Stage::kGather)) NoteOvertaking(qp, work);
   if (stage != Stage::kGather) return;
   Queue& queue = QueueOf(qp);
   if (work.has_strict_key) {
@@ -267,11 +278,13 @@ void Hostile::OnStage(Stage stage, const QueuePair& qp, const Work& work) {
     queue.completion_at = work.plan.complete_at;
     queue.held_completion = NameOf(work);
   }
-  if (starved_.qp == nullptr || starved_.qp == &qp || engine_.clock.Now() >= starved_.until) return;
-  if (TakesEffectLater(work)) return;
-  if (work.plan.serial < starved_.serial) return;
+}
+
+void Hostile::NoteOvertaking(const QueuePair& qp, const Work& work) {
+  const Laggards::Laggard* earlier = laggards_.OvertakenBy(qp, work.plan.serial, engine_.clock.Now());
+  if (earlier == nullptr || !Allows(kQueueOrder)) return;
   journal_.Note(kQueueOrder, "the %s on QP 0x%x landed before the %s that was posted earlier on QP 0x%x", NameOf(work),
-                qp.number, starved_.work, starved_.qp->number);
+                qp.number, earlier->name, earlier->qp->number);
 }
 
 void Hostile::OnPassing(const QueuePair& qp, const Work& earlier, const Work& later) {

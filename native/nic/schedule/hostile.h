@@ -6,6 +6,7 @@
 
 #include "nic/core/queue_pair.h"
 #include "nic/schedule/journal.h"
+#include "nic/schedule/laggards.h"
 #include "nic/schedule/patience.h"
 
 namespace wqekit::nic::schedule {
@@ -34,6 +35,9 @@ class Hostile final : public Policy {
     Random wqes;
     Random lags;
     bool awaits_fetch = false;
+    // The first and the last of the doorbells whose WQEs are being fetched.
+    uint64_t first_doorbell = 0;
+    uint64_t last_doorbell = 0;
     // When the holds that are in force on this queue pair end.
     Nanoseconds fetch_at = 0;
     Nanoseconds gives_way_until = 0;
@@ -45,11 +49,9 @@ class Hostile final : public Policy {
     uint32_t strict_key = 0;
   };
 
-  // The one queue pair that is being starved, and the first work that it has waiting.
+  // The one queue pair that is being starved.
   struct Starved {
     const QueuePair* qp = nullptr;
-    const char* work = "";
-    uint64_t serial = 0;
     Nanoseconds until = 0;
   };
 
@@ -72,6 +74,7 @@ class Hostile final : public Policy {
   bool PlanRelaxedWrite(Turn& turn);
   void Postpone(Turn& turn, Liberty liberty, Plan::Remainder remainder, uint32_t bytes, const char* what);
   void PlanCompletion(Turn& turn);
+  void NoteOvertaking(const QueuePair& qp, const Work& work);
   void NoteHold(const Turn& turn, Liberty liberty, const char* what, Nanoseconds until);
 
   Engine& engine_;
@@ -81,8 +84,10 @@ class Hostile final : public Policy {
   Journal journal_;
   Patience patience_;
   std::unordered_map<const QueuePair*, Queue> queues_;
-  // Counts the WQEs fetched from all queue pairs.
-  uint64_t serial_ = 0;
+  // These count for all queue pairs.
+  uint64_t doorbells_ = 0;
+  uint64_t wqes_ = 0;
+  Laggards laggards_;
   Starved starved_;
   const QueuePair* rung_last_ = nullptr;
 };
