@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/core/ordering.h"
 #include "nic/core/queue_pair.h"
 
 namespace wqekit::nic {
@@ -152,7 +153,8 @@ void Requester::TakeResponse(const Response& response, Payload payload) {
     work->status = StoreResult(*work, offset, FragmentAt(*work, offset), response, payload);
   }
   Acknowledge(*work);
-  if ((work->request.flags & Request::kOnlyIfRelaxed) && work->finished()) AnnouncePassing(*work);
+  const bool has_landed = work->all_sent && work->fragments_in_flight == 0 && !TakesEffectLater(*work);
+  if ((work->request.flags & Request::kOnlyIfRelaxed) && has_landed) AnnouncePassing(*work);
 }
 
 void Requester::Acknowledge(Work& work) {
