@@ -102,9 +102,8 @@ TrappablePage::~TrappablePage() {
 }
 
 void TrappablePage::Enlist() {
-  if (std::exchange(enlisted_, true)) return;
-  state.pages.push_back(this);
-  if (is_set) Protect(*this, FileMappings());
+  if (!std::exchange(enlisted_, true)) state.pages.push_back(this);
+  if (is_set && views.empty()) Protect(*this, FileMappings());
 }
 
 void TrappablePage::OnRung() {

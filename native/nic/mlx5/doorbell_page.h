@@ -41,6 +41,9 @@ class DoorbellPage : public Resource {
   void Attach(CompletionQueue& cq);
   void Detach(const CompletionQueue& cq);
 
+  // Lets the page be trapped although no queue pair is attached to it.
+  void EnlistForTrap() { trap_.Enlist(); }
+
   // Says whether anything had been written.
   bool Poll();
 

@@ -84,7 +84,7 @@ test.each([
   const { findings } = await reportOf(['--where', '--', program, '--bug', bug, ...named[bug][1]]);
   expect(findings[0].stack[0]).toMatchObject({
     function: expect.stringContaining(name),
-    file: join(packageRoot, FOLDER, file),
+    file: expect.stringContaining(join(FOLDER, file)),
   });
 });
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/core/engine.h"
 #include "nic/mlx5/firmware/commands.h"
 
 namespace wqekit::nic::mlx5::firmware {
@@ -112,6 +113,9 @@ void RtrToRts(Call& call, QueuePair& qp) {
   change.values.rnr_retry = call.Get(qpc::rnr_retry);
   change.values.max_rd_atomic = GetReadLimit(call, qpc::log_sra_max);
   ApplyChange(qp, change);
+  // So that a doorbell through a wrong page has its stack too.
+  if (!qp.engine.sites.enabled) return;
+  for (const auto& [number, page] : call.card.pages) page->EnlistForTrap();
 }
 
 // This is also how libmlx5 takes a failed stream of a DC initiator back into use.
