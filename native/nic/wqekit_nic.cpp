@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "nic/core/unmodelled.h"
 #include "nic/nic.h"
 #include "nic/schedule/start.h"
 
@@ -65,6 +66,15 @@ size_t wqekit_nic_take_frame(uint8_t* buffer, size_t room) {
   std::memcpy(buffer, frame->data(), bytes);
   wire.DropOldestCaptured();
   return bytes;
+}
+
+int wqekit_nic_met_unmodelled_wqe(const char* card, uint32_t qpn) {
+  bool has_met = false;
+  ErrorUnderLock([&] {
+    const QueuePair* qp = CardNamed(card).queue_pairs.Find(qpn);
+    has_met = qp != nullptr && MetUnmodelled(*qp);
+  });
+  return has_met;
 }
 
 int wqekit_nic_preset_queue_pair(const char* card, uint32_t qpn, uint32_t send, uint32_t receive) {

@@ -43,6 +43,9 @@ void wqekit_nic_capture_frames(int enabled);
 /* Returns the size of the oldest kept frame, or 0 if there is none. The frame is taken only if it fits. */
 size_t wqekit_nic_take_frame(uint8_t* buffer, size_t room);
 
+/* Gives 1 if the queue pair, since its last reset, has failed a WQE only because the NIC does not model it, else 0. */
+int wqekit_nic_met_unmodelled_wqe(const char* card, uint32_t qpn);
+
 /* These set the device's counters on an idle queue, so that a test can start just before a wrap. */
 int wqekit_nic_preset_queue_pair(const char* card, uint32_t qpn, uint32_t send, uint32_t receive);
 int wqekit_nic_preset_completion_queue(const char* card, uint32_t cqn, uint32_t produced);

@@ -28,6 +28,7 @@ interface NicControl {
   readLiberties(): string;
   captureFrames(enabled: number): void;
   takeFrame(): Uint8Array | undefined;
+  metUnmodelledWqe(card: string, qpn: number): number;
   presetQueuePair(card: string, qpn: number, send: number, receive: number): number;
   presetCompletionQueue(card: string, cqn: number, produced: number): number;
 }
@@ -149,6 +150,14 @@ class SoftwareNic {
    */
   configure(name: string, value: string): void {
     check(control().configure(text('name', name), text('value', value)), `set ${name} to ${JSON.stringify(value)}`);
+  }
+
+  /**
+   * Whether a queue pair, since its last reset, has failed a WQE only because the NIC does not model it.
+   * @internal
+   */
+  metUnmodelledWqe(card: string, qpn: number): boolean {
+    return control().metUnmodelledWqe(text('card', card), counter('qpn', qpn)) !== 0;
   }
 
   /**

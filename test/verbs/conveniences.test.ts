@@ -48,7 +48,7 @@ describe.each([false, true])('with direct: %s', (direct) => {
     batch.writes(first, source).add(0, 0, 3);
     batch.route(other.route).write(new Span(other.remote), 0).data(source, 4, 3);
     batch.route(client.route).fetchAdd(first, 8, 65).data(source, 8, 8).signaled();
-    client.qp.post(batch, { validate: false });
+    client.qp.post(batch);
     await expect(client).toCompleteWith();
     expect([text(server, 0, 3), text(second, 0, 3), server.mr.bytes[8]]).toEqual(['one', 'two', 65]);
     expect(() => client.qp.post(batch.clear().send())).toThrow(/has no route.*call route\(\)/);
@@ -80,6 +80,17 @@ describe.each([false, true])('with direct: %s', (direct) => {
     await expect(client).toCompleteWith();
     qp.postRaw(forRc, { validate: false });
     expect(qp.outstanding).toBe(1);
+  });
+
+  on('rc')('a WQE that only the simulator cannot run says so, and a malformed one does not', async ({ pair, client }) => {
+    const { qp, cq } = client;
+    const unmodelled = wqe.setPsv({ qpn: qp.number, psv: 1 });
+    const malformed = wqe.nop({ qpn: qp.number ^ 1 });
+    qp.postRaw(unmodelled);
+    await expect(cq.next()).rejects.toThrow(/not modelled by the software NIC/);
+    pair.reset();
+    qp.post([malformed, unmodelled], { validate: false });
+    await expect(cq.next()).rejects.toThrow(/local QP operation error/);
   });
 
   on('uc')('a WQE that was built for RC suits UC', async ({ client: { qp, cq, mr, remote } }) => {

@@ -4,6 +4,7 @@
 
 #include "nic/core/adapter.h"
 #include "nic/core/queue_pair.h"
+#include "nic/core/unmodelled.h"
 
 namespace wqekit::nic {
 namespace {
@@ -217,6 +218,7 @@ void Engine::Forget(QueuePair& qp) {
 }
 
 void Engine::ReportFault(const QueuePair& qp, Fault fault, uint32_t counter) const {
+  if (fault == Fault::kNotModelled) NoteUnmodelled(qp);
   observers.Tell(&Observer::OnFault, qp, fault, counter);
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "nic/core/unmodelled.h"
+
 namespace wqekit::nic {
 
 QueuePair::QueuePair(Adapter& owner, Setup requested)
@@ -16,6 +18,7 @@ QueuePair::~QueuePair() {
   engine.observers.Tell(&Observer::OnQueuePair, *this, Change::kDestroyed);
   requester.Reset();
   engine.Forget(*this);
+  ForgetUnmodelled(*this);
   adapter.queue_pairs.Remove(number);
 }
 
@@ -27,6 +30,7 @@ void QueuePair::MoveTo(ibv_qp_state state) {
     requester.Reset();
     responder.Reset();
     engine.Forget(*this);
+    ForgetUnmodelled(*this);
   }
   port = adapter.FindPort(attributes.port_num);
   if (port != nullptr) {

@@ -48,6 +48,10 @@ Value TakeFrame(const Call& call) {
   return bytes > 0 ? call.bytes(frame.data(), bytes) : Value();
 }
 
+Value MetUnmodelledWqe(const Call& call) {
+  return call.number(wqekit_nic_met_unmodelled_wqe(call[0].string().c_str(), call[1].u32()));
+}
+
 Value PresetQueuePair(const Call& call) {
   return call.number(
       wqekit_nic_preset_queue_pair(call[0].string().c_str(), call[1].u32(), call[2].u32(), call[3].u32()));
@@ -67,6 +71,7 @@ const wqekit::napi::Exports<> exported{
     {"readLiberties", ReadLiberties},
     {"captureFrames", CaptureFrames},
     {"takeFrame", TakeFrame},
+    {"metUnmodelledWqe", MetUnmodelledWqe},
     {"presetQueuePair", PresetQueuePair},
     {"presetCompletionQueue", PresetCompletionQueue},
 };
