@@ -2,14 +2,14 @@ import type { LocalKey, U64 } from '../base/values.js';
 import type { Transport } from './opcodes.js';
 
 /** A local buffer. */
-export interface Sge<Key extends LocalKey = number> {
+export interface Sge {
   readonly address: U64;
   readonly length: number;
-  readonly lkey: Key;
+  readonly lkey: number;
 }
 
 /** A local buffer as a request may name it. */
-export type LocalBuffer = Sge<LocalKey>;
+export type LocalBuffer = Sge | (Omit<Sge, 'lkey'> & { readonly lkey: LocalKey });
 
 export type Access = 'localWrite' | 'remoteRead' | 'remoteWrite' | 'remoteAtomic';
 

@@ -82,16 +82,19 @@ describe.each([false, true])('with direct: %s', (direct) => {
     expect(qp.outstanding).toBe(1);
   });
 
-  on('rc')('a WQE that only the simulator cannot run says so, and a malformed one does not', async ({ pair, client }) => {
-    const { qp, cq } = client;
-    const unmodelled = wqe.setPsv({ qpn: qp.number, psv: 1 });
-    const malformed = wqe.nop({ qpn: qp.number ^ 1 });
-    qp.postRaw(unmodelled);
-    await expect(cq.next()).rejects.toThrow(/not modelled by the software NIC/);
-    pair.reset();
-    qp.post([malformed, unmodelled], { validate: false });
-    await expect(cq.next()).rejects.toThrow(/local QP operation error/);
-  });
+  on('rc')(
+    'a WQE that only the simulator cannot run says so, and a malformed one does not',
+    async ({ pair, client }) => {
+      const { qp, cq } = client;
+      const unmodelled = wqe.setPsv({ qpn: qp.number, psv: 1 });
+      const malformed = wqe.nop({ qpn: qp.number ^ 1 });
+      qp.postRaw(unmodelled);
+      await expect(cq.next()).rejects.toThrow(/not modelled by the software NIC/);
+      pair.reset();
+      qp.post([malformed, unmodelled], { validate: false });
+      await expect(cq.next()).rejects.toThrow(/local QP operation error/);
+    },
+  );
 
   on('uc')('a WQE that was built for RC suits UC', async ({ client: { qp, cq, mr, remote } }) => {
     const forRc = wqe.write({ qpn: qp.number, signaled: true, remote, data: [mr] });

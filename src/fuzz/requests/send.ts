@@ -1,8 +1,10 @@
 // Generates requests for a send queue, one at a time or as a short sequence.
 import { choice, integer } from '../../base/values.js';
+import type { LocalBuffer } from '../../format/context.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { opcodes, type Transport, transports } from '../../format/opcodes.js';
-import type { EndpointRoute, Wqe, wqe } from '../../wqe/index.js';
+import type { PeerBuffer } from '../../wqe/build/data.js';
+import type { EndpointRoute, RemoteBuffer, Sge, Wqe, wqe } from '../../wqe/index.js';
 import { weighted } from '../cases/random.js';
 import { Choices, type Distribution, type Generate } from './choices.js';
 import { type Limits, listOf } from './constraints.js';
@@ -11,13 +13,23 @@ import { build, type Form, forms, type Op, type Options } from './forms.js';
 import { route } from './routes.js';
 
 /** A builder's options as they are generated: every key is a number, and no route is an endpoint's. */
-export type Plain<Value> = Value extends Uint8Array | string | number | bigint | boolean | undefined
+export type Plain<Value> = Value extends
+  | Uint8Array
+  | Sge
+  | RemoteBuffer
+  | string
+  | number
+  | bigint
+  | boolean
+  | undefined
   ? Value
-  : {
-      [Name in keyof Value]: Name extends 'lkey' | 'rkey' | 'key' | 'invalidateRkey'
-        ? number
-        : Plain<Name extends 'route' ? Exclude<Value[Name], EndpointRoute> : Value[Name]>;
-    };
+  : Value extends LocalBuffer | PeerBuffer
+    ? never
+    : {
+        [Name in keyof Value]: Name extends 'lkey' | 'rkey' | 'key' | 'invalidateRkey'
+          ? number
+          : Plain<Name extends 'route' ? Exclude<Value[Name], EndpointRoute> : Value[Name]>;
+      };
 
 export type WqeRequest = {
   [Name in Op]: {

@@ -63,9 +63,7 @@ export interface SendOptions extends Omit<Payload, 'data'> {
 }
 
 /** `length` bytes are taken from the buffer in each cycle, and then `skip` are passed over. */
-export interface InterleavedEntry extends LocalBuffer {
-  readonly skip?: number;
-}
+export type InterleavedEntry = LocalBuffer & { readonly skip?: number };
 
 interface KeyLayout extends Flags {
   readonly key: IndirectKey | number;

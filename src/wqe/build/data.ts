@@ -15,13 +15,13 @@ import { appendInlineSegment } from '../../sandbox/draft.js';
 import { limitOf } from './limits.js';
 
 /** A buffer in the peer's memory. */
-export interface RemoteBuffer<Key extends RemoteKey = number> {
+export interface RemoteBuffer {
   readonly address: U64;
-  readonly rkey: Key;
+  readonly rkey: number;
 }
 
 /** A buffer in the peer's memory as a request may name it. */
-export type PeerBuffer = RemoteBuffer<RemoteKey>;
+export type PeerBuffer = RemoteBuffer | { readonly address: U64; readonly rkey: RemoteKey };
 
 export interface InlineData {
   readonly inline: Uint8Array;
