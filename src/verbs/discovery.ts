@@ -40,6 +40,11 @@ export function openDevice(name: string = DEFAULT_DEVICE): Device {
   if (softwareNic.isSimulated(name)) softwareNic.load(name);
   const opened = calls.openDevice(name);
   if (opened) return adopt(opened);
+  // libibverbs leaves a device out of its list when it cannot open the device's files.
+  if (softwareNic.isSimulated(name)) {
+    const cause = `libibverbs cannot find ${name}, as when the process has too many open files; see \`ulimit -n\``;
+    throw new VerbsError('ibv_open_device', constants.errno.ENODEV, cause);
+  }
   const known = listDevices().map((device) => device.name);
   const reason = `there is no device named ${JSON.stringify(name)}. The devices are: ${known.join(', ')}`;
   throw new VerbsError('ibv_open_device', constants.errno.ENODEV, reason);
