@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Heap } from '../../src/sandbox/heap.js';
 import { runProgram } from '../support/process.js';
 
 test.each([100, 101, 102, 103])(
@@ -24,3 +25,18 @@ test.each([100, 101, 102, 103])(
     });
   },
 );
+
+test("placing a direct queue's ring does not search the holes that earlier rings have left", () => {
+  const RINGS = 2000;
+  const heap = new Heap(64, 2 ** 30);
+  // The heap reads the alignment for each free range that it considers.
+  let reads = 0;
+  const page = {
+    valueOf() {
+      reads++;
+      return 4096;
+    },
+  };
+  for (let ring = 0; ring < RINGS; ring++) expect(heap.take(512, page as never)).toBe(4096 * (ring + 1));
+  expect(reads).toBeLessThan(30 * RINGS);
+});
