@@ -3,7 +3,7 @@ import { addend, integer, MAX_I32, MAX_U24, type RemoteKey, rkeyOf, safeInteger 
 import { BLOCK_BYTES } from '../format/field.js';
 import { Opcode, type Transport, transports } from '../format/opcodes.js';
 import { RecordQueue } from '../sandbox/batch/record-queue.js';
-import { Rows } from '../sandbox/batch/rows.js';
+import { SeriesRows } from '../sandbox/batch/series-rows.js';
 import type { TableSpan } from '../sandbox/batch/spans.js';
 import { QueueContext } from '../sandbox/queue-context.js';
 import { MAX_WQE_BLOCKS, PostStatus, RowKind, TAG_FLAGS_SHIFT } from '../sandbox/records/queue.js';
@@ -33,7 +33,7 @@ function requireSpan(span: unknown): Span {
  * calls after it add to that request: `batch.write(target, 0, id).data(source, 0, 64).signaled()`.
  * Nothing is allocated for a request. Posting leaves the batch as it was, so `clear()` it to use it again.
  */
-export class Batch extends Rows implements Disposable {
+export class Batch extends SeriesRows implements Disposable {
   #series: Series | undefined;
 
   get isEmpty(): boolean {

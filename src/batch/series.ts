@@ -1,4 +1,4 @@
-import type { Rows } from '../sandbox/batch/rows.js';
+import type { SeriesRows } from '../sandbox/batch/series-rows.js';
 import { columnsOf, type ManyRequests } from './many.js';
 import type { Span } from './span.js';
 
@@ -15,7 +15,7 @@ export class Series {
 
   /** @internal */
   constructor(
-    /** @internal */ readonly batch: Rows,
+    /** @internal */ readonly batch: SeriesRows,
     /** @internal */ readonly opcode: number,
     /** @internal */ readonly remote: Span,
     /** @internal */ readonly local: Span,
