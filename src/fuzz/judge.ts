@@ -1,5 +1,6 @@
 // Compares what a device did with what was predicted.
 
+import { hex } from '../base/hex.js';
 import { Opcode } from '../format/opcodes.js';
 import type { Completion } from '../verbs/index.js';
 import { type FuzzCase, isSignaled, type Step } from './cases/case.js';
@@ -105,7 +106,6 @@ export function describeMemory(
   const region = testbedKeys.find(
     (key) => key.kind === 'region' && address >= key.address && address < key.address + key.length,
   );
-  const hex = (value: number | undefined): string => `0x${value?.toString(16)}`;
   const place = region ? `byte ${address - region.address} of ${region.name}` : 'a guard byte';
   const shouldMove = expected[offset] !== pristine[offset];
   return {
@@ -113,7 +113,7 @@ export function describeMemory(
     step,
     expected: shouldMove ? 'bytes moved' : 'bytes untouched',
     observed: shouldMove ? 'other bytes' : 'bytes changed',
-    detail: `${place}, at ${hex(address)}, is ${hex(actual[offset])} and should be ${hex(expected[offset])}`,
+    detail: `${place}, at ${hex(address)}, is ${hex(actual[offset] ?? 0)} and should be ${hex(expected[offset] ?? 0)}`,
   };
 }
 

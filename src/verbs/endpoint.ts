@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { hex } from '../base/hex.js';
 import { integer, MAX_I32, MAX_U32, requireRange } from '../base/values.js';
 import type { LocalBuffer } from '../format/context.js';
 import type { QueueTransport } from '../format/operations.js';
@@ -138,10 +139,10 @@ export class Endpoint implements Disposable {
     return {
       ...this.qp.address(this.#options),
       transport: this.qp.transport,
-      buffer: { address: `0x${address.toString(16)}`, length, rkey },
+      buffer: { address: hex(address), length, rkey },
       qkey: this.#options.qkey ?? DEFAULT_QKEY,
       srqn: this.srq?.number ?? 0,
-      dcKey: `0x${this.qp.settings.dcKey.toString(16)}`,
+      dcKey: hex(this.qp.settings.dcKey),
     };
   }
 

@@ -1,3 +1,4 @@
+import { hex, toHex } from '../base/hex.js';
 import { findField, layoutOf } from '../format/segments/index.js';
 import type { FieldValue, Finding } from '../wqe/index.js';
 
@@ -56,8 +57,8 @@ const isDecimal = ({ width, segment, name }: FieldValue): boolean =>
 
 export function valueText(field: FieldValue): string {
   const { value } = field;
-  if (value instanceof Uint8Array) return Array.from(value, hexByte).join(' ');
-  return isDecimal(field) ? String(value) : `0x${value.toString(16)}`;
+  if (value instanceof Uint8Array) return toHex(value, ' ');
+  return isDecimal(field) ? String(value) : hex(value);
 }
 
 /** Hex without `0x` shows in a letter, in a leading zero, or in having just the digits that the map shows. */
@@ -81,8 +82,6 @@ export function parseValue(text: string, field: FieldValue): bigint | Uint8Array
   if (!/^(?:\d+|0x[\da-f]+|0b[01]+)$/i.test(number)) throw new RangeError('Enter a number, in decimal or in hex.');
   const largest = (1n << BigInt(width)) - 1n;
   if (BigInt(number) > largest)
-    throw new RangeError(
-      `The field has ${width} bits, so its largest value is ${largest} (0x${largest.toString(16)}).`,
-    );
+    throw new RangeError(`The field has ${width} bits, so its largest value is ${largest} (${hex(largest)}).`);
   return BigInt(number);
 }

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { hex } from '../../base/hex.js';
 import {
   type DeviceInfo,
   type GidEntry,
@@ -44,7 +45,7 @@ function summarize(info: DeviceInfo): DeviceSummary {
       gids: device.queryGids(port),
     }));
     const { provider } = device;
-    const hexGuid = `0x${guid.toString(16).padStart(16, '0')}`;
+    const hexGuid = hex(guid, 16);
     return { ...info, provider, firmware, guid: hexGuid, rawWqe: provider === 'mlx5', maxDmSize, ports };
   } catch (error) {
     // One card that we may not open should not hide the others.

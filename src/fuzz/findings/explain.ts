@@ -1,4 +1,5 @@
 // A finding in words, as C, and as a test. None of them needs a device.
+import { hex } from '../../base/hex.js';
 import { decodeIn } from '../../wqe/decode.js';
 import { decodeWqe, renderEntry, toCArray, type WqeEntry } from '../../wqe/index.js';
 import type { FuzzCase, PeerState, Posting, ReceiveKind } from '../cases/case.js';
@@ -21,7 +22,6 @@ const PEERS: Record<PeerState, string> = {
 };
 const KEY_NOTES: Record<string, string> = { foreign: ', in another protection domain', stale: ', deregistered' };
 
-const hex = (value: number): string => `0x${value.toString(16)}`;
 let staged: StagedWqe | undefined;
 
 /** One line that says what went wrong. */

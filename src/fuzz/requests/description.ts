@@ -1,9 +1,9 @@
 // A request as the line of JSON that `wqekit encode` reads.
-import { toHex } from '../../base/hex.js';
+import { hex, toHex } from '../../base/hex.js';
 
 /** JSON.stringify with a replacer takes several times as long, and a campaign writes millions of these. */
 function jsonOf(value: unknown): string {
-  if (typeof value === 'bigint') return `"0x${value.toString(16)}"`;
+  if (typeof value === 'bigint') return `"${hex(value)}"`;
   if (typeof value === 'string') return `"${value}"`;
   if (typeof value !== 'object') return `${value}`;
   if (value instanceof Uint8Array) return `"${toHex(value)}"`;
