@@ -3,18 +3,18 @@
 
 import { inspectWqe } from '../check/index';
 import * as layout from '../layout.generated';
-import { CTRL_SIZE, OCTOWORD_BYTES, Segment, Transport } from '../layout.generated';
+import { BLOCK_BYTES, CTRL_SIZE, OCTOWORD_BYTES, Segment, Transport } from '../layout.generated';
 import {
-  CTRL_SHUFFLE,
-  DATA_SHUFFLE,
+  ctrlFrom,
+  dataFrom,
   ONLY_WARNINGS,
   PreparedEntry,
   PreparedTrait,
   QueueState,
-  RADDR_SHUFFLE,
+  raddrFrom,
 } from '../queue/records.generated';
 import { blockAt, idAt } from '../queue/state';
-import { NEXT_INDEX, storeSegment } from '../queue/vectors';
+import { NEXT_INDEX } from '../queue/vectors';
 import { FastPath, QueueContext } from '../records.generated';
 import { segmentAt, segmentCount } from '../report';
 import { pointerLength } from '../sizes';
@@ -91,9 +91,6 @@ export function keepsVerdict(entry: PreparedEntry): bool {
 
 /** Encodes up to `limit` plain entries into consecutive blocks, and returns how many. */
 export function encodePlain(first: usize, limit: u32, position: u32, queue: QueueState): u32 {
-  const ctrlShuffle = v128.load(CTRL_SHUFFLE);
-  const raddrShuffle = v128.load(RADDR_SHUFFLE);
-  const dataShuffle = v128.load(DATA_SHUFFLE);
   const nextIndex = v128.load(NEXT_INDEX);
   const blockStride = queue.blockStride;
   const idStride = queue.idStride;
@@ -103,9 +100,8 @@ export function encodePlain(first: usize, limit: u32, position: u32, queue: Queu
   let at = blockAt(queue, position);
   let id = idAt(queue, position);
   let next = first;
-  for (; next !== end; next += ENTRY_BYTES, at += blockStride, id += idStride) {
+  do {
     const entry = changetype<PreparedEntry>(next);
-    if (!staysInBounds(entry, entry.maxPlainLength)) break;
     const raddr = i64x2.add(
       v128.load(next, offsetof<PreparedEntry>('remoteAddress')),
       v128.load32_zero(next, offsetof<PreparedEntry>('remoteOffset')),
@@ -114,13 +110,18 @@ export function encodePlain(first: usize, limit: u32, position: u32, queue: Queu
       v128.load(next, offsetof<PreparedEntry>('lkey')),
       i32x4.replace_lane(zeros, 2, entry.offset),
     );
-    storeSegment(at, v128.or(v128.load(next), index), ctrlShuffle);
-    // A SEND's data segment is stored over this one.
-    storeSegment(at + CTRL_SIZE, raddr, raddrShuffle);
-    storeSegment(at + entry.dataAt, data, dataShuffle);
+    // The block is free, so it may be written before the entry is checked. V8 then keeps the shuffles in registers.
+    v128.store(at, ctrlFrom(v128.or(v128.load(next), index)));
+    v128.store(at, raddrFrom(raddr), CTRL_SIZE);
+    // A SEND's data segment is stored over the remote address.
+    v128.store(at + (entry.dataAt % BLOCK_BYTES), dataFrom(data));
+    if (!staysInBounds(entry, entry.maxPlainLength)) break;
     store<u64>(id, entry.id);
     index = i32x4.add(index, nextIndex);
-  }
+    at += blockStride;
+    id += idStride;
+    next += ENTRY_BYTES;
+  } while (next !== end);
   const count = u32(next - first) / ENTRY_BYTES;
   countHits(FastPath.Prepared, count);
   return count;

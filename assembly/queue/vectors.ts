@@ -28,7 +28,7 @@ export function dataForm(lkey: u32, address: u64): v128 {
   return i64x2(u64(lkey), address);
 }
 
-/** The shuffle is a value and not a constant, because V8 would build a constant afresh in each turn of a loop. */
+/** For a branch inside a loop, where V8 would build the constant of `ctrlFrom` and its like afresh each time. */
 // @inline
 export function storeSegment(at: usize, form: v128, shuffle: v128): void {
   v128.store(at, v128.swizzle(form, shuffle));

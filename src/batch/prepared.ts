@@ -14,9 +14,9 @@ const POSITION_MASK = MAX_RING_BLOCKS - 1;
  * checked at each post. Offsets and lengths apply to a WQE's first data pointer. A WQE's id starts as its position.
  */
 export class PreparedBatch implements Disposable {
-  readonly length: number;
+  declare readonly length: number;
   /** @internal */
-  readonly entries: PreparedEntries;
+  declare readonly entries: PreparedEntries;
 
   /** @internal `refusal` makes the error for the WQE at a position, from the validator's last report. */
   constructor(wqes: readonly (Wqe | Uint8Array)[], context: QueueContext, refusal: (position: number) => Error) {

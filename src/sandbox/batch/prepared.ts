@@ -21,6 +21,7 @@ export class PreparedEntries implements Postable {
   readonly mostBlocks: number;
   readonly #count: number;
   readonly #memory: BatchMemory;
+  declare private words: Int32Array;
   #validatedContext = 0;
   #validatedAt = 0;
 
@@ -29,8 +30,11 @@ export class PreparedEntries implements Postable {
     this.#count = wqes.length;
     this.mostBlocks = wqes.reduce((sum, { length }) => sum + wholeBlocks(length), 0) / BLOCK_BYTES;
     let wqeAt = wqes.length * ENTRY_BYTES;
-    this.#memory = new BatchMemory(wqeAt + this.mostBlocks * BLOCK_BYTES);
+    this.#memory = new BatchMemory(wqeAt + this.mostBlocks * BLOCK_BYTES, () => {
+      this.words = this.#memory.words;
+    });
     const { address, bytes, words } = this.#memory;
+    this.words = words;
     for (const [position, wqe] of wqes.entries()) {
       bytes.set(wqe, wqeAt);
       words[position * ENTRY + Entry.wqeDistance] = wqeAt - position * ENTRY_BYTES;
@@ -43,29 +47,29 @@ export class PreparedEntries implements Postable {
   }
 
   hasPointer(position: number): boolean {
-    return this.#memory.words[position * ENTRY + Entry.dataAt] !== 0;
+    return this.words[position * ENTRY + Entry.dataAt] !== 0;
   }
 
   takesImm(position: number): boolean {
-    return ((this.#memory.words[position * ENTRY + Entry.traits] as number) & PreparedTrait.takesImm) !== 0;
+    return ((this.words[position * ENTRY + Entry.traits] as number) & PreparedTrait.takesImm) !== 0;
   }
 
   move(position: number, offset: number, remoteOffset: number): void {
-    const { words } = this.#memory;
+    const { words } = this;
     words[position * ENTRY + OFFSET] = offset;
     words[position * ENTRY + REMOTE_OFFSET] = remoteOffset;
   }
 
   setLength(position: number, length: number): void {
-    this.#memory.words[position * ENTRY + LENGTH] = length;
+    this.words[position * ENTRY + LENGTH] = length;
   }
 
   setImm(position: number, imm: number): void {
-    this.#memory.words[position * ENTRY + IMM] = imm;
+    this.words[position * ENTRY + IMM] = imm;
   }
 
   setId(position: number, id: number): void {
-    const { words } = this.#memory;
+    const { words } = this;
     words[position * ENTRY + ID] = id;
     words[position * ENTRY + ID + 1] = id / 2 ** 32;
   }
