@@ -26,6 +26,7 @@ constexpr uint32_t kLibraryPostsToTrust = 64;
 struct State {
   TrapDemand demand = TrapDemand::kNone;
   bool has_own_ring = false;
+  bool is_in_own_doorbell = false;
   Pace pace;
   std::vector<TrappablePage*> pages;
   std::map<uintptr_t, TrappablePage*> by_view;
@@ -84,6 +85,8 @@ void AllowTrapForSpeed() { may_trap_for_speed = true; }
 
 bool IsTrapSet() { return is_set; }
 
+bool IsInOwnDoorbell() { return state.is_in_own_doorbell; }
+
 LibraryRings::LibraryRings() {
   is_in_library = true;
   if (library_posts_left.load(std::memory_order_relaxed) == 0) return;
@@ -135,7 +138,9 @@ void OnTrappedDoorbell(TrappablePage& page, size_t offset, uintptr_t instruction
   nic.thread.ForgetUnannouncedPosts();
   const AnnouncedPost post;
   const Nanoseconds start = Now();
+  state.is_in_own_doorbell = is_send && !is_in_library;
   nic.thread.RunAfterPost();
+  state.is_in_own_doorbell = false;
   nic.engine.sites.ringing = 0;
   if (qp != nullptr) qp->post_site = 0;
   if (state.demand != TrapDemand::kNone || !state.pace.OnTrapped(start, Now(), !is_in_library)) return;

@@ -23,6 +23,8 @@ enum class TrapDemand {
 // The highest demand holds. WQEKIT_NIC_TRAP=off overrules them all.
 void DemandTrap(TrapDemand demand);
 bool IsTrapSet();
+// Whether the device is running inside the store of a doorbell that the program wrote itself.
+bool IsInOwnDoorbell();
 
 #pragma GCC visibility push(default)
 // Lets the trap be set with no demand, where that is faster. Only the preload can keep it from the program's notice.

@@ -133,7 +133,7 @@ void Hostile::OnDoorbell(const QueuePair& qp) {
     laggards_.Add({&qp, "request", doorbells_, queue.fetch_at});
     journal_.Note(kLateFetch, "the WQEs rung on QP 0x%x were left in their ring for %.2f ms", qp.number,
                   Milliseconds(queue.fetch_at - now));
-  } else if (Allows(kEarlyFetch) && hooks::IsTrapSet()) {
+  } else if (Allows(kEarlyFetch) && hooks::IsInOwnDoorbell()) {
     journal_.Note(kEarlyFetch, "the WQEs rung on QP 0x%x were fetched at the instant of their doorbell", qp.number);
   }
 }
