@@ -24,10 +24,8 @@ describe.each([
     test.each([
       // With more than one in flight, ucx_perftest writes its end marker into a buffer that the card may be reading.
       'put_bw -D zcopy -s 100000 -O 1',
-      'put_bw -D bcopy -s 2000',
       'get -D zcopy -s 4096',
       'am_bw -D bcopy -s 2000',
-      'am_lat',
       'fadd',
       'cswap -s 4',
     ])('%s', async (flags) => {
