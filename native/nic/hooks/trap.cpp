@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 
+#include "nic/core/lasting.h"
 #include "nic/hooks/fault.h"
 #include "nic/hooks/pace.h"
 #include "nic/nic.h"
@@ -32,7 +33,7 @@ struct State {
   std::map<uintptr_t, TrappablePage*> by_view;
 };
 
-State& state = *new State;
+State& state() { return Lasting<State>(); }
 std::atomic<bool> is_set{false};
 bool may_trap_for_speed = false;
 // How many more of libibverbs' doorbells are trapped, or 0 for all of them.
@@ -40,10 +41,10 @@ std::atomic<uint32_t> library_posts_left{0};
 __attribute__((tls_model("initial-exec"))) thread_local bool is_in_library = false;
 
 void Protect(TrappablePage& page, const FileMappings& mappings) {
-  for (const uintptr_t view : page.views) state.by_view.erase(view);
+  for (const uintptr_t view : page.views) state().by_view.erase(view);
   page.views = mappings.AliasesOf(reinterpret_cast<uintptr_t>(page.alias));
   for (const uintptr_t view : page.views) {
-    state.by_view[view] = &page;
+    state().by_view[view] = &page;
     SetWritable(view, !is_set);
   }
 }
@@ -52,11 +53,11 @@ void Set(bool set) {
   if (is_set.exchange(set) == set) return;
   if (set) HandleDoorbellFaults();
   const FileMappings mappings;
-  for (TrappablePage* page : state.pages) Protect(*page, mappings);
+  for (TrappablePage* page : state().pages) Protect(*page, mappings);
 }
 
 void NoteOwnRing() {
-  if (std::exchange(state.has_own_ring, true) || state.demand == TrapDemand::kNone) return;
+  if (std::exchange(state().has_own_ring, true) || state().demand == TrapDemand::kNone) return;
   library_posts_left = 0;
   Set(true);
 }
@@ -71,13 +72,13 @@ bool CanTrap() {
 }  // namespace
 
 void DemandTrap(TrapDemand demand) {
-  if (demand <= state.demand || !CanTrap()) return;
+  if (demand <= state().demand || !CanTrap()) return;
   const bool is_traced = IsTraced();
   if (is_traced && demand == TrapDemand::kOwnRings) return;
-  state.demand = demand;
+  state().demand = demand;
   // Under a debugger, a program that posts through libibverbs must not fault even once.
   const uint32_t library_posts = is_traced ? 1 : demand == TrapDemand::kOwnRings ? kLibraryPostsToTrust : 0;
-  library_posts_left = state.has_own_ring ? 0 : library_posts;
+  library_posts_left = state().has_own_ring ? 0 : library_posts;
   Set(true);
 }
 
@@ -98,27 +99,27 @@ LibraryRings::~LibraryRings() { is_in_library = false; }
 
 TrappablePage::~TrappablePage() {
   if (!enlisted_) return;
-  state.pages.erase(std::find(state.pages.begin(), state.pages.end(), this));
+  state().pages.erase(std::find(state().pages.begin(), state().pages.end(), this));
   for (const uintptr_t view : views) {
-    if (state.by_view[view] == this || state.by_view[view] == nullptr) state.by_view.erase(view);
+    if (state().by_view[view] == this || state().by_view[view] == nullptr) state().by_view.erase(view);
   }
 }
 
 void TrappablePage::Enlist() {
-  if (!std::exchange(enlisted_, true)) state.pages.push_back(this);
+  if (!std::exchange(enlisted_, true)) state().pages.push_back(this);
   if (is_set && views.empty()) Protect(*this, FileMappings());
 }
 
 void TrappablePage::OnRung() {
   if (AnnouncedPost::is_under_way()) return;
   NoteOwnRing();
-  if (state.demand != TrapDemand::kNone || !may_trap_for_speed || Nic::Get().thread.stepped()) return;
-  if (state.pace.OnFound()) Set(CanTrap() && !IsTraced());
+  if (state().demand != TrapDemand::kNone || !may_trap_for_speed || Nic::Get().thread.stepped()) return;
+  if (state().pace.OnFound()) Set(CanTrap() && !IsTraced());
 }
 
 TrappablePage* FindTrappedPage(uintptr_t view) {
-  const auto found = state.by_view.find(view);
-  return found == state.by_view.end() ? nullptr : found->second;
+  const auto found = state().by_view.find(view);
+  return found == state().by_view.end() ? nullptr : found->second;
 }
 
 void OnTrappedDoorbell(TrappablePage& page, size_t offset, uintptr_t instruction) {
@@ -143,7 +144,7 @@ void OnTrappedDoorbell(TrappablePage& page, size_t offset, uintptr_t instruction
   state.is_in_own_doorbell = false;
   nic.engine.sites.ringing = 0;
   if (qp != nullptr) qp->post_site = 0;
-  if (state.demand != TrapDemand::kNone || !state.pace.OnTrapped(start, Now(), !is_in_library)) return;
+  if (state().demand != TrapDemand::kNone || !state().pace.OnTrapped(start, Now(), !is_in_library)) return;
   Set(false);
   nic.thread.Wake();
 }

@@ -5,6 +5,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "nic/core/lasting.h"
 #include "nic/hooks/trap.h"
 #include "nic/nic.h"
 
@@ -74,7 +75,7 @@ class Directory {
   size_t prunes_at_ = 0;
 };
 
-Directory& directory = *new Directory;
+Directory& directory() { return Lasting<Directory>(); }
 // As it was when the device last ran for a hook or a command, so that a call can tell with no lock.
 std::atomic<bool> is_observed{false};
 std::atomic<bool> has_queues{false};
@@ -97,7 +98,7 @@ int Ring(const void* queue_pair, Call call) {
   // The device thread may be the first to see the doorbell, so these must be there before it.
   if (is_observed && queue_pair != nullptr) {
     ErrorUnderLock([&] {
-      QueuePair* const qp = directory.Find<QueuePair>(queue_pair);
+      QueuePair* const qp = directory().Find<QueuePair>(queue_pair);
       if (qp == nullptr) return;
       qp->posts_through_library = true;
       if (!IsTrapSet()) qp->post_site = qp->engine.sites.Current();
@@ -106,7 +107,7 @@ int Ring(const void* queue_pair, Call call) {
   const int result = call();
   ErrorUnderLock([&] {
     if (!NeedsHooks()) return;
-    const QueuePair* const refuser = result == 0 ? nullptr : directory.Find<QueuePair>(queue_pair);
+    const QueuePair* const refuser = result == 0 ? nullptr : directory().Find<QueuePair>(queue_pair);
     if (refuser != nullptr) refuser->engine.observers.Tell(&Observer::OnPostRefused, *refuser);
     Nic::Get().thread.RunAfterPost();
   });
@@ -130,7 +131,7 @@ void StartBatch(decltype(ibv_qp_ex::wr_start) real, ibv_qp_ex* qp) {
 int Arm(decltype(ibv_context_ops::req_notify_cq) real, ibv_cq* cq, int solicited_only) {
   if (solicited_only && !IsReentered()) {
     ErrorUnderLock([cq] {
-      if (auto* const own = directory.Find<CompletionQueue>(cq)) own->TakeArming();
+      if (auto* const own = directory().Find<CompletionQueue>(cq)) own->TakeArming();
     });
   }
   return Ring(nullptr, [=] { return real(cq, solicited_only); });
@@ -152,8 +153,8 @@ int PostReceive(int (*real)(Queue*, ibv_recv_wr*, ibv_recv_wr**), Queue* queue, 
   const int result = real(queue, list, refused);
   if (!is_observed || IsReentered()) return result;
   ErrorUnderLock([&] {
-    auto* const qp = directory.Find<QueuePair>(queue);
-    auto* const srq = directory.Find<SharedReceiveQueue>(queue);
+    auto* const qp = directory().Find<QueuePair>(queue);
+    auto* const srq = directory().Find<SharedReceiveQueue>(queue);
     if (qp != nullptr || srq != nullptr) Nic::Get().engine.observers.Tell(&Observer::OnReceivesPosted, qp, srq);
   });
   return result;
@@ -182,7 +183,7 @@ bool RunForPoll(bool must_run, Prepare prepare) {
 
 template <typename... Arguments>
 void TellOfPoll(const void* address, void (Observer::*event)(CompletionQueue&, Arguments...), Arguments... arguments) {
-  auto* const cq = directory.Find<CompletionQueue>(address);
+  auto* const cq = directory().Find<CompletionQueue>(address);
   if (cq != nullptr) cq->adapter.engine.observers.Tell(event, *cq, arguments...);
 }
 
@@ -255,7 +256,7 @@ void HookContext(ibv_context& context) {
 }  // namespace
 
 void OnCreated(CompletionQueue& cq) {
-  directory.Add(cq.events.cookie(), cq);
+  directory().Add(cq.events.cookie(), cq);
   has_queues = true;
   const bool needs_hooks = NeedsHooks();
   auto* const extended = StructAt<ibv_cq_ex>(cq.events.cookie(), [](ibv_cq_ex& own) { return own.context; });
@@ -269,12 +270,12 @@ void OnCreated(CompletionQueue& cq) {
   Redirect<NextPoll>::Apply(extended->next_poll);
 }
 
-void OnCreated(SharedReceiveQueue& srq) { directory.Add(srq.events.cookie(), srq); }
+void OnCreated(SharedReceiveQueue& srq) { directory().Add(srq.events.cookie(), srq); }
 
 void OnModified(QueuePair& qp) {
   // An XRC target has no CQ, and may outlive the struct that it was made through.
   if (!qp.setup.send_cq) return;
-  directory.Add(qp.events.cookie(), qp);
+  directory().Add(qp.events.cookie(), qp);
   if (!NeedsHooks()) return;
   // libefa fills in a CQ's functions only after the command that makes it.
   OnCreated(*qp.setup.send_cq);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "nic/core/lasting.h"
 #include "nic/nic.h"
 #include "nic/tap/events.h"
 #include "nic/tap/scribe.h"
@@ -46,7 +47,7 @@ class Journal final : public Scribe {
   bool has_overflowed_ = false;
 };
 
-std::map<uint32_t, Journal*>& journals = *new std::map<uint32_t, Journal*>;
+std::map<uint32_t, Journal*>& journals() { return Lasting<std::map<uint32_t, Journal*>>(); }
 uint32_t journals_opened = 0;
 
 }  // namespace
@@ -57,7 +58,7 @@ uint32_t OpenJournal() {
   watch::Start(engine);
   auto journal = std::make_unique<Journal>();
   engine.Introduce(*journal);
-  journals[++journals_opened] = journal.get();
+  journals()[++journals_opened] = journal.get();
   engine.observers.Add(std::move(journal));
   return journals_opened;
 }
@@ -72,13 +73,13 @@ void SettleJournal() {
 
 ptrdiff_t ReadJournal(uint32_t number, uint8_t* buffer, size_t room) {
   const DeviceLock lock;
-  const auto found = journals.find(number);
-  return found == journals.end() ? 0 : found->second->Read(buffer, room);
+  const auto found = journals().find(number);
+  return found == journals().end() ? 0 : found->second->Read(buffer, room);
 }
 
 void CloseJournal(uint32_t number) {
   const DeviceLock lock;
-  const auto entry = journals.extract(number);
+  const auto entry = journals().extract(number);
   if (!entry) return;
   Engine& engine = Nic::Get().engine;
   engine.observers.Remove(*entry.mapped());

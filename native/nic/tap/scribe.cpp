@@ -2,6 +2,7 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include "nic/core/lasting.h"
 #include "nic/core/queue_pair.h"
 #include "nic/core/report.h"
 #include "nic/tap/events.h"
@@ -13,10 +14,10 @@ constexpr int kQpnBits = 24;
 constexpr int kCqeOpcodeShift = 4;
 
 // Never destroyed, since the device thread outlives static destructors.
-std::vector<Scribe*>& scribes = *new std::vector<Scribe*>;
+std::vector<Scribe*>& scribes() { return Lasting<std::vector<Scribe*>>(); }
 
 void WriteReport(const std::string& json) {
-  for (Scribe* scribe : scribes) scribe->WriteEvent(json);
+  for (Scribe* scribe : scribes()) scribe->WriteEvent(json);
 }
 
 RecordHeader HeaderOf(Kind kind, const QueuePair& qp, uint32_t counter, uint32_t site) {
@@ -37,17 +38,17 @@ bool IsErrorCqe(const uint8_t* entry, size_t bytes) {
 }  // namespace
 
 Scribe::Scribe(bool records_successes) : records_successes_(records_successes) {
-  scribes.push_back(this);
+  scribes().push_back(this);
   Report::SetListener(WriteReport);
 }
 
 Scribe::~Scribe() {
-  scribes.erase(std::remove(scribes.begin(), scribes.end(), this), scribes.end());
-  if (scribes.empty()) Report::SetListener(nullptr);
+  scribes().erase(std::remove(scribes().begin(), scribes().end(), this), scribes().end());
+  if (scribes().empty()) Report::SetListener(nullptr);
 }
 
 void Scribe::ForgetAll() {
-  scribes.clear();
+  scribes().clear();
   Report::SetListener(nullptr);
 }
 
