@@ -62,6 +62,7 @@ bool CompletionQueue::takeExtended(CompletionRecord& completion, uint64_t& workI
       if (completion.flags & IBV_WC_WITH_IMM) completion.immediate = be32toh(ibv_wc_read_imm_data(extended));
       if (completion.flags & IBV_WC_WITH_INV) completion.immediate = ibv_wc_read_invalidated_rkey(extended);
     }
+    if (timestamps) completion.timestamp = ibv_wc_read_completion_ts(extended);
     readProviderData(completion);
   }
   ibv_end_poll(extended);
@@ -103,6 +104,8 @@ ibv_cq_init_attr_ex readCqAttributes(const Call& call, const Context& context, V
   attributes.cq_context = static_cast<Resource*>(&queue);
   attributes.channel = channel != nullptr ? channel->verbs : nullptr;
   attributes.wc_flags = IBV_WC_STANDARD_FLAGS;
+  queue.timestamps = options["timestamps"].flag();
+  if (queue.timestamps) attributes.wc_flags |= IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
   if (parentDomain != nullptr) {
     attributes.comp_mask |= IBV_CQ_INIT_ATTR_MASK_PD;
     attributes.parent_domain = parentDomain->verbs;
@@ -134,7 +137,8 @@ ibv_cq_ex* createExtendedCq(const Context& context, ibv_cq_init_attr_ex& attribu
   }
   if (cqeSize != kStandardCqeSize) context.requireMlx5("mlx5dv_create_cq");
   ibv_cq_ex* created = ibv_create_cq_ex(context.verbs, &attributes);
-  if (created == nullptr && (errno == EOPNOTSUPP || errno == ENOSYS)) return nullptr;
+  const bool mayBeBasic = attributes.wc_flags == IBV_WC_STANDARD_FLAGS;
+  if (created == nullptr && mayBeBasic && (errno == EOPNOTSUPP || errno == ENOSYS)) return nullptr;
   return checkCreated("ibv_create_cq_ex", created);
 }
 

@@ -43,7 +43,8 @@ class CompletionQueue : public Resource {
 
   ibv_cq* verbs = nullptr;
   ibv_cq_ex* extended = nullptr;  // null where the provider has only ibv_poll_cq
-  bool direct = false;            // the sandbox reads the ring, so the library's indices are stale
+  bool timestamps = false;
+  bool direct = false;  // the sandbox reads the ring, so the library's indices are stale
 
  protected:
   int release() override { return ibv_destroy_cq(verbs); }

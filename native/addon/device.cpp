@@ -129,6 +129,8 @@ Value queryDevice(const Call& call) {
       .set("maxMemcpyLength", static_cast<double>(maxMemcpyLength))
       .set("memcpyPerQueuePair", call.boolean(maxMemcpyLength > 0 && enablesMemcpyPerQueuePair(context)))
       .set("atomics", call.boolean(basic.atomic_cap != IBV_ATOMIC_NONE))
+      .set("onDemandPaging", call.boolean(extended.odp_caps.general_caps & IBV_ODP_SUPPORT))
+      .set("clockKhz", static_cast<double>(extended.hca_core_clock))
       .set("capabilityFlags", basic.device_cap_flags);
 }
 

@@ -113,6 +113,26 @@ Value reregisterMr(const Call& call) {
   return describeRegion(call.object(), *region.verbs);
 }
 
+// Takes {offset, length, write}, and returns once the pages are there.
+Value prefetchMr(const Call& call) {
+  const ibv_mr& mr = *call.resource<MemoryRegion>(0).verbs;
+  const auto offset = static_cast<uint64_t>(call[1]["offset"].u32());
+  ibv_sge range{reinterpret_cast<uintptr_t>(mr.addr) + offset, call[1]["length"].u32(), mr.lkey};
+  const auto advice = call[1]["write"].flag() ? IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE : IBV_ADVISE_MR_ADVICE_PREFETCH;
+  checkResult("ibv_advise_mr", ibv_advise_mr(mr.pd, advice, IBV_ADVISE_MR_FLAG_FLUSH, &range, 1));
+  return {};
+}
+
+// The key is the card's own, and outlives the struct that tells it.
+Value nullKey(const Call& call) {
+  ProtectionDomain& pd = call.resource<ProtectionDomain>(0);
+  pd.context.requireMlx5("ibv_alloc_null_mr");
+  ibv_mr* mr = checkCreated("ibv_alloc_null_mr", ibv_alloc_null_mr(pd.verbs));
+  const uint32_t key = mr->lkey;
+  ibv_dereg_mr(mr);
+  return call.number(key);
+}
+
 Value importMr(const Call& call) {
   ProtectionDomain& pd = call.resource<ProtectionDomain>(0);
   ibv_mr* mr = checkCreated("ibv_import_mr", ibv_import_mr(pd.verbs, call[1].u32()));
@@ -140,13 +160,9 @@ Value createIndirectKey(const Call& call) {
 }
 
 const Exports exported{
-    {"allocPd", allocPd},
-    {"importPd", importPd},
-    {"registerMr", registerMr},
-    {"reregisterMr", reregisterMr},
-    {"importMr", importMr},
-    {"allocWindow", allocWindow},
-    {"createIndirectKey", createIndirectKey},
+    {"allocPd", allocPd},           {"importPd", importPd},       {"registerMr", registerMr},
+    {"reregisterMr", reregisterMr}, {"prefetchMr", prefetchMr},   {"nullKey", nullKey},
+    {"importMr", importMr},         {"allocWindow", allocWindow}, {"createIndirectKey", createIndirectKey},
 };
 
 }  // namespace

@@ -25,7 +25,7 @@ export const GRH_BYTES = 40;
 export interface EndpointOptions
   extends QueueOptions,
     ConnectOptions,
-    Pick<CompletionQueueOptions, 'cqeSize' | 'sourceGid'> {
+    Pick<CompletionQueueOptions, 'cqeSize' | 'sourceGid' | 'timestamps'> {
   /** The size of `mr`. The default is 1024. */
   readonly bufferSize?: number;
   /** The rights of `mr`. */
@@ -120,7 +120,17 @@ export class Endpoint implements Disposable {
     this.pd = options.pd ?? own(device.allocPd());
     this.mr = own(this.pd.allocMr(bufferSize, { access: options.bufferAccess }));
     const channel = options.events ? own(device.createChannel()) : undefined;
-    this.cq = own(device.createCq({ direct, size, cqeSize, channel, extended, sourceGid: options.sourceGid }));
+    this.cq = own(
+      device.createCq({
+        direct,
+        size,
+        cqeSize,
+        channel,
+        extended,
+        sourceGid: options.sourceGid,
+        timestamps: options.timestamps,
+      }),
+    );
 
     const xrcd = transport === 'xrc-target' ? own(device.openXrcd()) : undefined;
     const onlySends = transport === 'xrc' || transport === 'dci';

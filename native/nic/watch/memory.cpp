@@ -20,9 +20,9 @@ uint64_t Mix(uint64_t digest, uint64_t word) {
 Buffer Buffer::Of(const KeyTable& keys, const Segment& segment) {
   Buffer buffer{segment.key, {segment.address, segment.length}, {}};
   const Key* key = keys.FindByIndex(segment.key);
-  if (key == nullptr || key->value != segment.key || key->kind != Key::Kind::kRegion || key->host == nullptr) {
-    return buffer;
-  }
+  // The null key names no memory, so its buffers overlap nothing.
+  if (segment.key == kNullKey) return {segment.key, {}, {}};
+  if (key == nullptr || key->value != segment.key || key->kind != Key::Kind::kRegion) return buffer;
   const uint64_t offset = segment.address - key->start;
   if (offset <= key->length && segment.length <= key->length - offset) {
     buffer.host = {reinterpret_cast<uintptr_t>(key->host) + offset, segment.length};

@@ -39,6 +39,10 @@ export class CompletionRecord {
       sourceLid: word(Word.sourceLid),
       flags: word(Word.flags),
       isReceive: word(Word.isReceive) !== 0,
+      timestamp:
+        word(Word.timestamp) | word(Word.timestamp + 1)
+          ? (BigInt(word(Word.timestamp + 1)) << 32n) | BigInt(word(Word.timestamp))
+          : undefined,
       sourceGid: word(Word.hasSourceGid) ? bytes.slice(offsets.sourceGid, offsets.sourceGid + GID_BYTES) : undefined,
     };
   }

@@ -55,6 +55,8 @@ export const addonRecords = {
     isReceive: 'u32',
     wqeLength: 'u32',
     hasSourceGid: 'u32',
+    /** 0 unless the queue was made for them. */
+    timestamp: 'u64',
     sourceGid: 'v128',
   }),
 };

@@ -45,6 +45,8 @@ export interface Completion {
   readonly sourceGid?: string;
   /** Whether the first 40 bytes of a UD receive hold a global route header. */
   readonly grh?: boolean;
+  /** On a queue created with `timestamps`, the device's clock. `clockKhz` is its rate. A failed completion has none. */
+  readonly timestamp?: bigint;
   /** On mlx5, a failed send's WQE as it lay in the ring. */
   readonly wqe?: Uint8Array;
   /** Why a direct queue failed a CQE that the card did not mark as an error. */

@@ -25,17 +25,22 @@ export interface CompletionQueueOptions {
   readonly extended?: boolean;
   /** On EFA, reports the GID of a sender for which the receiver's protection domain has no address handle. */
   readonly sourceGid?: boolean;
+  /** Gives each completion a `timestamp`. */
+  readonly timestamps?: boolean;
   /** For direct queue pairs, and only for them. The sandbox reads the ring itself, so there is no channel. */
   readonly direct?: boolean;
 }
 
 export function nativeCqOptions(device: Device, options: CompletionQueueOptions): NativeOptions {
-  const { size = DEFAULT_SIZE, cqeSize = 64, extended = true } = options;
+  const { size = DEFAULT_SIZE, cqeSize = 64, extended = true, timestamps = false } = options;
+  if (timestamps && (!extended || options.direct))
+    throw new RangeError('timestamps need an extended queue that is not direct');
   choice('cqeSize', cqeSize, extended ? [64, 128] : [64]);
   return {
     size: integer('size', size, 1, device.attributes.maxCqe),
     cqeSize,
     extended,
+    timestamps,
     channel: optionalHandleOf('channel', options.channel),
   };
 }

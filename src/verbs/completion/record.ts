@@ -28,6 +28,7 @@ export function readCompletion(record: CompletionRecord, withWqe: boolean): Comp
     return completion;
   }
   completion.opcode = opcodeName(fields.opcode);
+  if (fields.timestamp !== undefined) completion.timestamp = fields.timestamp;
   if (queue === 'send') return completion;
 
   completion.sourceQpn = fields.sourceQpn;

@@ -30,6 +30,9 @@ export function regionFlags(access: readonly RegionAccess[]): number {
   return access.reduce((all, name) => all | (flags[name] ?? accessFlags([name])), 0);
 }
 
+/** IBV_ACCESS_ON_DEMAND. It is no right, and a region keeps it for life. */
+export const pagingFlag = (onDemand: boolean | undefined): number => (onDemand ? 1 << 6 : 0);
+
 export function accessOfFlags(flags: number): Access[] {
   return RIGHTS.filter((_, bit) => flags & (1 << bit)).filter((right) => right !== 'bindWindow');
 }

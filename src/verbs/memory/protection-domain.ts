@@ -13,10 +13,17 @@ import type { QueuePair } from '../queue-pair/queue-pair.js';
 import { readOnce } from '../read-once.js';
 import { handleOf, type Resource } from '../resource.js';
 import { SharedReceiveQueue, type SharedReceiveQueueOptions } from '../shared-receive-queue.js';
-import { listOfRegionAccess, regionFlags } from './access.js';
+import { listOfRegionAccess, pagingFlag, regionFlags } from './access.js';
 import type { DeviceMemory } from './device-memory.js';
 import { IndirectKey, MemoryWindow } from './movable-keys.js';
-import { allocateShared, checkedRegionAccess, MemoryRegion, type RegionOptions, requireSharedBytes } from './region.js';
+import {
+  allocateShared,
+  checkedRegionAccess,
+  type HostRegionOptions,
+  MemoryRegion,
+  type RegionOptions,
+  requireSharedBytes,
+} from './region.js';
 
 export interface DeviceMemoryRegionOptions extends RegionOptions {
   readonly offset?: number;
@@ -34,17 +41,25 @@ export class ProtectionDomain extends SharedResource {
   }
 
   /** Allocates `length` zeroed bytes and registers them. */
-  allocMr(length: number, options?: RegionOptions): MemoryRegion {
+  allocMr(length: number, options?: HostRegionOptions): MemoryRegion {
     integer('length', length, 1, MAX_U32);
     return this.registerMr(allocateShared(length), options);
   }
 
   /** Registers bytes of a SharedArrayBuffer, which is kept alive until the region is closed. */
-  registerMr(bytes: Uint8Array, { access = this.#defaultAccess() }: RegionOptions = {}): MemoryRegion {
+  registerMr(bytes: Uint8Array, { access = this.#defaultAccess(), onDemand }: HostRegionOptions = {}): MemoryRegion {
     const rights = checkedRegionAccess(access);
     const view = requireSharedBytes(bytes);
-    const created = addon().registerMr(this.handle, view, regionFlags(rights));
-    return new MemoryRegion(this, { ...created, bytes: view, access: rights });
+    const created = addon().registerMr(this.handle, view, regionFlags(rights) | pagingFlag(onDemand));
+    return new MemoryRegion(this, { ...created, bytes: view, access: rights, onDemand });
+  }
+
+  /** A local buffer with no memory behind it, on mlx5. It reads as zeros, and discards what is written to it. */
+  nullMr(length: number): Sge {
+    const size = integer('length', length, 1, MAX_U32);
+    const lkey = addon().nullKey(this.handle);
+    this.device.keys.table.set({ key: lkey, kind: 'region', access: ['localWrite'] });
+    return { address: 0n, length: size, lkey };
   }
 
   /** Registers any part of device memory. Addresses in the region count from 0. */

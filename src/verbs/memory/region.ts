@@ -1,9 +1,9 @@
-import { requireBytes, requireRange } from '../../base/values.js';
+import { integer, requireBytes, requireRange } from '../../base/values.js';
 import { type ExportedRegion, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Created, RegionDetails } from '../native/calls.js';
 import { optionalHandleOf } from '../resource.js';
-import { accessOfFlags, listOfRegionAccess, type RegionAccess, regionFlags } from './access.js';
+import { accessOfFlags, listOfRegionAccess, pagingFlag, type RegionAccess, regionFlags } from './access.js';
 import type { MemoryRange } from './device-keys.js';
 import type { ProtectionDomain } from './protection-domain.js';
 
@@ -14,6 +14,19 @@ export interface RegionOptions {
   readonly access?: readonly RegionAccess[];
 }
 
+export interface HostRegionOptions extends RegionOptions {
+  /** Pins nothing: the device takes each page when it needs it. */
+  readonly onDemand?: boolean;
+}
+
+export interface PrefetchOptions {
+  readonly offset?: number;
+  /** By default, up to the end of the region. */
+  readonly length?: number;
+  /** Whether the device is going to write the pages. By default, whether it may. */
+  readonly write?: boolean;
+}
+
 export interface RegionChanges extends RegionOptions {
   readonly bytes?: Uint8Array;
   readonly pd?: ProtectionDomain;
@@ -22,6 +35,7 @@ export interface RegionChanges extends RegionOptions {
 interface RegionFacts extends RegionDetails {
   readonly access: readonly RegionAccess[];
   readonly bytes?: Uint8Array | undefined;
+  readonly onDemand?: boolean | undefined;
 }
 
 /** JavaScript can detach or shrink any other kind of buffer while the device still writes to it. */
@@ -124,12 +138,30 @@ export class MemoryRegion extends SharedResource implements MemoryRange {
     const given = bytes && requireSharedBytes(bytes);
     // Pages that were pinned for reading must be pinned again before they can be written.
     const view = given ?? (rights && isWritable(rights) && !isWritable(this.access) ? this.#facts.bytes : undefined);
-    const changes = { bytes: view, access: rights && regionFlags(rights), pd: optionalHandleOf('pd', pd) };
+    const changes = {
+      bytes: view,
+      access: rights && regionFlags(rights) | pagingFlag(this.#facts.onDemand),
+      pd: optionalHandleOf('pd', pd),
+    };
     const details = addon().reregisterMr(this.handle, changes);
     this.#withdrawKeys();
     this.#pd = pd ?? this.#pd;
-    this.#facts = { ...details, bytes: bytes ?? this.#facts.bytes, access: rights ?? this.#facts.access };
+    this.#facts = {
+      ...this.#facts,
+      ...details,
+      bytes: bytes ?? this.#facts.bytes,
+      access: rights ?? this.#facts.access,
+    };
     this.#publishKeys();
+  }
+
+  /** Brings in pages of a region that was registered `onDemand`, so that the device does not wait for them. */
+  prefetch({ offset = 0, length = this.length - offset, write = isWritable(this.access) }: PrefetchOptions = {}): void {
+    if (!this.#openFacts().onDemand)
+      throw new TypeError('only a region that was registered onDemand can be prefetched');
+    if (write && !isWritable(this.access)) throw new RangeError('a prefetch for writing needs access localWrite');
+    requireRange('the region', offset, length, this.length);
+    addon().prefetchMr(this.handle, { offset: integer('offset', offset), length: integer('length', length), write });
   }
 
   override export(): ExportedRegion {

@@ -27,6 +27,9 @@ export interface DeviceAttributes {
   /** Only a queue pair with `memcpy` among its operations can copy, even by a raw WQE. */
   readonly memcpyPerQueuePair: boolean;
   readonly atomics: boolean;
+  readonly onDemandPaging: boolean;
+  /** How fast the timestamps of completions count, or 0 where there are none. */
+  readonly clockKhz: number;
   /** `ibv_device_cap_flags`. */
   readonly capabilityFlags: number;
 }

@@ -80,6 +80,8 @@ export interface AddonCalls {
   importPd(device: Handle, kernelHandle: number): Shareable;
   registerMr(pd: Handle, bytes: Uint8Array, access: number): Created & RegionDetails;
   reregisterMr(mr: Handle, changes: { bytes?: Uint8Array; access?: number; pd?: Handle }): RegionDetails;
+  prefetchMr(mr: Handle, range: { offset: number; length: number; write: boolean }): void;
+  nullKey(pd: Handle): number;
   importMr(pd: Handle, kernelHandle: number): Created & RegionDetails;
   allocWindow(pd: Handle, type: number): Created & { rkey: number };
   createIndirectKey(pd: Handle, maxEntries: number): Created & { lkey: number; rkey: number; maxEntries: number };
