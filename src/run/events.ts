@@ -48,7 +48,6 @@ export const eventSchemas = [
     roce: flag,
     peerPort: v.optional(name),
     peerQpn: v.optional(u32),
-    gids: v.optional(u32),
     qkey: v.optional(u32),
     dcKey: v.optional(u64),
     pathMtu: v.optional(u32),

@@ -3,14 +3,12 @@ import { toHex } from '../base/hex.js';
 import { readBits } from '../format/bits.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import { fieldOf, layoutOf } from '../format/segments/index.js';
-import { type Finding, reportedFinding } from '../wqe/findings.js';
 import type { EventOf } from './events.js';
 
 const VECTOR = OCTOWORD_BYTES;
 const EXTENSION = VECTOR + layoutOf('av').size;
 const END = EXTENSION + layoutOf('avExtension').size;
 const [EXT, DESTINATION, LID] = [fieldOf('av', 'ext'), fieldOf('av', 'destination'), fieldOf('av', 'rlid')];
-const [MAC, GID_INDEX] = [fieldOf('avExtension', 'rmac'), fieldOf('avExtension', 'gidIndex')];
 const GID_BYTES = 16;
 
 export interface Route {
@@ -19,7 +17,6 @@ export interface Route {
   /** As the NIC names ports. */
   readonly port: string;
   readonly qpn: number;
-  readonly findings: readonly Finding[];
 }
 
 export function isOnRoute(bytes: Uint8Array, offset: number, route: Route): boolean {
@@ -27,21 +24,12 @@ export function isOnRoute(bytes: Uint8Array, offset: number, route: Route): bool
   return true;
 }
 
-function checkOnRoce(wqe: Uint8Array, gids: number | undefined): Finding[] {
-  const gidIndex = Number(readBits(wqe, EXTENSION, GID_INDEX));
-  return [
-    ...(Number(readBits(wqe, EXTENSION, MAC)) === 0 ? [reportedFinding('zero-mac')] : []),
-    ...(gids !== undefined && gidIndex >= gids ? [reportedFinding('unknown-gid-index', { gidIndex, gids })] : []),
-  ];
-}
-
 /** Undefined if the vector is cut off, or of a form that the port cannot use. The validator reports those. */
-export function readRoute(wqe: Uint8Array, { roce, gids }: EventOf<'queue'>): Route | undefined {
+export function readRoute(wqe: Uint8Array, { roce }: EventOf<'queue'>): Route | undefined {
   if (wqe.length < (roce ? END : EXTENSION) || (roce && !readBits(wqe, VECTOR, EXT))) return undefined;
   return {
     bytes: wqe.slice(0, roce ? END : EXTENSION),
     port: roce ? `gid ${toHex(wqe.subarray(END - GID_BYTES, END))}` : `lid ${readBits(wqe, VECTOR, LID)}`,
     qpn: Number(readBits(wqe, VECTOR, DESTINATION)),
-    findings: roce ? checkOnRoce(wqe, gids) : [],
   };
 }

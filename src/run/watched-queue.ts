@@ -104,7 +104,7 @@ export class WatchedQueue {
       this.#version = -1;
     }
     this.#findPeer();
-    return this.#route?.findings ?? NONE;
+    return NONE;
   }
 
   /** Returns the mismatches that have not been returned before. A peer may come up after the first WQE. */

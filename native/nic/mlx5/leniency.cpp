@@ -24,15 +24,11 @@ void ExamineRoceVector(const QueuePair& qp, Work& work) {
   if (index >= GidCountOf(*qp.port)) ReportOf("av-empty-gid-index", qp, work).Number("index", index).Send();
 }
 
-// libmlx5 copies a result out of a CQE only on RC, and only for a read or a plain atomic.
-void ExamineResult(const QueuePair& qp, const Work& work) {
-  if (!qp.posts_through_library || !work.signaled || work.segments.bytes() == 0) return;
+// libmlx5 copies a result out of a CQE only for a read or a plain atomic.
+void ExamineMaskedAtomic(const QueuePair& qp, const Work& work) {
+  if (!qp.posts_through_library || !work.signaled) return;
   if (work.segments.bytes() > qp.rings().requested_completion_data) return;
-  if (work.opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || work.opcode == MLX5_OPCODE_ATOMIC_MASKED_FA) {
-    ReportOf("masked-result-in-cqe", qp, work).Send();
-  } else if (qp.service() == Service::kDcInitiator) {
-    ReportOf("dci-result-in-cqe", qp, work).Send();
-  }
+  ReportOf("masked-result-in-cqe", qp, work).Send();
 }
 
 }  // namespace
@@ -40,7 +36,8 @@ void ExamineResult(const QueuePair& qp, const Work& work) {
 void ReportLeniencies(const QueuePair& qp, Work& work) {
   const bool has_vector = qp.service() == Service::kUd || qp.service() == Service::kDcInitiator;
   if (has_vector && work.request.destination.network == Network::kEthernet) ExamineRoceVector(qp, work);
-  if (Fetches(work.request.operation)) ExamineResult(qp, work);
+  if (work.opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || work.opcode == MLX5_OPCODE_ATOMIC_MASKED_FA)
+    ExamineMaskedAtomic(qp, work);
 }
 
 }  // namespace wqekit::nic::mlx5

@@ -3,7 +3,6 @@
 #include <cerrno>
 
 #include "nic/core/report.h"
-#include "nic/kernel/transitions.h"
 #include "nic/mlx5/queue_pair.h"
 
 namespace wqekit::nic::tap {
@@ -98,7 +97,6 @@ std::string QueueEvent(const QueuePair& qp, Change change) {
   if (qp.port == nullptr) return event.End();
   event.Text("port", NameOf(qp.port->address)).Number("mtu", kMtuBytes);
   event.Flag("roce", qp.port->address.network == Network::kEthernet);
-  event.Number("gids", GidCountOf(*qp.port));
   if (qp.service() == Service::kUd) event.Number("qkey", qp.attributes.qkey);
   if (qp.service() == Service::kDcTarget) event.Wide("dcKey", qp.dc_access_key);
   const bool has_peer = IsConnected(qp.service()) || qp.service() == Service::kXrcTarget;

@@ -55,19 +55,6 @@ export const connectionRules: readonly Rule[] = [
     },
   }),
   runRule({
-    name: 'bad-address-vector',
-    severity: 'error',
-    summary: 'An address vector on RoCE has a zero MAC address, or a GID index that the port does not have',
-    source: 'rdma-core verbs.c mlx5_create_ah',
-    evidence: 'driver code',
-    reports: {
-      'zero-mac': () =>
-        'the address vector has a zero destination MAC address, so on RoCE the packet reaches nobody: copy the whole vector of an address handle, which mlx5dv_init_obj gives',
-      'unknown-gid-index': ({ gidIndex, gids }) =>
-        `the address vector has source GID index ${gidIndex}, but the port has only ${gids} GIDs: choose an index that ibv_query_gid accepts`,
-    },
-  }),
-  runRule({
     name: 'stalled',
     severity: 'warning',
     summary: 'A send queue waits for seconds, or is still waiting when its process ends',

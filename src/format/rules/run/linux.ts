@@ -100,13 +100,11 @@ export const linuxRules: readonly Rule[] = [
   runRule({
     ...fromTheDriver,
     name: 'result-in-cqe',
-    summary: 'A card may put a result in the CQE, where libmlx5 cannot take it out',
+    summary: 'A card puts the result of a masked atomic in the CQE, where libmlx5 cannot take it out',
     source: 'Linux mlx5 qp.c configure_requester_scat_cqe; rdma-core qp.c mlx5_copy_to_send_wqe',
     reports: {
       'masked-result-in-cqe': () =>
         "a card puts this masked atomic's result in the CQE, and libmlx5 never copies it to the buffer: create the queue pair with MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE",
-      'dci-result-in-cqe': () =>
-        'a card may put this result in the CQE, which libmlx5 fails on a DC initiator: create it with MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE',
     },
   }),
 ];
