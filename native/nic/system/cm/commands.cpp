@@ -13,6 +13,16 @@
 namespace wqekit::nic::cm {
 namespace {
 
+// RDMA_USER_CM_CMD_WRITE_CM_EVENT and the start of its body, which older kernel headers lack.
+constexpr uint32_t kWriteEvent = 24;
+struct WrittenEvent {
+  uint32_t id;
+  uint32_t reserved;
+  EventType type;
+  int32_t status;
+  uint64_t argument;
+};
+
 // One write: a header, then a body that may hold a pointer for the reply.
 class Request {
  public:
@@ -117,6 +127,15 @@ void MigrateId(const Request& request) {
   request.manager.Migrate(id, request.channel);
 }
 
+// The program's own event, or the library's word to itself that a name has been looked up.
+void WriteEvent(const Request& request) {
+  const auto command = request.Read<WrittenEvent>();
+  Require(command.type == EventType::kUser || command.type == EventType::kInternal);
+  rdma_ucm_event_resp event{};
+  std::memcpy(&event.param, &command.argument, sizeof command.argument);
+  request.IdOf(command.id).Post(command.type, command.status, event);
+}
+
 // Returns false if there is no event yet.
 bool GetEvent(const Request& request) {
   request.channel.MatchPipe();
@@ -173,6 +192,8 @@ void Run(const Request& request) {
     }
     case RDMA_USER_CM_CMD_MIGRATE_ID:
       return MigrateId(request);
+    case kWriteEvent:
+      return WriteEvent(request);
     default:
       // Multicast and AF_IB. librdmacm tries an AF_IB bind as it starts, and keeps to IP addresses when that fails.
       Fail(EOPNOTSUPP);

@@ -22,6 +22,8 @@ enum class EventType : uint32_t {
   kEstablished = 9,
   kDisconnected = 10,
   kTimewaitExit = 15,
+  kUser = 18,
+  kInternal = 19,
 };
 
 // What one end sends the other, in place of InfiniBand's CM datagrams.
