@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { buildNative } from '../../src/setup/build.js';
 import { compilerCommand } from '../../src/setup/compiler.js';
 import { packageRoot } from '../../src/setup/paths.js';
@@ -24,16 +24,23 @@ export async function sanitizerEnv(sanitizer: 'address' | 'thread'): Promise<Rec
   };
 }
 
-/** The environment in which the same binaries load conda-forge's rdma-core 65. .ci/run installs it. */
-export function rdmaCore65Env(): Record<string, string> {
-  const prefix = process.env.WQEKIT_TEST_RDMA_CORE_65 ?? join(packageRoot, 'build/rdma-core-65');
-  if (existsSync(join(prefix, 'lib/libmlx5.so.1'))) return { LD_LIBRARY_PATH: join(prefix, 'lib') };
-  throw new Error(`rdma-core 65 is missing. Run: micromamba create -y -p ${prefix} -c conda-forge rdma-core=65`);
+/** The path of a file in a package from conda-forge. .ci/run installs each in a folder of its own. */
+function fromConda(folder: string, name: string, file: string): string {
+  const prefix = resolve(packageRoot, 'build', folder);
+  if (existsSync(join(prefix, file))) return join(prefix, file);
+  throw new Error(`conda-forge's ${name} is missing. Run: micromamba create -y -p ${prefix} -c conda-forge ${name}`);
 }
 
-/** The path of a program of conda-forge's newest UCX. .ci/run installs it. */
-export function newestUcx(program: string): string {
-  const prefix = join(packageRoot, 'build/ucx');
-  if (existsSync(join(prefix, 'bin', program))) return join(prefix, 'bin', program);
-  throw new Error(`conda-forge's UCX is missing. Run: micromamba create -y -p ${prefix} -c conda-forge ucx`);
+/** The environment in which the same binaries load conda-forge's rdma-core 65. */
+export function rdmaCore65Env(): Record<string, string> {
+  const folder = process.env.WQEKIT_TEST_RDMA_CORE_65 ?? 'rdma-core-65';
+  return { LD_LIBRARY_PATH: dirname(fromConda(folder, 'rdma-core=65', 'lib/libmlx5.so.1')) };
 }
+
+/** The environment in which they load its newest libfabric, and the rdma-core that comes with it. */
+export function newestLibfabricEnv(): Record<string, string> {
+  return { LD_LIBRARY_PATH: dirname(fromConda('libfabric', 'libfabric', 'lib/libfabric.so.1')) };
+}
+
+/** The path of a program of its newest UCX. */
+export const newestUcx = (program: string): string => fromConda('ucx', 'ucx', `bin/${program}`);

@@ -55,6 +55,10 @@ ibv_qp* CreateQp(ibv_pd* pd, ibv_cq* cq, const Options& options) {
     attributes.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
     attributes.max_tso_header = 128;
   }
+  if (!options.has_send_operations) {
+    attributes.comp_mask &= ~IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+    vendor.comp_mask &= ~MLX5DV_QP_INIT_ATTR_MASK_SEND_OPS_FLAGS;
+  }
   ibv_qp* qp = mlx5dv_create_qp(pd->context, &attributes, &vendor);
   CHECK(qp != nullptr);
   return qp;

@@ -60,6 +60,8 @@ struct Options {
   uint8_t rnr_retries = 1;
   int remote_access = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
   bool signal_all = false;
+  // Without them, libmlx5 lets a DC initiator scatter to its CQEs.
+  bool has_send_operations = true;
   uint8_t reads = 1;
   // MLX5DV_QP_CREATE_ flags, and IBV_WC_EX_WITH_ flags.
   uint32_t vendor_flags = 0;
