@@ -67,8 +67,8 @@ export const bugs = [
   {
     name: 'nic-ring-does-not-wrap',
     file: 'native/nic/mlx5/queue_pair.cpp',
-    from: '(fetched_ + block) & (rings_.send_block_count - 1)',
-    to: 'std::min((fetched_ & (rings_.send_block_count - 1)) + block, rings_.send_block_count - 1)',
+    from: '(counter + block) & (rings_.send_block_count - 1)',
+    to: 'std::min((counter & (rings_.send_block_count - 1)) + block, rings_.send_block_count - 1)',
     wqes: 1,
   },
   {

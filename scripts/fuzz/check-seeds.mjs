@@ -9,8 +9,9 @@ import { Predictor } from '../../dist/fuzz/model/predictor.js';
 
 const DRAWS = 5000;
 const profile = { simulated: true, linkLayer: 'ib', mtu: 4096, maxMemcpyBytes: 2 ** 30 };
-// Some lists are too long for their key on purpose, and a changed key or a copy is used in ways that may fail.
-const INTENDED = /^(umr-exceeds-key|missing-(umr|memcpy)-fence|bad-[lr]key|remote-access-denied)$/;
+// Some lists are too long for their key on purpose, and a changed key, a copy or a read is used in ways that may fail.
+const INTENDED =
+  /^(umr-exceeds-key|missing-(umr|memcpy|read)-fence|write-passes-read|bad-[lr]key|remote-access-denied)$/;
 
 const pool = new SeedPool(1);
 const predictor = new Predictor(profile);

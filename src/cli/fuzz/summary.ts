@@ -3,6 +3,7 @@ import { colors, printLine } from '../output.js';
 
 const number = (value: number): string => value.toLocaleString('en-US');
 const COUNT_COLUMN = 12;
+const MOST_NAMES = 10;
 
 function printCounts(report: FuzzReport): void {
   const { cases, executed, agreed, notModelled, disagreements, crashes, withError, notModelledBy } = report;
@@ -39,7 +40,8 @@ function printRules({ rules, rulesTotal }: FuzzReport): void {
   );
   for (const reason of new Set(rules.flatMap(({ unreachable }) => unreachable ?? []))) {
     const names = rules.filter(({ unreachable }) => unreachable === reason).map(({ rule }) => rule);
-    printLine(colors.dim(`  Out of reach: ${names.join(', ')} (${reason})`));
+    const listed = names.length > MOST_NAMES ? `${names.length} rules` : names.join(', ');
+    printLine(colors.dim(`  Out of reach: ${listed} (${reason})`));
   }
 }
 

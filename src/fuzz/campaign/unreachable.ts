@@ -1,4 +1,5 @@
 import { cqeRules } from '../../format/rules/cqe.js';
+import { runRules } from '../../format/rules/run/index.js';
 import type { Profile } from '../model/profile.js';
 
 type Reasons = Record<string, string>;
@@ -10,6 +11,10 @@ const NEVER: Reasons = {
   ...all(
     cqeRules.map(({ name }) => name),
     'it is about a CQE, not a send WQE',
+  ),
+  ...all(
+    runRules.map(({ name }) => name),
+    'only `wqekit run --check` sees it',
   ),
   'receive-unterminated': 'it is about a receive entry, which libmlx5 writes',
   ...all(['ring-overrun', 'no-signaled-wqe'], 'it takes a full ring, and a case never fills one'),

@@ -40,7 +40,7 @@ function stepsFor(pair: Pair, random: Random): Step[] {
   if (opcode === 'UMR' && transport !== 'eth' && random.chance(0.6)) return keySequence(transport, random);
   if (opcode === 'SEND_INVAL' && random.chance(0.2))
     return [seedStep(pair, random), rawStep(useOf(Keys.peerWindow, transport, random))];
-  if (opcode === 'RDMA_READ' && random.chance(0.1)) return readThenWrite(transport, random).map(rawStep);
+  if (opcode === 'RDMA_READ' && random.chance(0.3)) return readThenWrite(transport, random).map(rawStep);
   if (opcode !== 'MMO' || random.chance(0.85)) return [seedStep(pair, random)];
   const copy = memcpy(transport, random);
   return [copy, useOfCopy(copy, transport, random)].map(rawStep);

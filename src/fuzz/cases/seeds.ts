@@ -275,7 +275,7 @@ export function readThenWrite(transport: FuzzTransport, random: Random): Wqe[] {
   const common = { qpn, signaled: true, route: routeOf(transport) as ReliableRoute };
   return [
     wqe.read({ ...common, remote: read, data: [sink] }),
-    wqe.write({ ...common, fence: random.pick(['fence', true] as const), remote, data }),
+    wqe.write({ ...common, fence: random.pick(['fence', true, false, false] as const), remote, data }),
   ];
 }
 
