@@ -231,6 +231,11 @@ test.each([
   'I keep getting a remote access error when I run the test with two nodes.',
   'The status IBV_WC_RETRY_EXC_ERR means that the transport retry counter exceeded its limit.',
   'Has anyone seen transport retry counter exceeded on this card?',
+  'When we ran it on two nodes we saw a\nlocal protection error.',
+  'Troubleshooting local length error',
+  'rdma_errors_total{status="IBV_WC_RETRY_EXC_ERR"} 0',
+  '10:11:12 INFO ibv_post_send err 0',
+  '10:11:12 INFO async event loop started, port active',
   '# Transport retry count exceeded in many-to-one tests',
   'IBV_WC_LOC_LEN_ERR (1) - Local Length Error: a request was too long',
   'If ibv_reg_mr failed, check ulimit -l.',
@@ -238,6 +243,12 @@ test.each([
   '\tcase IBV_WC_RETRY_EXC_ERR:',
   '    if (wc.status == IBV_WC_WR_FLUSH_ERR) continue;',
   '\tfprintf(stderr, "Failed to modify QP to RTR\\n");',
+  '\twc_status = IBV_WC_LOC_LEN_ERR;',
+  "raise VerbsError('Failed to create QP')",
+  '**ibv_query_gid()** returns 0 on success, and -1 on error.',
+  '| 0x01 | IBV_WC_LOC_LEN_ERR (1) | 0x68 |',
+  '- RDMA/uverbs: Move IB_EVENT_DEVICE_FATAL to another file',
+  'A full queue raises `IBV_EVENT_CQ_ERR`.',
   'main.c:1:10: fatal error: stdio.h: No such file or directory',
   'sshd[1]: error: remote access error for user bob from 192.0.2.1',
   'HTTP 400 invalid request error: model not found',
@@ -256,4 +267,14 @@ test.each([
 ])('nothing comes of %s', (line) => {
   expect(entriesOf(line)).toEqual([]);
   expect(parseDump(line, { all: true })).toEqual([]);
+});
+
+test.each([
+  '#008080',
+  'e3b0c44298fc1c149afbf4c8996fb924',
+  'a'.repeat(41),
+  'not hex at all, but long enough to be a WQE',
+])('a line of JSON whose "hex" is %s does not hide the log after it', (value) => {
+  const log = `${JSON.stringify({ id: 7, hex: value })}\nbad wc status 12\n`;
+  expect(parseDump(log)).toMatchObject([{ syndrome: 0x15 }]);
 });

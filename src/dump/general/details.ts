@@ -7,7 +7,7 @@ import { OTHER_DEVICES } from '../scan/devices.js';
 
 const IS = String.raw`["']?[\s:=(]{0,4}["']?`;
 const VENDOR = new RegExp(
-  String.raw`(?<![a-z])(?<name>vend(?:or)?[\s_-]*(?:err(?:or)?(?:[\s_]*(?:code|synd))?|synd(?:rome)?|code|status))${IS}(?<digits>0x[\da-f]{1,8}|[\da-f]{1,4})\b|\(\d+/(?<bracketed>0x[\da-f]{1,2})\)`,
+  String.raw`(?<![a-z])(?<name>vend(?:or)?[\s_-]*(?:err(?:or)?(?:[\s_]*(?:code|synd))?|synd(?:rome)?|code|status))${IS}(?<digits>0x[\da-f]{1,8}|[\da-f]{1,4})\b|(?:\(\d+/|\bvend(?:or)?[:=]\s*)(?<bare>0x[\da-f]{1,2})\b`,
   'i',
 );
 const NOT_THE_PEERS = String.raw`(?<![a-z])(?<!(?:remote|peer|dest|dst|src|rem)[\s_.]{0,2})`;
@@ -35,8 +35,8 @@ export const addressOf = (gid?: string): string | undefined => gid?.replace(/^::
  * 81 beside exceeded retries is 0x81, and beside a protection error it is 0x51.
  */
 export function vendorCodeIn(text: string, syndrome: number | undefined): number | undefined {
-  const { name = '', digits, bracketed } = VENDOR.exec(text)?.groups ?? {};
-  if (!digits || /^0x/i.test(digits)) return numberOf(digits ?? bracketed);
+  const { name = '', digits, bare } = VENDOR.exec(text)?.groups ?? {};
+  if (!digits || /^0x/i.test(digits)) return numberOf(digits ?? bare);
   const [asDecimal, asHex] = [numberOf(digits), hexValue(digits)];
   if (asDecimal === undefined) return digits.length <= 2 ? asHex : undefined;
   if (digits.length > 2 || isKnownVendorSyndrome(syndrome, asDecimal)) return asDecimal;

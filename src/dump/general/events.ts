@@ -32,7 +32,7 @@ export const EVENT_STEMS: readonly string[] = [
 
 /** Phrases such as "port error" need the line to say that it is about an event. These do not. */
 const UNIQUE = /^IBV?_|work\s*queue|catastrophic|WQE|SRQ/i;
-const ASYNC = /\basync\w*[\s_-]*(?:\w+\s+)?event/i;
+const INTRODUCED = /\basync\w*[\s_-]*(?:\w+\s+)?event\W*(?:\w+\W+)?$|(?<![\w/])mlx5_\d+(?::\d)?:?\s+$/i;
 const EVENT_NUMBER = /\basync\w*[\s_-]*event(?:[\s_]*type)?[\s:=(]{1,4}(\d{1,2})\b/i;
 
 function eventIn(text: string): EventName | undefined {
@@ -41,7 +41,9 @@ function eventIn(text: string): EventName | undefined {
   const around = text.replace(match[0], ' ');
   if (match[1]) return ABOUT_RDMA.test(around) && !/nvme/i.test(text) ? eventNames[Number(match[1])] : undefined;
   const isEvent =
-    UNIQUE.test(match[0]) || ASYNC.test(around) || (/event(?![a-z])/i.test(around) && ABOUT_RDMA.test(text));
+    UNIQUE.test(match[0]) ||
+    INTRODUCED.test(text.slice(0, match.index)) ||
+    (/event(?![a-z])/i.test(around) && ABOUT_RDMA.test(text));
   return isEvent ? BY_KEY.get(keyOf(match[0])) : undefined;
 }
 

@@ -56,10 +56,12 @@ const WORDS: Record<Exclude<StatusName, 'success'>, Partial<Record<Rarity, strin
 };
 
 const PHRASES = Object.entries(WORDS).flatMap(([status, byRarity]) => {
+  const names = ['IBV_WC_', 'IB_WC_', 'WC_'].map((prefix) => prefix + status);
   // Some programs leave out the prefix, and a name of three parts is rare enough without it.
-  const names = ['IBV_WC_', 'IB_WC_', 'WC_', ...(/_.*_/.test(status) ? [''] : [])].map((prefix) => prefix + status);
-  return Object.entries({ ...byRarity, unique: [...(byRarity.unique ?? []), ...names] }).flatMap(([rarity, phrases]) =>
-    phrases.map((phrase) => ({ phrase, status: status as StatusName, rarity: rarity as Rarity })),
+  const common = [...(byRarity.common ?? []), ...(/_.*_/.test(status) ? [status] : [])];
+  return Object.entries({ ...byRarity, common, unique: [...(byRarity.unique ?? []), ...names] }).flatMap(
+    ([rarity, phrases]) =>
+      phrases.map((phrase) => ({ phrase, status: status as StatusName, rarity: rarity as Rarity })),
   );
 });
 const BY_KEY = new Map(PHRASES.map((row) => [keyOf(row.phrase), row]));
@@ -67,7 +69,17 @@ const PHRASE = anyOf(PHRASES.map(({ phrase }) => phrase));
 
 export const STATUS_STEMS: readonly string[] = [
   ...PHRASES.flatMap(({ phrase }) => (/^IBV?_/.test(phrase) ? [] : phrase)),
-  ...['wc status', 'work completion', 'vendor err', 'vend err', 'vendor code', 'vendor synd', ' poll cq', ' wr id 0'],
+  ...[
+    'wc status',
+    'work completion',
+    'vendor err',
+    'vend err',
+    'vendor code',
+    'vendor synd',
+    'vendor 0x',
+    ' poll cq',
+    ' wr id 0',
+  ],
   ...['with status 0x', ' syndrome', 'err synd'],
   ...['with', 'err', 'fail', 'status'].flatMap((word) => [`completion ${word}`, ` cqe ${word}`]),
 ];
@@ -90,12 +102,18 @@ const OF_A_COMPLETION = /status|completion|completed|(?<![a-z])(?:wc|cqe?|slice)
 const OF_A_REQUEST = /\b(?:send|recv|receive|write|read|post|request|transfer)\b.*\bstatus|completion/i;
 /** The words end a message about a failed request, as `perror` would put them. */
 const ENDS_A_FAILURE = /\b(?:send|recv|receive|write|read|put|get|transfer)\b.*(?:fail\w*|error)\s*:\s*$/i;
+/** Programs put the words after a sign, or after one of these. */
+const AFTER_A_PLAIN_WORD =
+  /(?<![\w.:/-])(?!(?:status|with|err(?:or)?|fail\w*|fatal|warn\w*|got|to|is|was|code|reason|result|completion|returned|received|reported)\s+$)[a-z]+\s+$/i;
+/** A counter of the status that stands at 0. */
+const NEVER_HAPPENED = /^(?:["']?\}|\s*(?:count|total)?\s*[:=])\s*0(?:$|[\s,;])/i;
 /** A compiler's or MPI's "fatal error" goes on to say what it was. */
 const INTRODUCES = /^\s*(?::\s*[a-z]|in\s|during\s|occurred)/i;
 
 function isCredible(rarity: Rarity, before: string, after: string, hasNumber: boolean): boolean {
   const line = `${before} ${after}`;
-  if (rarity === 'unique') return true;
+  if (NEVER_HAPPENED.test(after)) return false;
+  if (rarity === 'unique') return hasNumber || !AFTER_A_PLAIN_WORD.test(before) || ABOUT_RDMA.test(line);
   if (rarity === 'common')
     return (
       hasNumber ||

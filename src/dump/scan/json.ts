@@ -6,7 +6,9 @@ import type { Collector } from '../found.js';
 const OBJECT_START = /^\s*(?:[[,]\s*)?\{\s*(?:"|$)/;
 /** What may stand between the objects of a JSON file without making it a log. */
 const FILLER = /^[\s[\],]*(?:$|#|\/\/|```|~~~)/;
-const ENTRY_KEYS = /"hex"\s*:\s*"[^"]{32}|"kind"\s*:\s*"(?:[cw]qe|receive|efa-cqe|event","event|command","command)"/i;
+/** Other programs' hex is mostly hashes and ids, which are short and seldom start as a WQE or a CQE does. */
+const ENTRY_KEYS =
+  /"hex"\s*:\s*"(?:(?:0x)?00[\da-f ]{30,}|(?:[\da-f]{32}){4,})"|"kind"\s*:\s*"(?:[cw]qe|receive|efa-cqe|event","event|command","command)"/i;
 /** Other programs use these keys too, so such an object counts only in a file of nothing but JSON. */
 const COMMON_KEYS = /"(?:hex|op)"\s*:/i;
 const LOG_RECORD_KEYS = /"(?:log|msg|message|level|time|ts|timestamp)"\s*:/i;

@@ -3,7 +3,7 @@ import type { LogFormat, MessageFormat, Reading } from '../format.js';
 import { formats } from '../formats.generated.js';
 import { type Collector, defined } from '../found.js';
 import { GENERAL_STEMS, readAnyProgram } from '../general/index.js';
-import { ABOUT_RDMA, isSourceCode } from '../general/prose.js';
+import { ABOUT_RDMA, goesOnFrom, isSourceCode, isWriting } from '../general/prose.js';
 import { unquoted } from './clean.js';
 import { Reports } from './reports.js';
 import { StemFinder } from './stems.js';
@@ -70,9 +70,7 @@ export class MessageFinder {
     }
     const found = splitMessages(text).filter((part) => this.#begin(part, line, earlier));
     if (found.length > 0 || this.#reports.addDetails(text, line)) return true;
-    // So may a status. A line that said nothing alone is not read again.
-    const mayGoOn = earlier !== '' && (!stems.isIn(`${text} `) || LEADS_ON.test(earlier) || ABOUT_RDMA.test(earlier));
-    return !wasFailure && !wasWaiting && mayGoOn && this.#readAny(joined.trimEnd(), line - 1, '');
+    return !wasFailure && !wasWaiting && mayBeWrapped(earlier, text) && this.#readAny(joined.trimEnd(), line - 1, '');
   }
 
   #begin(text: string, line: number, earlier: string): boolean {
@@ -86,7 +84,7 @@ export class MessageFinder {
 
   #readAny(text: string, line: number, earlier: string): boolean {
     const general = readAnyProgram(text);
-    if (!general) return false;
+    if (!general || goesOnFrom(earlier, text)) return false;
     const format = formats.find(({ signature }) => signature?.test(text));
     const own: Reading = format?.details?.(text) ?? {};
     const reading = {
@@ -150,6 +148,13 @@ export class MessageFinder {
     }
     return false;
   }
+}
+
+/** Whether two lines that said nothing alone may be one message that the general reader knows. */
+function mayBeWrapped(earlier: string, text: string): boolean {
+  if (earlier === '' || isWriting(earlier) || isWriting(text)) return false;
+  const leadsOn = !stems.isIn(`${text} `) || LEADS_ON.test(earlier) || ABOUT_RDMA.test(earlier);
+  return leadsOn && !readAnyProgram(earlier);
 }
 
 function candidatesIn(text: string): Candidate[] {
