@@ -9,6 +9,8 @@ import type { FindingListener, Place } from './findings.js';
 const STALL_MS = 2000;
 /** A benchmark may well be shut down in mid-flow. A program that has waited this long has given up. */
 const GIVEN_UP_MS = 500;
+/** The peer is there and answers, so its being slow explains less. */
+const GIVEN_UP_ON_RECEIVE_MS = 50;
 
 interface Wait {
   readonly place: Place;
@@ -35,7 +37,9 @@ export class Waits {
   end(queue: QueueName, ending?: string): void {
     const wait = this.#waits.get(nameOf(queue));
     this.#waits.delete(nameOf(queue));
-    if (wait && ending && Number(wait.facts.ms) >= GIVEN_UP_MS) this.#report('stalled-at-end', wait, ending);
+    if (!wait || !ending) return;
+    const givenUpMs = wait.facts.cause === 'receive' ? GIVEN_UP_ON_RECEIVE_MS : GIVEN_UP_MS;
+    if (Number(wait.facts.ms) >= givenUpMs) this.#report('stalled-at-end', wait, ending);
   }
 
   endProcess(process: number): void {

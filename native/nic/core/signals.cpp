@@ -2,13 +2,15 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
+#include <iterator>
 
 namespace wqekit::nic {
 namespace {
 
 struct Chain {
-  std::atomic<SignalHandler> handlers[2];
+  std::atomic<SignalHandler> handlers[3];
   struct sigaction program;
 };
 
@@ -41,7 +43,8 @@ void PassOn(int signal, siginfo_t* info, void* context) {
 void OnSignal(int signal, siginfo_t* info, void* context) {
   // A handler that chains to us may have no details to pass.
   const bool is_from_kernel = info != nullptr && context != nullptr && info->si_code > 0;
-  for (const SignalHandler handler : chains[signal].handlers) {
+  for (size_t position = std::size(chains[signal].handlers); position-- != 0;) {
+    const SignalHandler handler = chains[signal].handlers[position];
     if (is_from_kernel && handler != nullptr && handler(*info, *static_cast<ucontext_t*>(context))) return;
   }
   siginfo_t no_details{};
@@ -53,7 +56,8 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
 void AddSignalHandler(int signal, SignalHandler handler) {
   Chain& chain = chains[signal];
   if (chain.handlers[0] != nullptr) {
-    if (chain.handlers[0] != handler) chain.handlers[1] = handler;
+    const auto is_place = [handler](SignalHandler present) { return present == nullptr || present == handler; };
+    *std::find_if(std::begin(chain.handlers), std::end(chain.handlers), is_place) = handler;
     return;
   }
   struct sigaction action {};

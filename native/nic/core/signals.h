@@ -9,7 +9,7 @@ namespace wqekit::nic {
 // Returns false for a signal that is not its own, which goes on to the next handler and at last to the program's.
 using SignalHandler = bool (*)(siginfo_t& info, ucontext_t& context);
 
-// Adding a handler again does nothing. Call it under the device lock.
+// The newest of up to three is asked first. Adding a handler again does nothing. Call it under the device lock.
 void AddSignalHandler(int signal, SignalHandler handler);
 
 #pragma GCC visibility push(default)

@@ -22,6 +22,8 @@ void SetWritable(uintptr_t view, bool writable) {
 
 void HandleDoorbellFaults() {}
 
+void RunOnInterruptedStack(const ucontext_t&, const std::function<void()>& body) { body(); }
+
 #else
 
 // Calls `function(argument)` with `top` as its stack. Its frame pointer lets an unwinder through.
@@ -154,6 +156,10 @@ bool OnFault(siginfo_t& info, ucontext_t& context) {
 }  // namespace
 
 void HandleDoorbellFaults() { AddSignalHandler(SIGSEGV, OnFault); }
+
+void RunOnInterruptedStack(const ucontext_t& context, const std::function<void()>& body) {
+  OnInterruptedStack(context, [&] { body(); });
+}
 
 #endif
 

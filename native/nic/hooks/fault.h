@@ -1,7 +1,10 @@
 // The processor's side of the doorbell trap: finishing the store that faulted.
 #pragma once
 
+#include <ucontext.h>
+
 #include <cstddef>
+#include <functional>
 
 #include "nic/hooks/trap.h"
 
@@ -14,6 +17,8 @@ constexpr bool kCanResumeFaults = false;
 #endif
 
 void HandleDoorbellFaults();
+// For a handler that may be on a small alternate stack.
+void RunOnInterruptedStack(const ucontext_t& context, const std::function<void()>& body);
 void SetWritable(uintptr_t view, bool writable);
 
 // These two are in trap.cpp. The second is called once the store has been done.

@@ -86,6 +86,7 @@ std::shared_ptr<nic::CompletionQueue> Card::CreateCq(Context& context, Command& 
   CompletionQueue::Setup setup;
   setup.ring = CompletionQueue::RingAt(driver.buf_addr, request.entries, driver.cqe_size);
   setup.record = RecordAt(driver.db_addr);
+  setup.owns_last_page = true;
   setup.ignores_overrun = request.flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
   setup.has_timestamps = request.flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
   if (request.has_channel) setup.page = PageOf(context, pages, driver.uar_page_index);

@@ -1,5 +1,7 @@
 #include "nic/mlx5/completion_queue.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -110,6 +112,7 @@ CompletionQueue::CompletionQueue(Adapter& owner, Setup setup)
       record_(setup.record),
       ignores_overrun_(setup.ignores_overrun),
       has_timestamps_(setup.has_timestamps),
+      owns_last_page_(setup.owns_last_page),
       is_collapsed_(setup.is_collapsed),
       page_(setup.page) {}
 
@@ -190,7 +193,7 @@ bool CompletionQueue::Publish(const nic::QueuePair& qp, Entry& entry, bool solic
     Seal(entry.cqe);
     const auto* bytes = reinterpret_cast<const uint8_t*>(&entry.cqe);
     adapter.engine.observers.Tell(&Observer::OnCompletion, qp, *this, bytes, sizeof entry.cqe);
-    broken_ = !Guarded([&] { Store(entry); });
+    broken_ = !Store(entry);
   }
   if (broken_) {
     events.Raise(IBV_EVENT_CQ_ERR);
@@ -224,12 +227,33 @@ void CompletionQueue::Seal(mlx5_cqe64& cqe) const {
   cqe.signature = static_cast<uint8_t>(~sum);
 }
 
+// False if the ring has gone.
+bool CompletionQueue::Store(const Entry& entry) {
+  const size_t index = is_collapsed_ ? 0 : produced_ & (ring_.count - 1);
+  uint8_t* const slot = ring_.entries + index * ring_.entry_bytes;
+  if (withholds_) withheld_.emplace_back(slot, entry);
+  return withholds_ || Guarded([&] { Write(slot, entry); });
+}
+
+void CompletionQueue::WriteWithheld() {
+  withholds_ = false;
+  Guarded([&] {
+    for (const auto& [slot, entry] : withheld_) Write(slot, entry);
+  });
+  withheld_.clear();
+}
+
+Span CompletionQueue::own_pages() const {
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t bytes = size_t{ring_.count} * ring_.entry_bytes;
+  const bool is_alone = reinterpret_cast<uintptr_t>(ring_.entries) % page == 0 && (bytes >= page || owns_last_page_);
+  return is_alone ? Span{ring_.entries, std::max(bytes, page)} : Span{};
+}
+
 // The last four bytes hand the entry to the program, so they are stored last and at once. Some programs watch the
 // owner bit, and others only the WQE counter beside it.
-void CompletionQueue::Store(const Entry& entry) const {
+void CompletionQueue::Write(uint8_t* slot, const Entry& entry) const {
   constexpr size_t kLastWord = offsetof(mlx5_cqe64, wqe_counter);
-  const size_t index = is_collapsed_ ? 0 : produced_ & (ring_.count - 1);
-  uint8_t* slot = ring_.entries + index * ring_.entry_bytes;
   if (entry.cqe.op_own & MLX5_INLINE_SCATTER_64) std::memcpy(slot, entry.data, sizeof entry.data);
   uint8_t* cqe = slot + ring_.entry_bytes - sizeof entry.cqe;
   std::memcpy(cqe, &entry.cqe, kLastWord);
@@ -275,7 +299,7 @@ void CompletionQueue::Resize(Ring ring) {
   Entry marker{};
   marker.cqe.op_own = MLX5_CQE_RESIZE_CQ << kOpcodeShift;
   Seal(marker.cqe);
-  Require(Guarded([&] { Store(marker); }), EFAULT);
+  Require(Store(marker), EFAULT);
   ++produced_;
   // The library skips the marker, but records that only when it next polls.
   ++consumed_;

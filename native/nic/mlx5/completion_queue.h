@@ -3,6 +3,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include <set>
+#include <vector>
 
 #include "nic/core/queue_pair.h"
 #include "nic/mlx5/doorbell_page.h"
@@ -25,6 +26,8 @@ class CompletionQueue : public nic::CompletionQueue {
     uint32_t* record = nullptr;
     bool ignores_overrun = false;
     bool has_timestamps = false;
+    // libmlx5 gives a ring whole pages.
+    bool owns_last_page = false;
     // Every entry goes into the ring's first slot.
     bool is_collapsed = false;
     // Null for a queue that cannot be armed.
@@ -46,6 +49,11 @@ class CompletionQueue : public nic::CompletionQueue {
   uint32_t produced() const { return produced_; }
   uint32_t consumed() const;
   bool is_armed() const { return arming_ != Arming::kNone; }
+  // The pages that hold the ring, or nothing if they may hold more.
+  Span own_pages() const;
+  // Between these two, entries are made and announced as ever, but stay out of the ring.
+  void Withhold() { withholds_ = true; }
+  void WriteWithheld();
   void Resize(Ring ring);
   // Call it once the queue's events have somewhere to go.
   void ListenForArming();
@@ -65,7 +73,8 @@ class CompletionQueue : public nic::CompletionQueue {
   void PutData(Entry& entry, const uint8_t* data, uint32_t bytes) const;
   bool Publish(const nic::QueuePair& qp, Entry& entry, bool solicited);
   void Seal(mlx5_cqe64& cqe) const;
-  void Store(const Entry& entry) const;
+  bool Store(const Entry& entry);
+  void Write(uint8_t* slot, const Entry& entry) const;
   uint32_t Unconsumed(uint32_t consumed) const;
   bool ReadArming(uint32_t& word);
   void Notify();
@@ -74,6 +83,7 @@ class CompletionQueue : public nic::CompletionQueue {
   uint32_t* const record_;
   const bool ignores_overrun_;
   const bool has_timestamps_;
+  const bool owns_last_page_;
   const bool is_collapsed_;
   const Dependency<DoorbellPage> page_;
   bool listens_ = false;
@@ -89,6 +99,9 @@ class CompletionQueue : public nic::CompletionQueue {
   uint32_t events_sent_ = 0;
   Arming arming_ = Arming::kNone;
   bool broken_ = false;
+  bool withholds_ = false;
+  // With their slots.
+  std::vector<std::pair<uint8_t*, Entry>> withheld_;
 };
 
 }  // namespace wqekit::nic::mlx5

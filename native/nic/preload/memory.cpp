@@ -26,9 +26,10 @@ uintptr_t RoundUp(uintptr_t value) {
 // Is made before a call that may unmap, so that a region which another thread registers at once is not blamed.
 class Call {
  public:
-  void Unmapped(const void* start, size_t length) const {
+  void Unmapped(const void* start, size_t length, bool is_discard = false) const {
     if (registrations_ == 0 || length == 0) return;
-    wqekit::nic::watch::NoteUnmapping({reinterpret_cast<uintptr_t>(start), RoundUp(length), registrations_});
+    wqekit::nic::watch::NoteUnmapping(
+        {reinterpret_cast<uintptr_t>(start), RoundUp(length), registrations_, pthread_self(), is_discard});
   }
 
  private:
@@ -150,6 +151,6 @@ HOOK(void*, mremap, (void* start, size_t length, size_t new_length, int flags, .
 HOOK(int, madvise, (void* start, size_t length, int advice)) {
   const Call call;
   const int result = REAL(madvise)(start, length, advice);
-  if (result == 0 && advice == MADV_DONTNEED) call.Unmapped(start, length);
+  if (result == 0 && advice == MADV_DONTNEED) call.Unmapped(start, length, true);
   return result;
 }

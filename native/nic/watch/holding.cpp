@@ -10,7 +10,7 @@
 namespace wqekit::nic::watch {
 namespace {
 
-constexpr Nanoseconds kWaitingTime = 500 * kMicrosecond;
+constexpr Nanoseconds kWaitingTime = kMillisecond;
 constexpr Nanoseconds kLookInterval = 100 * kMicrosecond;
 constexpr Nanoseconds kLongestSilence = 250 * kMillisecond;
 constexpr Nanoseconds kLongestHold = 500 * kMillisecond;
@@ -39,7 +39,11 @@ void Holding::OnDoorbell(Nanoseconds now) {
   if (began_ == 0) began_ = now;
   rung_at_ = now;
   pthread_getcpuclockid(pthread_self(), &poster_);
-  program_time_ = ProgramTime();
+  is_ringing_ = true;
+}
+
+void Holding::OnPass() {
+  if (std::exchange(is_ringing_, false)) program_time_ = ProgramTime();
 }
 
 bool Holding::HasProgramWaited() const {
@@ -49,7 +53,7 @@ bool Holding::HasProgramWaited() const {
 
 Nanoseconds Holding::Until(Nanoseconds now) {
   if (began_ == 0) return 0;
-  if (now < rung_at_ + kLongestSilence && now < began_ + kLongestHold && (now == rung_at_ || !HasProgramWaited())) {
+  if (now < rung_at_ + kLongestSilence && now < began_ + kLongestHold && (is_ringing_ || !HasProgramWaited())) {
     return now + std::max(kLookInterval, (now - rung_at_) / 8);
   }
   End(now);

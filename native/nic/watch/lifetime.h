@@ -1,6 +1,7 @@
 // Keys and memory that go away under WQEs in flight, at either end.
 #pragma once
 
+#include "nic/watch/completion_view.h"
 #include "nic/watch/regions.h"
 #include "nic/watch/send_ledger.h"
 
@@ -10,10 +11,17 @@ namespace wqekit::nic::watch {
 struct Loss {
   uint32_t key;
   Range unmapped;
+  pthread_t thread;
+
+  bool Takes(const Buffer& buffer) const {
+    return buffer.key == key && (unmapped.length == 0 || buffer.host.Overlaps(unmapped));
+  }
 };
 
 // For a ledger on the key's own card.
 void CheckLocalLoss(SendLedger& ledger, const Loss& loss);
+// For the receives of a CQ on that card.
+void CheckArrivals(CompletionView& view, const Adapter& card, const Loss& loss, Ledgers& ledgers);
 
 // Only a requester knows what it has in flight, so the key's owner tells it. A notice is a request that no queue pair
 // runs.
@@ -21,6 +29,7 @@ Request NoticeOf(const Key& key, const Range& unmapped, const QueuePair& respond
 inline bool IsNotice(const Request& request) {
   return request.operation == Operation::kLocal && request.service == Service::kUd;
 }
-void CheckRemoteLoss(SendLedger& ledger, const Request& notice);
+// `thread` is the one that let go of the key, if it is in this process.
+void CheckRemoteLoss(SendLedger& ledger, const Request& notice, std::optional<pthread_t> thread);
 
 }  // namespace wqekit::nic::watch

@@ -40,8 +40,7 @@ void ReceiveLedger::CheckRecord(const QueuePair& qp) {
 void ReceiveLedger::DropOldest() {
   for (uint32_t left = waiting_.front().buffer_count; left != 0; --left) {
     const Range& host = buffers_.front().host;
-    const auto found = ranges_.find({host.start, host.length});
-    if (found != ranges_.end() && --found->second == 0) ranges_.erase(found);
+    ranges_.erase({host.start, host.length});
     buffers_.pop_front();
   }
   waiting_.pop_front();
@@ -54,32 +53,39 @@ void ReceiveLedger::Enter(const QueuePair& qp, uint16_t slot, uint32_t site) {
   Show(qp, receive, false);
   for (const Segment& segment : work.segments) {
     const Buffer& buffer = buffers_.emplace_back(Buffer::Of(qp.adapter.keys, segment));
-    if (buffer.host.length != 0) CheckOverlap(qp, buffer, receive);
+    if (buffer.host.length != 0 && (looks_for_overlap_ || overlap_)) CheckOverlap(qp, buffer, receive);
   }
 }
 
-// Posting one buffer many times is an idiom, for data that nobody reads. Buffers that overlap only in part are a slip.
+// Buffers that overlap in part are a slip. But a program that posts one buffer many times, as benchmarks do, reads none
+// of the data, so the report waits until it has had time to show that.
 void ReceiveLedger::CheckOverlap(const QueuePair& qp, const Buffer& buffer, const Waiting& receive) {
-  const auto [entry, is_new] = ranges_.try_emplace({buffer.host.start, buffer.host.length}, 0);
-  ++entry->second;
-  if (!is_new || reported_overlap_) return;
+  const auto [entry, is_new] = ranges_.emplace(buffer.host.start, buffer.host.length);
+  if (!is_new) overlap_.reset();
+  looks_for_overlap_ &= is_new;
+  if (!looks_for_overlap_) return;
   for (const auto neighbour : {entry == ranges_.begin() ? ranges_.end() : std::prev(entry), std::next(entry)}) {
     if (neighbour == ranges_.end()) continue;
-    const Range other{neighbour->first.first, neighbour->first.second};
+    const Range other{neighbour->first, neighbour->second};
     if (other.start == buffer.host.start || !other.Overlaps(buffer.host)) continue;
-    reported_overlap_ = true;
-    Report report("receives-overlap");
+    looks_for_overlap_ = false;
+    Report& report = overlap_.emplace("receives-overlap");
     report.On(qp)
         .Index(receive.slot)
         .Site(receive.site)
         .Wide("address", buffer.named.start)
         .Number("length", buffer.named.length);
-    return report.Number("shared", std::min(other.end(), buffer.host.end()) - std::max(other.start, buffer.host.start))
-        .Send();
+    report.Number("shared", std::min(other.end(), buffer.host.end()) - std::max(other.start, buffer.host.start));
+    return;
   }
 }
 
-void ReceiveLedger::CheckOldest(const QueuePair& qp, Regions& regions) {
+void ReceiveLedger::ReportOverlap(bool now) {
+  if (overlap_ && (now || std::exchange(is_overlap_due_, true))) std::exchange(overlap_, std::nullopt)->Send();
+}
+
+void ReceiveLedger::CheckOldest(const QueuePair& qp, Regions& regions, std::vector<Filled>& filled) {
+  ReportOverlap(true);
   if (waiting_.empty()) return;
   const Waiting& receive = waiting_.front();
   const KeyTable& keys = qp.adapter.keys;
@@ -87,6 +93,7 @@ void ReceiveLedger::CheckOldest(const QueuePair& qp, Regions& regions) {
     const Buffer& buffer = buffers_[position];
     const Key* key = keys.FindByIndex(buffer.key);
     if (key == nullptr || key->value != buffer.key || key->is_free) return Show(qp, receive, true);
+    filled.push_back({buffer, qp.number, receive.slot, receive.site});
     if (!regions.IsStale(keys, buffer)) continue;
     Report report("stale-registration");
     report.On(qp).Index(receive.slot).Site(receive.site).Key(buffer.key).Text("operation", "receive");

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <deque>
-#include <map>
+#include <optional>
+#include <set>
 
 #include "nic/mlx5/queue_pair.h"
+#include "nic/watch/arrivals.h"
 #include "nic/watch/regions.h"
 
 namespace wqekit::nic::watch {
@@ -18,8 +20,10 @@ class ReceiveLedger {
   // Shows the observers each receive that was posted since the last call, and checks it against the others. `qp` is one
   // that takes from the ring.
   void CatchUp(const QueuePair& qp, uint32_t site);
-  // The oldest receive is about to be filled, so now its keys must hold.
-  void CheckOldest(const QueuePair& qp, Regions& regions);
+  // The oldest receive is about to be filled, so now its keys must hold. Appends its buffers to `filled`.
+  void CheckOldest(const QueuePair& qp, Regions& regions, std::vector<Filled>& filled);
+  // An overlap is reported at the second call after it was found, or with `now` at once.
+  void ReportOverlap(bool now);
 
  private:
   struct Waiting {
@@ -41,12 +45,14 @@ class ReceiveLedger {
   // The ring's counter at the first of `waiting_`.
   uint16_t oldest_ = ring_.consumed;
   std::deque<Waiting> waiting_;
-  // The buffers of all that wait, in order, and how many of them have each start and length in the program's memory.
+  // The buffers of all that wait, in order, and their starts and lengths in the program's memory.
   std::deque<Buffer> buffers_;
-  std::map<std::pair<uint64_t, uint64_t>, uint32_t> ranges_;
+  std::set<std::pair<uint64_t, uint64_t>> ranges_;
   bool has_had_receives_ = false;
   bool reported_record_ = false;
-  bool reported_overlap_ = false;
+  bool looks_for_overlap_ = true;
+  std::optional<Report> overlap_;
+  bool is_overlap_due_ = false;
 };
 
 }  // namespace wqekit::nic::watch

@@ -38,12 +38,24 @@ void Receives::CatchUp(const SharedReceiveQueue& srq, uint32_t site) {
   if (user != own_.end()) LedgerOf(srq).CatchUp(*user->first, site);
 }
 
-void Receives::CatchUpWithAll() {
-  for (const auto& entry : own_) CatchUp(*entry.first, 0);
-  shared_.Sweep([](ReceiveLedger&) {});
+void Receives::Audit() {
+  for (const auto& [qp, ledger] : own_) {
+    CatchUp(*qp, 0);
+    if (ledger) ledger->ReportOverlap(false);
+  }
+  shared_.Sweep([](ReceiveLedger& ledger) { ledger.ReportOverlap(false); });
+}
+
+void Receives::OnClosing(const QueuePair& qp) {
+  CatchUp(qp, 0);
+  const auto found = own_.find(&qp);
+  if (found != own_.end() && found->second) found->second->ReportOverlap(true);
+  // A report names a queue pair, so it must come while that exists.
+  shared_.Sweep([](ReceiveLedger& ledger) { ledger.ReportOverlap(true); });
 }
 
 void Receives::OnRequest(const QueuePair& qp, const Request& request, Regions& regions) {
+  filled.clear();
   const bool is_send = request.operation == Operation::kSend;
   const auto found = is_send || (request.flags & Request::kImmediate) ? own_.find(&qp) : own_.end();
   if (found == own_.end()) return;
@@ -53,7 +65,7 @@ void Receives::OnRequest(const QueuePair& qp, const Request& request, Regions& r
   ReceiveLedger* ledger = srq != nullptr ? &LedgerOf(*srq) : found->second.get();
   if (ledger == nullptr) return;
   ledger->CatchUp(qp, 0);
-  if (is_send) ledger->CheckOldest(qp, regions);
+  if (is_send) ledger->CheckOldest(qp, regions, filled);
 }
 
 }  // namespace wqekit::nic::watch

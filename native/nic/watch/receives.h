@@ -11,8 +11,12 @@ class Receives {
   void Update(const QueuePair& qp, bool is_gone);
   void CatchUp(const QueuePair& qp, uint32_t site);
   void CatchUp(const SharedReceiveQueue& srq, uint32_t site);
-  void CatchUpWithAll();
+  void Audit();
+  void OnClosing(const QueuePair& qp);
   void OnRequest(const QueuePair& qp, const Request& request, Regions& regions);
+
+  // The buffers of the receive that the last message took.
+  std::vector<Filled> filled;
 
  private:
   ReceiveLedger& LedgerOf(const SharedReceiveQueue& srq);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cinttypes>
 #include <cstdio>
+#include <cstring>
 
 namespace wqekit::nic::watch {
 namespace {
@@ -10,19 +11,22 @@ namespace {
 constexpr size_t kMaxVisitors = 64;
 constexpr size_t kMaxUnmappedRanges = 64;
 
-// A shared mapping that is made again, or discarded, may well have the same pages as before.
-bool IsSharedMapping(uint64_t address) {
+}  // namespace
+
+Sharing SharingAt(uint64_t address) {
   const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"), std::fclose);
   uint64_t start;
   uint64_t end;
   char sharing;
-  while (maps && std::fscanf(maps.get(), "%" SCNx64 "-%" SCNx64 " %*3c%c%*[^\n]", &start, &end, &sharing) == 3) {
-    if (address >= start && address < end) return sharing == 's';
+  char rest[128];
+  while (maps &&
+         std::fscanf(maps.get(), "%" SCNx64 "-%" SCNx64 " %*3c%c%127[^\n]%*[^\n]", &start, &end, &sharing, rest) == 4) {
+    if (address < start || address >= end) continue;
+    if (sharing != 's') break;
+    return std::strstr(rest, " /dev/zero") != nullptr ? Sharing::kAnonymous : Sharing::kFile;
   }
-  return false;
+  return Sharing::kPrivate;
 }
-
-}  // namespace
 
 void Regions::Update(const Key& key) {
   Region& region = regions_[&key];
@@ -56,7 +60,9 @@ bool Regions::Lose(const Key& key, Region& region, const Unmapping& unmapping) {
   // With on-demand paging the card follows the mappings.
   if (!region.host.Overlaps(lost) || (key.access & IBV_ACCESS_ON_DEMAND)) return false;
   if (region.registration > unmapping.registrations) return false;
-  if (region.unmapped.size() < kMaxUnmappedRanges) region.unmapped.push_back(lost);
+  // Shared memory keeps the pages that one mapping discards.
+  if (unmapping.is_discard && SharingAt(std::max(lost.start, region.host.start)) != Sharing::kPrivate) return false;
+  if (region.unmapped.size() < kMaxUnmappedRanges) region.unmapped.push_back(unmapping);
   has_unmapped_ = true;
   return true;
 }
@@ -64,11 +70,12 @@ bool Regions::Lose(const Key& key, Region& region, const Unmapping& unmapping) {
 bool Regions::IsStale(const KeyTable& keys, const Buffer& buffer) {
   const auto found = has_unmapped_ ? regions_.find(keys.FindByIndex(buffer.key)) : regions_.end();
   if (found == regions_.end()) return false;
-  std::vector<Range>& unmapped = found->second.unmapped;
-  const auto lost =
-      std::find_if(unmapped.begin(), unmapped.end(), [&](const Range& range) { return range.Overlaps(buffer.host); });
+  std::vector<Unmapping>& unmapped = found->second.unmapped;
+  const auto overlaps = [&](const Unmapping& lost) { return buffer.host.Overlaps({lost.start, lost.length}); };
+  const auto lost = std::find_if(unmapped.begin(), unmapped.end(), overlaps);
   if (lost == unmapped.end()) return false;
-  const bool is_stale = !IsSharedMapping(std::max(lost->start, buffer.host.start));
+  // A file that is mapped again may well have the same pages as before.
+  const bool is_stale = SharingAt(std::max(lost->start, buffer.host.start)) != Sharing::kFile;
   // Once is enough, and reading the maps is slow.
   unmapped.erase(lost);
   return is_stale;

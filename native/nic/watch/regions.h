@@ -10,6 +10,11 @@
 
 namespace wqekit::nic::watch {
 
+enum class Sharing { kPrivate, kAnonymous, kFile };
+
+// How the mapping at an address is shared. It reads /proc, and so is slow.
+Sharing SharingAt(uint64_t address);
+
 // A requester, and the queue pair here that served it.
 struct Visitor {
   Address address;
@@ -20,7 +25,7 @@ struct Visitor {
 struct Region {
   uint64_t registration = 0;
   Range host;
-  std::vector<Range> unmapped;
+  std::vector<Unmapping> unmapped;
   std::vector<Visitor> visitors;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nic/core/ordering.h"
 #include "nic/watch/completion_view.h"
 
 namespace wqekit::nic::watch {
@@ -57,13 +58,14 @@ Posted& SendLedger::Enter(uint16_t counter, uint32_t available, uint32_t site) {
   Work work;
   work.request.service = qp.service();
   const uint32_t blocks = qp.ReadWqe(counter, available, work);
+  has_waits |= work.opcode == mlx5::kOpcodeWait;
   MakeRoom(counter, blocks, site);
   // libibverbs never writes a slot that is in use, nor rings for one that it has not written.
   bool is_slot_watched = false;
   if (!qp.posts_through_library) {
     slots_.resize(qp.rings().send_block_count);
     // That a stale slot is written later is the same mistake.
-    is_slot_watched = CheckFreshness(work, site);
+    is_slot_watched = CheckFreshness(work, site) && !has_waits;
     for (uint32_t block = 0; block < blocks; ++block) {
       slots_[(counter + block) & (slots_.size() - 1)] = Digest(work.wqe + block * kBlockBytes, kBlockBytes);
     }
@@ -76,8 +78,9 @@ Posted& SendLedger::Enter(uint16_t counter, uint32_t available, uint32_t site) {
   posted.is_slot_watched = is_slot_watched;
   TakeBuffers(work, posted);
   posted.digested_at = placements_.stamp();
-  posted.digest = posted.sources.empty() ? 0 : DigestOf(posted.sources);
+  posted.digest = posted.sources.empty() || has_waits ? 0 : DigestOf(posted.sources);
   posted.has_digest = posted.digest != 0;
+  CompareWithLastWrite(posted);
   if (posted.has_digest) CompareWithRecent(posted);
   return posted;
 }
@@ -92,6 +95,14 @@ Posted& SendLedger::Append() {
   Posted& posted = at(next_);
   posted.serial = next_++;
   return posted;
+}
+
+void SendLedger::CompareWithLastWrite(Posted& posted) {
+  posted.is_rewrite = posted.is_repeat = false;
+  if (!IsPlainWrite(posted) || posted.sources.size() != 1) return;
+  const std::pair places(posted.sources.front().host.start, posted.request.remote_address);
+  posted.is_rewrite = std::exchange(last_write_, places) == places;
+  posted.is_repeat = std::exchange(last_write_digest_, posted.digest) == posted.digest && posted.is_rewrite;
 }
 
 void SendLedger::TakeBuffers(Work& work, Posted& posted) const {
@@ -138,12 +149,12 @@ bool SendLedger::CheckFreshness(const Work& work, uint32_t site) {
   const char* name = nullptr;
   if (control.opmod_idx_opcode == 0 && control.qpn_ds == 0) {
     name = "slot-never-written";
-  } else if (!is_index_right && last_index_was_right_ &&
+  } else if (!is_index_right && right_indexes_in_a_row_ > 1 &&
              slots_[work.tag & (slots_.size() - 1)] == Digest(work.wqe, kBlockBytes)) {
     name = "slot-lap-old";
   }
   if (name == nullptr) {
-    last_index_was_right_ = is_index_right;
+    right_indexes_in_a_row_ = is_index_right ? std::min(right_indexes_in_a_row_ + 1, 2u) : 0;
     return true;
   }
   Report(name).On(qp).Index(work.tag).Site(site).Number("index", work.tag).Number("blocks", slots_.size()).Send();
@@ -155,7 +166,14 @@ void SendLedger::CompareWithRecent(const Posted& posted) {
   for (uint64_t serial = posted.serial - 1; has(serial) && posted.serial - serial <= kRecentWqes; --serial) {
     Posted& earlier = at(serial);
     if (!HaveSameSources(earlier, posted)) continue;
-    if (earlier.has_digest && earlier.digest != posted.digest) ReportChangedSource(earlier);
+    const bool replaces = posted.is_rewrite && IsPlainWrite(earlier);
+    earlier.is_rewrite |= replaces;
+    if (!earlier.has_digest || earlier.digest == posted.digest) return;
+    if (!replaces || !earlier.is_repeat) return ReportChangedSource(earlier);
+    // A benchmark writes the same bytes over and over, and then its end mark. It loses nothing if that comes early.
+    for (; has(serial) && HaveSameSources(at(serial), posted); --serial) {
+      at(serial).has_digest &= at(serial).request.remote_address != posted.request.remote_address;
+    }
     return;
   }
 }
@@ -165,6 +183,8 @@ void SendLedger::ReportChangedSource(Posted& posted) {
   for (const Buffer& source : posted.sources) {
     if (placements_.MayExplain(source.host, posted.digested_at)) return;
   }
+  const bool is_counter = posted.is_rewrite && posted.remote_bytes <= kWordBytes;
+  if (is_counter) return Suspect(posted, About("counter-changed", posted).Site(posted.site));
   ReportTaken("source-changed", posted, posted.sources.size() == 1 ? &posted.sources.front() : nullptr);
 }
 
@@ -177,6 +197,11 @@ bool SendLedger::HasSlotChanged(const Posted& posted) const {
     }
   });
   return changed;
+}
+
+void SendLedger::Complete(uint64_t end, bool may_go_unseen) {
+  if (may_go_unseen) Inspect(std::max(first_, completed_), end);
+  completed_ = std::max(completed_, end);
 }
 
 void SendLedger::Answer(uint64_t end, bool proven) {
@@ -212,19 +237,24 @@ uint64_t SendLedger::After(uint32_t counter) {
 void SendLedger::Retire(uint64_t end, bool proven) {
   first_ = std::clamp(end, first_, next_);
   for (auto suspicion = suspicions_.begin(); suspicion != suspicions_.end();) {
-    if (suspicion->first < first_ && proven) suspicion->second.Send();
-    suspicion = suspicion->first < first_ ? suspicions_.erase(suspicion) : suspicion + 1;
+    if (suspicion->serial < first_ && (proven || !suspicion->needs_proof)) suspicion->report.Send();
+    suspicion = suspicion->serial < first_ ? suspicions_.erase(suspicion) : suspicion + 1;
   }
   for (std::deque<uint64_t>* serials : {&reads, &atomics, &local_operations}) {
     while (!serials->empty() && serials->front() < first_) serials->pop_front();
   }
 }
 
-void SendLedger::Suspect(const Posted& posted, const Report& report) {
+bool SendLedger::IsSurelyInFlight(uint64_t serial) {
   cq.CatchUp();
-  if (!has(posted.serial)) return;
-  if (posted.serial >= completed_ || cq.poller() == CompletionView::Poller::kLibrary) return report.Send();
-  if (suspicions_.size() < kMaxSuspicions) suspicions_.emplace_back(posted.serial, report);
+  return has(serial) && (serial >= completed_ || cq.poller() == CompletionView::Poller::kLibrary);
+}
+
+void SendLedger::Suspect(const Posted& posted, const Report& report, bool needs_completion) {
+  const bool is_sure = IsSurelyInFlight(posted.serial);
+  if (is_sure && !needs_completion) return report.Send();
+  if (has(posted.serial) && suspicions_.size() < kMaxSuspicions)
+    suspicions_.push_back({posted.serial, !is_sure, report});
 }
 
 Report SendLedger::About(const char* name, const Posted& posted) const {
@@ -243,7 +273,8 @@ void SendLedger::ReportTaken(const std::string& name, const Posted& posted, cons
   report.Site(site != 0 ? site : posted.site).Number("signaled", posted.signaled);
   if (buffer != nullptr)
     report.Key(buffer->key).Wide("address", buffer->named.start).Number("length", buffer->named.length);
-  Suspect(posted, report);
+  // A program that has had its reply and is shutting down loses nothing if the card fails now.
+  Suspect(posted, report, is_past);
 }
 
 }  // namespace wqekit::nic::watch

@@ -2,7 +2,10 @@
 // has seen a completion that covers them. This device finishes at once, but a card may use a WQE for all that time.
 #pragma once
 
+#include <pthread.h>
+
 #include <deque>
+#include <optional>
 
 #include "nic/core/report.h"
 #include "nic/mlx5/queue_pair.h"
@@ -11,6 +14,8 @@
 namespace wqekit::nic::watch {
 
 class CompletionView;
+
+constexpr uint32_t kWordBytes = 8;
 
 struct Posted : WorkState {
   // Counts WQEs, and is not used twice in a process.
@@ -28,6 +33,9 @@ struct Posted : WorkState {
   uint64_t digested_at;
   bool has_digest;
   bool is_slot_watched;
+  // It is one of a run of plain WRITEs from one place to one place. A repeat also has the bytes of the one before.
+  bool is_rewrite;
+  bool is_repeat;
 
   bool is_remote_access() const {
     return request.operation != Operation::kSend && request.operation != Operation::kLocal && remote_bytes != 0;
@@ -42,13 +50,13 @@ class SendLedger {
 
   // Reads and enters the WQE at `counter`, of the `available` blocks that were rung.
   Posted& Enter(uint16_t counter, uint32_t available, uint32_t site);
-  // A CQE covers the WQEs before the serial `end`.
-  void Complete(uint64_t end) { completed_ = end; }
+  // A CQE that covers the WQEs before the serial `end` is about to be there to read. With `may_go_unseen`, nothing will
+  // tell when it is, so this is the last moment at which they must be unchanged.
+  void Complete(uint64_t end, bool may_go_unseen);
   // The serial after the WQE at `counter`.
   uint64_t After(uint32_t counter);
   // Looks for changes to the WQEs before `end`.
   void Inspect(uint64_t end) { Inspect(first_, end); }
-  void InspectIncomplete(uint64_t end) { Inspect(std::max(first_, completed_), end); }
   // Something has come back which may tell the program that the WQEs before `end` have arrived. With `proven`,
   // the program has not seen it yet.
   void Answer(uint64_t end, bool proven);
@@ -57,7 +65,9 @@ class SendLedger {
 
   // Sends a report that is true only if the program has not seen `posted` complete. If that is not known yet, the
   // report waits for proof.
-  void Suspect(const Posted& posted, const Report& report);
+  // With `needs_completion` it also waits for that completion, and is dropped if the queue is shut down without it.
+  void Suspect(const Posted& posted, const Report& report, bool needs_completion = false);
+  bool IsSurelyInFlight(uint64_t serial);
   // A report on `posted`, with the facts that all such reports have.
   Report About(const char* name, const Posted& posted) const;
   // Reports that the program took something from under `posted`: by `name`, or by `name-after-reply` if it had grounds
@@ -74,12 +84,25 @@ class SendLedger {
   CompletionView& cq;
   // The serials of work that later work may pass, back to the last fence.
   std::deque<uint64_t> reads, atomics, local_operations;
+  // It has posted a WAIT, which holds later WQEs back until a moment that only the program knows.
+  bool has_waits = false;
   bool awaits_answer = false;
+  bool is_listed_as_fetching = false;
+  bool was_reported_full = false;
+  // The program's thread that last rang, if that is known.
+  std::optional<pthread_t> poster;
   // When a WQE last left the device.
   Nanoseconds moved_at = 0;
 
  private:
+  struct Suspicion {
+    uint64_t serial;
+    bool needs_proof;
+    Report report;
+  };
+
   Posted& Append();
+  void CompareWithLastWrite(Posted& posted);
   void Inspect(uint64_t begin, uint64_t end);
   void MakeRoom(uint16_t counter, uint32_t blocks, uint32_t site);
   // Says whether the slot holds a new WQE.
@@ -100,8 +123,11 @@ class SendLedger {
   uint64_t found_ = 0;
   // A digest of each block of the send ring as it was last rung.
   std::vector<uint64_t> slots_;
-  bool last_index_was_right_ = false;
-  std::deque<std::pair<uint64_t, Report>> suspicions_;
+  uint32_t right_indexes_in_a_row_ = 0;
+  // The local and remote addresses of the last plain WRITE, and its digest.
+  std::pair<uint64_t, uint64_t> last_write_;
+  uint64_t last_write_digest_ = 0;
+  std::deque<Suspicion> suspicions_;
 };
 
 }  // namespace wqekit::nic::watch

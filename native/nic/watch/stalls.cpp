@@ -12,6 +12,25 @@ const char* CauseOf(const Work& work) {
 
 }  // namespace
 
+void Stalls::NoteProgress() {
+  for (auto wait = waiting_.begin(); wait != waiting_.end();) {
+    const Work* work = wait->first->requester.oldest_unfinished();
+    const bool is_over = work == nullptr || work->tag != wait->second.tag;
+    if (is_over) Report("wait-over").On(*wait->first).Send();
+    wait = is_over ? waiting_.erase(wait) : std::next(wait);
+  }
+}
+
+void Stalls::CheckRefusal(SendLedger& ledger, uint32_t site) {
+  const uint64_t count = ledger.end() - ledger.begin();
+  if (count == 0 || count < ledger.qp.setup.capacity.max_send_wr || ledger.was_reported_full) return;
+  for (uint64_t serial = ledger.end() - 1; ledger.has(serial); --serial) {
+    if (ledger.at(serial).signaled) return;
+  }
+  ledger.was_reported_full = true;
+  Report("full-of-unsignaled").On(ledger.qp).Site(site).Number("qpn", ledger.qp.number).Number("count", count).Send();
+}
+
 void Stalls::Audit(SendLedger& ledger, Nanoseconds now) {
   const QueuePair& qp = ledger.qp;
   const Work* work = qp.requester.oldest_unfinished();
@@ -29,7 +48,8 @@ void Stalls::Audit(SendLedger& ledger, Nanoseconds now) {
   const Posted& posted = ledger.at(serial);
   // A WQE that was first in line has waited since its doorbell.
   const Nanoseconds since =
-      waiting_.try_emplace(&qp, Wait{serial, std::max(posted.rung_at, ledger.moved_at)}).first->second.since;
+      waiting_.try_emplace(&qp, Wait{serial, posted.tag, std::max(posted.rung_at, ledger.moved_at)})
+          .first->second.since;
   Report report = ledger.About("wait", posted);
   report.Site(posted.site)
       .Text("cause", cause)

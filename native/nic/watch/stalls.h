@@ -11,11 +11,16 @@ namespace wqekit::nic::watch {
 class Stalls {
  public:
   void Audit(SendLedger& ledger, Nanoseconds now);
+  // Says at once which waits are over, since the process may be killed before the next audit.
+  void NoteProgress();
+  // A queue that is full of WQEs which will never complete stays full.
+  static void CheckRefusal(SendLedger& ledger, uint32_t site);
   void Forget(const QueuePair& qp) { waiting_.erase(&qp); }
 
  private:
   struct Wait {
     uint64_t serial;
+    uint32_t tag;
     Nanoseconds since;
   };
 

@@ -2,6 +2,8 @@
 // device also uses, so they take no lock: they leave notes, which the watcher reads before it judges anything.
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <optional>
 
@@ -13,6 +15,9 @@ struct Unmapping {
   uint64_t length;
   // How many regions had been registered before the call. A later one has the new pages.
   uint64_t registrations;
+  pthread_t thread;
+  // The mapping stays, and only its pages go.
+  bool is_discard;
 };
 
 // Zero until a region has been registered under the watcher, and so there is nothing to note.

@@ -18,6 +18,11 @@ class ViewTable {
     return *slot.view;
   }
 
+  View* Find(const Resource& resource) const {
+    const auto found = slots_.find(&resource);
+    return found == slots_.end() || found->second.resource.expired() ? nullptr : found->second.view.get();
+  }
+
   // Drops the views of resources that have gone, and visits the others.
   template <typename Visit>
   void Sweep(Visit visit) {

@@ -1,6 +1,7 @@
 #include "nic/watch/watcher.h"
 
 #include "nic/hooks/trap.h"
+#include "nic/nic.h"
 #include "nic/watch/completion_view.h"
 #include "nic/watch/holding.h"
 #include "nic/watch/lifetime.h"
@@ -13,6 +14,11 @@ namespace wqekit::nic::watch {
 namespace {
 
 constexpr int kCqeOpcodeShift = 4;
+
+bool IsDeviceThread() {
+  clockid_t own;
+  return pthread_getcpuclockid(pthread_self(), &own) == 0 && own == Nic::Get().thread.cpu_clock();
+}
 
 class Watcher final : public Observer, public Policy, public Ledgers {
  public:
@@ -32,6 +38,10 @@ class Watcher final : public Observer, public Policy, public Ledgers {
     TakeUnmappings();
     const bool is_gone = change == Change::kDestroyed;
     receives_.Update(qp, is_gone);
+    // The library is about to read the ring, and the CQ may be destroyed next.
+    if (is_gone && qp.setup.send_cq) {
+      if (CompletionView* view = ViewOf(*qp.setup.send_cq)) view->Reveal(false);
+    }
     // A drained queue's WQEs may be rewritten, and in the other states the card has let go of them.
     if (is_gone || qp.state() != IBV_QPS_RTS) {
       senders_.erase(&qp);
@@ -40,8 +50,11 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   }
 
   void OnClosing(const QueuePair& qp) override {
-    if (SendLedger* ledger = Find(&qp)) stalls_.Audit(*ledger, engine_.clock.Now());
-    receives_.CatchUp(qp, 0);
+    if (SendLedger* ledger = Find(&qp)) {
+      ledger->cq.CatchUp();
+      stalls_.Audit(*ledger, engine_.clock.Now());
+    }
+    receives_.OnClosing(qp);
   }
 
   void OnKey(const Key& key, Change change) override {
@@ -49,7 +62,7 @@ class Watcher final : public Observer, public Policy, public Ledgers {
     if (change == Change::kUpdated) return regions_.Update(key);
     const Region region = regions_.Forget(key);
     // A key that still has an owner goes with its whole context, and so with its queue pairs.
-    if (key.owner == nullptr) OnLoss(key, region, {});
+    if (key.owner == nullptr) OnLoss(key, region, {key.value, {}, pthread_self()});
   }
 
   void OnRung(const QueuePair& qp, uint16_t counter, uint16_t end) override {
@@ -69,13 +82,16 @@ class Watcher final : public Observer, public Policy, public Ledgers {
       Posted& posted = ledger->Enter(counter, static_cast<uint16_t>(end - counter), qp.post_site);
       posted.rung_at = now;
       counter = static_cast<uint16_t>(counter + posted.blocks);
-      CheckPassing(*ledger, posted);
+      passing_.Check(*ledger, posted);
       if (regions_.has_unmapped()) CheckPages(*ledger, posted);
     }
+    if (!IsDeviceThread()) ledger->poster = pthread_self();
+    if (ledger->cq.poller() != CompletionView::Poller::kLibrary && !engine_.clock.stopped()) ledger->cq.Hide(now);
     if (MayHold(*ledger)) holding_.OnDoorbell(now);
   }
 
   void OnPostRefused(const QueuePair& qp) override {
+    if (SendLedger* ledger = Find(&qp)) Stalls::CheckRefusal(*ledger, engine_.sites.Current());
     if (qp.state() >= IBV_QPS_RTS) return;
     Report("post-refused-not-ready").On(qp).Site(engine_.sites.Current()).Number("state", qp.state()).Send();
   }
@@ -114,10 +130,21 @@ class Watcher final : public Observer, public Policy, public Ledgers {
     const auto& cqe = *reinterpret_cast<const mlx5_cqe64*>(entry);
     const int opcode = cqe.op_own >> kCqeOpcodeShift;
     const bool is_send = opcode == MLX5_CQE_REQ || opcode == MLX5_CQE_REQ_ERR;
+    view->MakeRoom();
     SendLedger* sender = Find(is_send ? &qp : local_sender_);
-    if (sender == nullptr) return;
-    if (is_send) return view->AddSend(*sender, be16toh(cqe.wqe_counter));
-    if (const Work* work = sender->qp.requester.oldest_unfinished()) view->AddReceive(*sender, work->tag);
+    if (is_send) {
+      if (sender != nullptr) view->AddSend(*sender, be16toh(cqe.wqe_counter));
+      return;
+    }
+    const Work* work =
+        sender == nullptr || opcode == MLX5_CQE_RESP_ERR ? nullptr : sender->qp.requester.oldest_unfinished();
+    if (work != nullptr) view->AddReceive(*sender, work->tag);
+    const uint64_t serial = work == nullptr ? 0 : sender->After(work->tag) - 1;
+    for (const Filled& filled : receives_.filled) {
+      const bool is_this =
+          filled.qpn == qp.number && filled.slot == be16toh(cqe.wqe_counter) && opcode != MLX5_CQE_RESP_ERR;
+      if (is_this) view->arrivals.Add({filled, view->next_index(), local_sender_, serial});
+    }
   }
 
   void OnPoll(CompletionQueue& cq) override {
@@ -135,20 +162,21 @@ class Watcher final : public Observer, public Policy, public Ledgers {
 
   void OnPass(Nanoseconds now) override {
     passed_at_ = now;
+    stalls_.NoteProgress();
+    holding_.OnPass();
     TakeUnmappings();
   }
 
   void OnAudit() override {
     const Nanoseconds now = engine_.clock.Now();
     for (auto& [qp, ledger] : senders_) stalls_.Audit(ledger, now);
-    receives_.CatchUpWithAll();
-    completions_.Sweep([](CompletionView&) {});
+    receives_.Audit();
+    CatchUpWithAll();
   }
 
   bool Reaches(const Request& request) override {
     if (!IsNotice(request)) return true;
-    SendLedger* ledger = Find(engine_.FindQueuePair(request.destination, request.destination_qpn));
-    if (ledger != nullptr) CheckRemoteLoss(*ledger, request);
+    TakeNotice(request, std::nullopt);
     return false;
   }
 
@@ -161,13 +189,20 @@ class Watcher final : public Observer, public Policy, public Ledgers {
  private:
   // Null for an EFA card's.
   CompletionView* ViewOf(const CompletionQueue& cq) {
-    const auto* own = dynamic_cast<const mlx5::CompletionQueue*>(&cq);
+    if (CompletionView* known = completions_.Find(cq)) return known;
+    auto* own = dynamic_cast<mlx5::CompletionQueue*>(cq.adapter.completion_queues.Find(cq.number));
     return own == nullptr ? nullptr : &completions_.Of(cq, *own, static_cast<Ledgers&>(*this));
+  }
+
+  void TakeNotice(const Request& notice, std::optional<pthread_t> thread) {
+    SendLedger* ledger = Find(engine_.FindQueuePair(notice.destination, notice.destination_qpn));
+    if (ledger != nullptr) CheckRemoteLoss(*ledger, notice, thread);
   }
 
   // A stepped device holds everything until the next step anyway.
   bool MayHold(const SendLedger& ledger) const {
-    return ledger.cq.poller() != CompletionView::Poller::kLibrary && !ledger.cq.is_armed() && !engine_.clock.stopped();
+    return ledger.cq.poller() != CompletionView::Poller::kLibrary && !ledger.cq.can_be_veiled() &&
+           !ledger.cq.is_armed() && !engine_.clock.stopped();
   }
 
   // A message that comes in may be the reply to any that went out. Within a process, a connected queue pair hears only
@@ -214,24 +249,27 @@ class Watcher final : public Observer, public Policy, public Ledgers {
     }
   }
 
-  void TakeUnmappings() {
+  void TakeUnmappings() override {
     while (const std::optional<Unmapping> unmapping = TakeUnmapping()) {
       regions_.Unmap(*unmapping, [&](const Key& key, const Region& region) {
-        OnLoss(key, region, {unmapping->start, unmapping->length});
+        OnLoss(key, region, {key.value, {unmapping->start, unmapping->length}, unmapping->thread});
       });
     }
   }
 
-  void OnLoss(const Key& key, const Region& region, const Range& unmapped) {
+  void OnLoss(const Key& key, const Region& region, const Loss& loss) {
     for (auto& [qp, ledger] : senders_) {
-      if (&qp->adapter == &key.adapter) CheckLocalLoss(ledger, {key.value, unmapped});
+      if (&qp->adapter == &key.adapter) CheckLocalLoss(ledger, loss);
+    }
+    for (const auto& [number, cq] : key.adapter.completion_queues) {
+      if (CompletionView* view = completions_.Find(*cq)) CheckArrivals(*view, key.adapter, loss, *this);
     }
     for (const Visitor& visitor : region.visitors) {
       const QueuePair* responder = key.adapter.queue_pairs.Find(visitor.responder_qpn);
       if (responder == nullptr || responder->state() < IBV_QPS_RTR || responder->state() == IBV_QPS_ERR) continue;
-      const Request notice = NoticeOf(key, unmapped, *responder, visitor);
+      const Request notice = NoticeOf(key, loss.unmapped, *responder, visitor);
       if (NodeOf(visitor.address) == engine_.node()) {
-        Reaches(notice);
+        TakeNotice(notice, loss.thread);
       } else if (Link* link = engine_.link()) {
         link->Send(notice, Payload());
       }
@@ -242,6 +280,7 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   Placements placements_;
   Regions regions_;
   Stalls stalls_;
+  Passing passing_{*this};
   Holding holding_;
   ViewTable<CompletionView> completions_;
   Receives receives_;

@@ -1,15 +1,9 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  buildHazards,
-  expectedOf,
-  findingsOf,
-  hazardSources,
-  hazards,
-  idioms,
-  rulesByRun,
-  stalls,
-} from '../../run/hazards.js';
+import { start } from '../../run/support.js';
 import { buildProgram } from '../../support/native.js';
+import { cliPath, runCli, scratchFolder } from '../../support/process.js';
+import { buildHazards, expectedOf, findingsOf, hazardSources, hazards, idioms, rulesByRun, stalls } from './hazards.js';
 
 const ROUNDS = 20;
 
@@ -19,10 +13,52 @@ async function expectVerdicts(expected: Record<string, string[]>, options: Param
 }
 
 test(`each bug is named in ${ROUNDS} runs of ${ROUNDS}, and each twin and idiom is silent in as many`, async () => {
-  const expected = expectedOf([...hazards, ...idioms]);
   // With no pause the program races the device, and with one the device is long done.
-  for (let round = 0; round < ROUNDS; round++)
-    await expectVerdicts(expected, { pauseMs: [40, 0, 0, 1, 3][round === 0 ? 0 : 1 + (round % 4)], lanes: 3 });
+  const pauses = [0, 1, 0, 40, 3];
+  for (let round = 0; round < ROUNDS; round++) {
+    // No case has more variants than there are rounds, so each variant has its turn.
+    const expected = expectedOf([...hazards, ...idioms], (variants) => [variants[round % variants.length]]);
+    await expectVerdicts(expected, { pauseMs: pauses[round % pauses.length], lanes: 3 });
+  }
+  expect(Math.max(...[...hazards, ...idioms].map(([, variants]) => variants.length))).toBeLessThanOrEqual(ROUNDS);
+});
+
+test('a sleep of seconds between two steps hides nothing', async () => {
+  const variants = ['rc', 'rc+direct', 'rc+devx+fork'];
+  const cases = hazards.filter(([name]) => name === 'send_after_read' || name === 'source_changed');
+  await expectVerdicts(
+    expectedOf(cases, () => variants),
+    { pauseMs: 1500, lanes: 12 },
+  );
+});
+
+test('a finding says what happened in words, live and from the trace alike', async () => {
+  const said = {
+    'send_after_read:rc':
+      /error source-not-delivered: .*this SEND reads the buffer \(512 bytes at 0x\w+\) that the READ at index 0 has yet to fill/,
+    'slot_never_written:rc+direct': /error slot-never-written: .*it was never written/,
+    'old_rkey:dc': /error deregistered-key at byte \d+ \(raddr.rkey\): the peer has deregistered key 0x/,
+    'receive_past_region:xrc': /error local-out-of-bounds at byte 16 /,
+    'mtus_differ:rc+fork': /error mtu-mismatch: .*the path MTU is 4096 here and 1024 at the peer/,
+    'exits_while_waiting:rc':
+      /warning stalled: .*QP 0x\w+ has waited \d+ m?s for a receive on QP 0x\w+, and its process ended/,
+  };
+  const trace = join(scratchFolder(), 'run.jsonl');
+  const runs = Object.keys(said).map((name) => `${name}:bug`);
+  const live = await runCli(['run', '--check', '--trace', trace, await buildHazards(), '2', ...runs]);
+  const replayed = await runCli(['check', trace]);
+  for (const { status, stdout, stderr } of [live, replayed]) {
+    for (const words of Object.values(said)) expect(stdout + stderr).toMatch(words);
+    expect(stdout + stderr).not.toMatch(/ds-zero|undefined|NaN/);
+    expect(status).toBe(1);
+  }
+});
+
+test('an interrupted program says what it was waiting for', async () => {
+  const run = start([process.execPath, cliPath, 'run', '--check', await buildHazards(), '0', 'waits_for_ever:rc:bug']);
+  await run.printed(/has waited \d s for a receive/);
+  process.kill(-(run.child.pid as number), 'SIGINT');
+  expect((await run.ended).stderr).toMatch(/for a receive on QP 0x\w+, and its process ended with work outstanding/);
 });
 
 test(`so is a long wait, and one that the process does not survive`, async () => {

@@ -57,11 +57,13 @@ export const connectionRules: readonly Rule[] = [
   runRule({
     name: 'stalled',
     severity: 'warning',
-    summary: 'A send queue waits for seconds, or is still waiting when its process ends',
+    summary: 'A send queue waits for seconds, is still waiting when its process ends, or is full for ever',
     source: 'kvcache-ai/Mooncake#1567',
     evidence: 'public report',
     reports: {
       stalled: (facts) => `${describeWait(facts)}. ${waitAdvice(facts)}`,
+      'full-of-unsignaled': ({ qpn, count }) =>
+        `${qp(qpn)} has refused a post, and waits for a completion that cannot come: none of the ${count} WQEs that fill its send queue is signalled. Signal one at least once in each queue's length, and poll it`,
       'stalled-at-end': (facts) =>
         `${describeWait(facts)}, and ${facts.ending} with work outstanding. ${waitAdvice(facts)}`,
     },

@@ -11,6 +11,15 @@ function waitAdvice({ signaled }: Facts): string {
   return signaled ? 'poll its completion first' : 'it is not signalled, so first poll the completion of a later WQE';
 }
 
+function earlierOf({ earlier, earlierIndex, earlierQpn }: Facts): string {
+  return `the ${earlier} at index ${earlierIndex}${earlierQpn === undefined ? '' : ` of QP ${at(earlierQpn)}`}`;
+}
+
+function orderAdvice({ earlierQpn }: Facts, fence: string): string {
+  if (earlierQpn !== undefined) return 'no fence orders two queue pairs, so poll that completion first';
+  return `there is no fence between them, so set ${fence}, or poll that completion first`;
+}
+
 const UNSEEN = 'before the program had seen a completion that covers it';
 const AFTER_REPLY =
   'The program had heard from the peer since, but that is no completion: if an acknowledgement is lost, the card';
@@ -30,6 +39,11 @@ function remoteKeyLost({ rkey, peerQpn, operation, unmapped }: Facts): string {
   return `${loss} at the peer (QP ${at(peerQpn)}) while this ${operation} to it was in flight, and nothing had told the peer that it was over`;
 }
 
+function receiveKeyLost({ key, unmapped }: Facts): string {
+  const loss = unmapped ? 'its buffer was unmapped' : `its key ${at(key)} was deregistered`;
+  return `a message was in flight to this receive when ${loss}, and the program polled the completion only afterwards`;
+}
+
 export const raceRules: readonly Rule[] = [
   runRule({
     name: 'source-not-delivered',
@@ -41,7 +55,7 @@ export const raceRules: readonly Rule[] = [
     completionEvidence: 'documented',
     reports: {
       'source-not-delivered': (facts) =>
-        `this ${facts.operation} reads ${bufferOf(facts)} that the ${facts.earlier} at index ${facts.earlierIndex} has yet to fill, and has no fence, so a card may send the old bytes: set IBV_SEND_FENCE (0x80; the small fence does not wait for a READ or an atomic), or poll that completion first`,
+        `this ${facts.operation} reads ${bufferOf(facts)} that ${earlierOf(facts)} has yet to fill, so a card may send the old bytes: ${orderAdvice(facts, 'IBV_SEND_FENCE (0x80; the small fence does not wait for a READ or an atomic)')}`,
     },
   }),
   runRule({
@@ -51,8 +65,8 @@ export const raceRules: readonly Rule[] = [
     source: 'rdma-core qp.c, which fences the WQE behind each UMR',
     evidence: 'driver code',
     reports: {
-      'key-behind-umr': ({ key, operation, earlierIndex }) =>
-        `this ${operation} uses key ${at(key)}, which the UMR at index ${earlierIndex} may still be changing: set the small fence (0x20), which libmlx5 does not add to raw WQEs, or poll the UMR's completion first`,
+      'key-behind-umr': (facts) =>
+        `this ${facts.operation} uses key ${at(facts.key)}, which ${earlierOf(facts)} may still be changing: ${orderAdvice(facts, 'the small fence (0x20), which libmlx5 does not add to raw WQEs')}`,
     },
   }),
   runRule({
@@ -66,6 +80,19 @@ export const raceRules: readonly Rule[] = [
     reports: {
       'source-changed': (facts) =>
         `${sourceChanged(facts)}. A card may read it at any time until then, and so send the new bytes: ${waitAdvice(facts)}, or use a buffer for each message in flight, or send it inline`,
+    },
+  }),
+  runRule({
+    name: 'counter-changed',
+    severity: 'warning',
+    summary: 'A word that is written again and again to one place is changed while an earlier WRITE of it is in flight',
+    source: 'ibv_post_send(3)',
+    evidence: 'documented',
+    completion: 'success',
+    completionEvidence: 'documented',
+    reports: {
+      'counter-changed': () =>
+        `the word that this WRITE sends was changed ${UNSEEN}, so a card may send the new value early. That is harmless only in a counter whose newest value will do: send it inline`,
     },
   }),
   runRule({
@@ -92,6 +119,8 @@ export const raceRules: readonly Rule[] = [
         `${keyDeregistered(facts)}. A card looks the key up for each packet, and fails the WQE: ${waitAdvice(facts)}, or destroy the queue pair first`,
       'buffer-unmapped': (facts) =>
         `${bufferUnmapped(facts)}. A card goes on using the old pages: ${waitAdvice(facts)}, and then deregister the key`,
+      'receive-key-lost': (facts) =>
+        `${receiveKeyLost(facts)}. A card looks the key up when the message comes: poll the completion first`,
       'remote-key-lost': (facts) =>
         `${remoteKeyLost(facts)}. A card looks the key up for each packet: poll the completion before the target lets go`,
     },
@@ -99,10 +128,12 @@ export const raceRules: readonly Rule[] = [
   runRule({
     name: 'peer-key-in-flight',
     severity: 'warning',
-    summary: 'Another process deregisters a key, or unmaps its memory, under a WQE that it has not been told is over',
+    summary: 'A target deregisters a key, or unmaps its memory, under the WQE of another process or thread',
     source: 'spdk/spdk#1387; kvcache-ai/Mooncake#2895',
     evidence: 'public report',
     reports: {
+      'receive-key-lost-to-peer': (facts) =>
+        `${receiveKeyLost(facts)}. Unless the sender had said that its SEND was complete, a card may fail both: poll the completion first`,
       'peer-key-lost': (facts) =>
         `${remoteKeyLost(facts)}. Unless the peer saw the data arrive in its memory, a card may fail with a remote access error: poll the completion, and then tell the peer`,
     },

@@ -176,6 +176,60 @@ CASE(consumer_record_left_alone) {
   rig.end.Deregister();
 }
 
+// Short demonstrations of a ring do not loop.
+CASE(poll_once_after_a_sleep) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  usleep(20'000);
+  CHECK(rig.end.PollRingOnce() == true);
+}
+
+// perftest on UD lets each routing header lie over the buffer before, and goes round a few buffers.
+CASE(receives_that_nobody_reads) {
+  rig.Connect();
+  rig.AtPeer([](End& peer, bool) {
+    for (uint32_t count = 0; count < 8; ++count) peer.Receive(count % 4 * kSlot, kSlot + 40);
+  });
+  rig.end.Post({IBV_WR_SEND});
+  CHECK(rig.end.Poll());
+}
+
+// ucx_perftest marks the end of its stream in the one buffer, which is still being sent.
+CASE(end_mark_in_a_stream) {
+  rig.Connect();
+  for (int count = 0; count < 5; ++count) {
+    rig.end.buffer[0] = count == 4;
+    rig.end.Post({IBV_WR_RDMA_WRITE});
+  }
+  PollAll(rig.end, 5);
+}
+
+CASE(target_thread_sees_the_flag) {
+  rig.Connect();
+  rig.end.buffer[kSlot] = 1;
+  rig.end.Post({IBV_WR_RDMA_WRITE, 0, 0, kSlot, 0});
+  rig.end.Post({IBV_WR_RDMA_WRITE, kSlot, kSlot, 8});
+  std::thread([&] {
+    rig.AtPeer([](End& peer, bool) {
+      while (__atomic_load_n(peer.buffer + kSlot, __ATOMIC_ACQUIRE) == 0) usleep(50);
+      peer.Deregister();
+    });
+  }).join();
+  CHECK(rig.end.Poll());
+}
+
+// Many examples end so: nobody is left to mind if the card now fails.
+CASE(shut_down_after_the_last_reply) {
+  rig.Connect();
+  rig.AtPeer([](End& peer, bool) { peer.Receive(0, kSlot); });
+  rig.end.Receive(kSlot, kSlot);
+  rig.end.Post({IBV_WR_SEND, 0, 0, 512, 0});
+  rig.AtPeer(Reply);
+  rig.end.AwaitReceive();
+  rig.end.Deregister();
+  CHECK(ibv_destroy_qp(rig.end.qp) == 0);
+}
+
 CASE(another_thread_polls) {
   rig.Connect();
   for (int round = 0; round < 20; ++round) {

@@ -205,12 +205,29 @@ CASE(exits_while_waiting) {
   CHECK(rig.end.Poll());
 }
 
+CASE(queue_full_of_unsignaled) {
+  rig.Connect();
+  ibv_send_wr empty{};
+  empty.opcode = IBV_WR_RDMA_WRITE;
+  ibv_send_wr* refused;
+  for (uint32_t posted = 1; ibv_post_send(rig.end.qp, &empty, &refused) == 0; ++posted) {
+    empty.send_flags = SignaledIf(!rig.bug && posted == 1);
+  }
+  if (!rig.bug) CHECK(rig.end.Poll());
+}
+
 CASE(waits_long) {
   rig.Connect();
   rig.end.Post({IBV_WR_SEND});
   usleep(rig.bug ? 3'000'000 : 300'000);
   rig.AtPeer([](End& peer, bool) { peer.Receive(0, kSlot); });
   CHECK(rig.end.Poll());
+}
+
+CASE(waits_for_ever) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_SEND});
+  rig.end.Poll();
 }
 
 CASE(killed_while_waiting) {

@@ -1,6 +1,7 @@
 // Ordering and lifetime. Each case has a bug, and is its own corrected twin without it.
 #include <malloc.h>
 
+#include <ctime>
 #include <utility>
 
 #include "rig.h"
@@ -24,6 +25,20 @@ void MapAgainAndRegister(End& end, bool bug) {
   if (!bug) end.Deregister();
   MapAgain(end);
   if (!bug) end.Register();
+}
+
+mlx5dv_mkey* PostUmr(End& end) {
+  mlx5dv_mkey_init_attr wanted{end.pd, MLX5DV_MKEY_INIT_ATTR_FLAGS_INDIRECT, 4};
+  mlx5dv_mkey* key = mlx5dv_create_mkey(&wanted);
+  CHECK(key != nullptr);
+  ibv_qp_ex* sender = ibv_qp_to_qp_ex(end.qp);
+  mlx5dv_qp_ex* own = mlx5dv_qp_ex_from_ibv_qp_ex(sender);
+  ibv_sge piece{end.details.address, kSlot, end.mr->lkey};
+  ibv_wr_start(sender);
+  sender->wr_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED;
+  mlx5dv_wr_mr_list(own, key, IBV_ACCESS_LOCAL_WRITE, 1, &piece);
+  CHECK(ibv_wr_complete(sender) == 0);
+  return key;
 }
 
 }  // namespace
@@ -61,6 +76,17 @@ CASE(write_after_copy) {
   CHECK(end.Poll());
 }
 
+// A fence orders only its own queue.
+CASE(read_forwarded_on_other_queue) {
+  rig.Connect();
+  End other = rig.end.OpenSibling();
+  rig.end.Post({IBV_WR_RDMA_READ});
+  if (!rig.bug) CHECK(rig.end.Poll());
+  rig.Pause();
+  other.Post({IBV_WR_RDMA_WRITE, 0, kSlot, 512, FencedUnless(false)});
+  CHECK(other.Poll() && (!rig.bug || rig.end.Poll()));
+}
+
 CASE(write_passes_read) {
   rig.Connect();
   rig.end.Post({IBV_WR_RDMA_READ, 0, 0});
@@ -73,16 +99,7 @@ CASE(write_passes_read) {
 CASE(key_behind_umr) {
   rig.Connect();
   End& end = rig.end;
-  mlx5dv_mkey_init_attr wanted{end.pd, MLX5DV_MKEY_INIT_ATTR_FLAGS_INDIRECT, 4};
-  mlx5dv_mkey* key = mlx5dv_create_mkey(&wanted);
-  CHECK(key != nullptr);
-  ibv_qp_ex* sender = ibv_qp_to_qp_ex(end.qp);
-  mlx5dv_qp_ex* own = mlx5dv_qp_ex_from_ibv_qp_ex(sender);
-  ibv_sge piece{end.details.address, kSlot, end.mr->lkey};
-  ibv_wr_start(sender);
-  sender->wr_flags = IBV_SEND_INLINE | IBV_SEND_SIGNALED;
-  mlx5dv_wr_mr_list(own, key, IBV_ACCESS_LOCAL_WRITE, 1, &piece);
-  CHECK(ibv_wr_complete(sender) == 0);
+  const mlx5dv_mkey* key = PostUmr(end);
   if (!rig.bug) CHECK(end.Poll());
   rig.Pause();
   struct {
@@ -92,10 +109,22 @@ CASE(key_behind_umr) {
     uint8_t rest[16];
   } wqe{{}, {htobe64(end.peer.address), htobe32(end.peer.rkey), 0}, {htobe32(64), htobe32(key->lkey), 0}, {}};
   mlx5dv_set_ctrl_seg(&wqe.control, 0, MLX5_OPCODE_RDMA_WRITE, 0, end.qp->qp_num, MLX5_WQE_CTRL_CQ_UPDATE, 3, 0, 0);
+  ibv_qp_ex* sender = ibv_qp_to_qp_ex(end.qp);
   ibv_wr_start(sender);
-  mlx5dv_wr_raw_wqe(own, &wqe);
+  mlx5dv_wr_raw_wqe(mlx5dv_qp_ex_from_ibv_qp_ex(sender), &wqe);
   CHECK(ibv_wr_complete(sender) == 0);
   CHECK(end.Poll() && (!rig.bug || end.Poll()));
+}
+
+CASE(key_behind_umr_of_other_queue) {
+  rig.Connect();
+  End other = rig.end.OpenSibling();
+  const mlx5dv_mkey* key = PostUmr(rig.end);
+  if (!rig.bug) CHECK(rig.end.Poll());
+  rig.Pause();
+  other.details.address = 0;
+  other.Post({IBV_WR_RDMA_WRITE, 0, kSlot, 512, IBV_SEND_SIGNALED, key->lkey});
+  CHECK(other.Poll());
 }
 
 CASE(source_reused) {
@@ -120,6 +149,37 @@ CASE(source_changed) {
   rig.Pause();
   rig.end.buffer[rig.bug ? kSlot + 12345 : 0] ^= 0x80;
   CHECK(rig.end.Poll());
+}
+
+// Only a later WQE is signalled, and the buffer is not sent again.
+CASE(unsignaled_source_changed) {
+  rig.Connect();
+  rig.AtPeer(PostReceives);
+  rig.end.Post({IBV_WR_SEND, 0, 0, 512, 0});
+  rig.Pause();
+  rig.end.buffer[rig.bug ? 511 : 512] = 1;
+  rig.end.Post({IBV_WR_SEND, kSlot});
+  CHECK(rig.end.Poll());
+}
+
+// To a clock, this work looks just like polling.
+CASE(source_changed_after_work) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  for (const clock_t start = clock(); clock() < start + CLOCKS_PER_SEC / 500;) continue;
+  if (!rig.bug) CHECK(rig.end.Poll());
+  rig.end.buffer[0] = 1;
+  if (rig.bug) CHECK(rig.end.Poll());
+}
+
+CASE(counter_changed) {
+  rig.Connect();
+  for (uint8_t count = 1; count <= 3; ++count) {
+    rig.end.buffer[0] = count;
+    rig.end.Post({IBV_WR_RDMA_WRITE, 0, 0, 8, IBV_SEND_SIGNALED | (rig.bug ? 0 : unsigned{IBV_SEND_INLINE})});
+    rig.Pause();
+  }
+  CHECK(rig.end.Poll() && rig.end.Poll() && rig.end.Poll());
 }
 
 CASE(reply_taken_for_completion) {
@@ -157,6 +217,21 @@ CASE(remote_key_deregistered) {
   if (rig.bug) rig.end.Poll();
 }
 
+CASE(receive_key_deregistered_under_message) {
+  rig.Connect();
+  rig.AtPeer(PostReceives);
+  rig.end.buffer[511] = 1;
+  rig.end.Post({IBV_WR_SEND});
+  rig.AtPeer([](End& peer, bool bug) {
+    // This device shows what a card need not: the message is there before anything says so.
+    while (__atomic_load_n(peer.buffer + 511, __ATOMIC_ACQUIRE) == 0) usleep(50);
+    if (bug) peer.Deregister();
+    peer.AwaitReceive();
+    if (!bug) peer.Deregister();
+  });
+  CHECK(rig.end.Poll());
+}
+
 CASE(local_buffer_unmapped) {
   rig.Connect();
   rig.end.Post({IBV_WR_RDMA_READ});
@@ -180,6 +255,22 @@ CASE(stale_source) {
   MapAgainAndRegister(rig.end, rig.bug);
   rig.end.Post({IBV_WR_RDMA_WRITE});
   CHECK(rig.end.Poll());
+}
+
+CASE(stale_shared_source) {
+  rig.Connect();
+  End& end = rig.end;
+  for (int round = 0; round < 2; ++round) {
+    const bool registers = round == 0 || !rig.bug;
+    if (registers) end.Deregister();
+    CHECK(mmap(end.buffer, kBufferBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+          end.buffer);
+    if (registers) end.Register();
+    // Shared memory keeps these pages.
+    CHECK(madvise(end.buffer, kBufferBytes, MADV_DONTNEED) == 0);
+    end.Post({IBV_WR_RDMA_WRITE});
+    CHECK(end.Poll());
+  }
 }
 
 CASE(stale_target) {

@@ -4,6 +4,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include <cstring>
+#include <optional>
 #include <string>
 
 #include "../support.h"
@@ -50,7 +51,10 @@ struct Request {
 
 class End {
  public:
-  void Open(const std::string& transport, bool is_sender, bool is_direct, uint8_t port);
+  bool Has(const char* word) const { return variant.find(word) != std::string::npos; }
+  void Open(bool is_sender, uint8_t port);
+  // Another RC queue pair with the same buffer, which is connected to itself.
+  End OpenSibling() const;
   void Connect(const Details& other, const Settings& settings);
   void Register();
   void Deregister() { CHECK(ibv_dereg_mr(mr) == 0); }
@@ -63,19 +67,21 @@ class End {
   // The steps of a post to the ring itself.
   uint8_t* Slot(uint32_t counter) const;
   void Write(const Request& request, uint32_t counter) const;
+  std::optional<bool> PollRingOnce();
   void Record(uint32_t counter) const;
   // Rings for the one-block WQE before `counter`.
   void Ring(uint32_t counter, uint32_t qpn = 0) const;
 
+  std::string variant;
   std::string transport;
   bool direct = false;
-  // With ibv_post_send, in place of ibv_wr_start and its kin.
-  bool posts_lists = false;
   ibv_pd* pd;
   ibv_cq* cq;
   ibv_cq* receive_cq;
   ibv_srq* srq = nullptr;
-  ibv_qp* qp;
+  ibv_qp* qp = nullptr;
+  ibv_cq_ex* extended_cq = nullptr;
+  ibv_comp_channel* channel = nullptr;
   ibv_ah* ah = nullptr;
   ibv_mr* mr;
   uint8_t* buffer;
@@ -88,12 +94,19 @@ class End {
 
  private:
   void CreateQueuePair(bool is_sender);
+  void CreateWithDevx();
+  void ConnectWithDevx(const Settings& settings) const;
   void PostList(const Request& request);
+  std::optional<bool> PollOnce();
 };
 
 class Rig {
  public:
-  // `variant` holds a transport (rc, xrc, dc or ud), and perhaps `direct` and `fork`.
+  // `variant` holds a transport (rc, xrc, dc or ud), and any of these, each after a plus:
+  //   fork     the peer is in another process       srq      the peer has a shared receive queue
+  //   list     posts with ibv_post_send             direct   writes and reads the rings itself
+  //   lazy     polls with ibv_start_poll            devx     the same, and makes them with firmware commands
+  //   events   waits on a completion channel        small    with devx, the CQ shares its page
   Rig(const std::string& variant, bool has_bug, int pause_ms);
   ~Rig();
 
@@ -118,7 +131,6 @@ class Rig {
   Details Obey(const Order& order);
   Details Give(const Order& order);
 
-  const std::string variant_;
   const int pause_ms_;
   End peer_;
   int socket_ = -1;
