@@ -1,5 +1,4 @@
-import type { U64 } from '../base/values.js';
-import { addend, integer, MAX_I32, MAX_U24, type RemoteKey, rkeyOf, safeInteger } from '../base/values.js';
+import { addend, integer, MAX_I32, MAX_U24, type RemoteKey, rkeyOf, safeInteger, type U64 } from '../base/values.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { Opcode, type Transport, transports } from '../format/opcodes.js';
 import { RecordQueue } from '../sandbox/batch/record-queue.js';

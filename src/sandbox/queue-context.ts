@@ -8,8 +8,7 @@ import {
   type ValidationContext,
 } from '../format/context.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
-import type { Transport } from '../format/opcodes.js';
-import { transportNumber } from '../format/opcodes.js';
+import { type Transport, transportNumber } from '../format/opcodes.js';
 import { snapshot } from './allocation.js';
 import { contextChanges, KeyTable, rightsOf } from './key-table.js';
 import { ContextFlag, records, UNKNOWN } from './records/check.js';

@@ -2,12 +2,10 @@
 
 import { fetches, type Transport } from '../format/opcodes.js';
 import { ruleTable } from '../format/rules/index.js';
-import type { Facts } from '../format/rules/rule.js';
-import { type ExpectedStatus, type Rule, type Severity, type Slip, slips } from '../format/rules/rule.js';
+import { type ExpectedStatus, type Facts, type Rule, type Severity, type Slip, slips } from '../format/rules/rule.js';
 import { findField, segmentPaths } from '../format/segments/index.js';
 import { scratchContext } from '../sandbox/queue-context.js';
-import type { PlacedSegment } from '../sandbox/report.js';
-import { lastReport } from '../sandbox/report.js';
+import { lastReport, type PlacedSegment } from '../sandbox/report.js';
 
 export interface Finding {
   /** Stable. docs/reference/rules.md lists them all. */

@@ -1,10 +1,8 @@
 import { fromHex, toHex } from '../base/hex.js';
 import { requireBytes, type U64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
-import type { Field } from '../format/field.js';
-import { OCTOWORD_BYTES } from '../format/field.js';
-import type { Transport } from '../format/opcodes.js';
-import { transportNumber } from '../format/opcodes.js';
+import { type Field, OCTOWORD_BYTES } from '../format/field.js';
+import { type Transport, transportNumber } from '../format/opcodes.js';
 import { fieldOf, findField, segmentPaths } from '../format/segments/index.js';
 import { lastReport } from '../sandbox/report.js';
 import { stage, writeBits } from '../sandbox/staging.js';

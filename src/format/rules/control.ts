@@ -1,10 +1,10 @@
 import { hex } from '../../base/hex.js';
 import { opcodeName, transports } from '../opcodes.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
 const nameOf = (opcode: bigint): string => opcodeName(Number(opcode)) ?? hex(opcode);
 
-export const controlRules: readonly Rule[] = [
+export const controlRules: readonly RuleRow[] = [
   {
     name: 'ds-zero',
     id: 'C1',
@@ -25,10 +25,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'The buffer ends before ds says, so stray bytes would be posted',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       bufferShort: fault(
         'ds',
@@ -116,10 +114,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'sequence',
     summary: 'The index is not the producer counter, in a ring written directly',
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: {
       indexMismatch: fault(
         'wqe_index',
@@ -155,10 +151,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: "A message's WQE on a DCI is above 256 bytes. Cards have a separate size limit for DC",
-    completion: 'unknown',
     source: 'NVSHMEM ibgda_device.cuh; Linux mlx5_ifc.h',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       largeOnDci: fault(
         'ds',
@@ -200,10 +194,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'error',
     needs: 'sequence',
     summary: 'The WQE overwrites blocks that the card still owns',
-    completion: 'unknown',
     source: 'rdma-core qp.c; DPDK commit f04f1d5156',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     reports: {
       'send-ring-overrun': ({ counter, blocks }) =>
         `the producer counter ${counter} is more than the ring's ${blocks} blocks ahead of the card, so WQEs were overwritten: count room in 64-byte blocks, and poll completions first`,
@@ -222,10 +214,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'fm is 5, 6 or 7, or asks for strong ordering off RC',
-    completion: 'unknown',
     source: 'Linux qp.h; DOCA reference',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       undefinedFence: fault('fm', (mode) => `fence mode ${mode} is undefined: use 0 to 4`),
       strongOrderingOffRc: fault('fm', () => 'strong ordering is documented only for RC: use fence mode 2 or 4'),
@@ -237,10 +227,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'Reserved bits of the control segment are set',
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       reservedAboveDs: fault('reserved_at_56', () => 'the two reserved bits above ds are not zero: clear them'),
       reservedInFlags: fault(
@@ -255,10 +243,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'The opcode defines no such modifier',
-    completion: 'unknown',
     source: 'Linux device.h; openucx/ucx#10880',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       undefinedOpmod: fault(
         'opmod',
@@ -306,10 +292,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'error',
     needs: 'context',
     summary: 'The signature is wrong on a queue with signatures on',
-    completion: 'unknown',
     source: 'rdma-core qp.c; ConnectX-4 PRM, at second hand',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: {
       badSignature: fault('signature', (found, right) => `the signature is ${hex(found)}: set it to ${hex(right)}`),
     },
@@ -320,10 +304,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'A stream id is set off DCI, or is beyond the configured streams',
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       streamOffDci: fault(
         'dci_stream_channel_id',
@@ -378,10 +360,8 @@ export const controlRules: readonly Rule[] = [
     severity: 'error',
     needs: 'sequence',
     summary: "The doorbell record's send word is not the producer counter",
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h; ROCm/rocm-xio#100',
     evidence: 'public report',
-    completionEvidence: 'unknown',
     reports: {
       'doorbell-without-record': () =>
         'the doorbell was rung before its record was stored: store the WQE, then the record, then ring',

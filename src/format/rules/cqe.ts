@@ -1,6 +1,6 @@
 import { hex } from '../../base/hex.js';
 import { statusOfSyndrome } from '../statuses.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
 const aboutCqe = {
   needs: 'bytes',
@@ -14,7 +14,7 @@ function syndromeInWords(syndrome: bigint): string {
   return statusOfSyndrome(Number(syndrome))?.words ?? 'an unknown error';
 }
 
-export const cqeRules: readonly Rule[] = [
+export const cqeRules: readonly RuleRow[] = [
   {
     name: 'completion-error',
     id: 'K1',

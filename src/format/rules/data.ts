@@ -1,5 +1,5 @@
 import { hex } from '../../base/hex.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
 const localKey = {
   id: 'D5',
@@ -11,17 +11,15 @@ const localKey = {
   completionEvidence: 'public report',
 } as const;
 
-export const dataRules: readonly Rule[] = [
+export const dataRules: readonly RuleRow[] = [
   {
     name: 'zero-byte-count',
     id: 'D1',
     severity: 'warning',
     needs: 'bytes',
     summary: 'A pointer has byte_count 0, which means 2 GiB',
-    completion: 'unknown',
     source: 'ConnectX-4 PRM, at second hand; rdma-core qp.c',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: {
       zeroByteCount: fault('byte_count', () => 'byte_count 0 means 2 GiB: leave the segment out if it should be empty'),
     },
@@ -32,10 +30,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'Inline data runs past ds',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       inlinePastDs: fault(
         'byte_count',
@@ -50,10 +46,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'An inline length has bits set above the ten that count',
-    completion: 'unknown',
     source: 'ConnectX-4 PRM, at second hand',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: {
       inlineLengthBits: fault(
         'reserved_at_1',
@@ -146,10 +140,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'An address looks like a user-space pointer stored little-endian',
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       addressLooksSwapped: fault(
         'address',
@@ -200,10 +192,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'The result is not exactly one pointer of the operand size',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       atomicResultLength: fault(
         'byte_count',
@@ -218,10 +208,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: "A masked atomic's opmod lacks the bit 0x08",
-    completion: 'unknown',
     source: 'UCX rc_mlx5.inl',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       maskedOpmod: fault(
         'opmod',
@@ -235,10 +223,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'context',
     summary: 'The device has no masked atomic of this size',
-    completion: 'unknown',
     source: 'UCX ib_mlx5dv_md.c',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       maskedSize: fault(
         'opmod',
@@ -252,10 +238,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'context',
     summary: 'A compact address vector is used on RoCE, or on a device without the capability',
-    completion: 'unknown',
     source: 'UCX ib_mlx5.inl; NVSHMEM ibgda.cpp',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       compactOnRoce: fault(
         'ext',
@@ -273,10 +257,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'context',
     summary: 'An address vector on RoCE has a GID and no MAC',
-    completion: 'unknown',
     source: 'Linux mlx5 ah.c create_ib_ah',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       avWithoutMac: fault(
         'rmac',
@@ -308,10 +290,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'The inline header runs past ds',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       headerPastDs: fault(
         'inline_hdr_sz',
@@ -325,10 +305,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'TSO has mss 0, or an inline header under 14 bytes',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       tsoWithoutMss: fault('mss', () => "mss is 0: set it to each packet's payload size"),
       tsoHeaderShort: fault(
@@ -343,10 +321,8 @@ export const dataRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: 'mss is not zero on a plain SEND',
-    completion: 'unknown',
     source: 'ConnectX-4 PRM, at second hand',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: { mssOnSend: fault('mss', (mss) => `mss is ${mss} on a SEND: clear it, or use the TSO opcode`) },
   },
   {

@@ -4,7 +4,7 @@ import { dataRules } from './data.js';
 import { memoryRules } from './memory.js';
 import { orderingRules } from './ordering.js';
 import { peerRules } from './peer.js';
-import type { Fault, Rule } from './rule.js';
+import { completed, type Fault, type Rule } from './rule.js';
 import { runRules } from './run/index.js';
 
 export const ruleTable: readonly Rule[] = [
@@ -15,7 +15,7 @@ export const ruleTable: readonly Rule[] = [
   ...orderingRules,
   ...cqeRules,
   ...runRules,
-];
+].map(completed);
 
 export interface NumberedFault extends Fault {
   readonly name: string;

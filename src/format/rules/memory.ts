@@ -1,7 +1,7 @@
 import { hex } from '../../base/hex.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
-export const memoryRules: readonly Rule[] = [
+export const memoryRules: readonly RuleRow[] = [
   {
     name: 'umr-translation-unaligned',
     id: 'U1',
@@ -78,10 +78,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'context',
     summary: 'A UMR names its key with an old low byte',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       umrStaleKey: fault(
         'imm',
@@ -95,10 +93,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'context',
     summary: 'A list entry is not covered by a known key; the UMR or a later use of its key fails',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       umrEntryUnusable: fault(
         'lkey',
@@ -113,10 +109,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: "An interleaved layout's header does not count the entries that follow it",
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       repeatEntryCount: fault(
         'num_ent',
@@ -147,10 +141,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'error',
     needs: 'bytes',
     summary: 'The pointer to the list is not aligned to 2 KiB',
-    completion: 'unknown',
     source: 'Linux mlx5 wr.c; UCC tl_mlx5_wqe.c',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: { listMisaligned: fault('address', (address) => `the list is at ${hex(address)}: align it to 2048 bytes`) },
   },
   {
@@ -159,7 +151,6 @@ export const memoryRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'sequence',
     summary: 'A key is used after its UMR with no fence between, which fails now and then',
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'driver code',
     completionEvidence: 'inferred',
@@ -195,10 +186,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'error',
     needs: 'context',
     summary: "A copy is above the device's maximum",
-    completion: 'unknown',
     source: 'mlx5dv_wr_post(3)',
     evidence: 'documented',
-    completionEvidence: 'unknown',
     faults: {
       copyTooLong: fault('byte_count', (length, limit) =>
         limit === 0n
@@ -213,10 +202,8 @@ export const memoryRules: readonly Rule[] = [
     severity: 'warning',
     needs: 'bytes',
     summary: "A copy's source and destination differ in length",
-    completion: 'unknown',
     source: 'rdma-core qp.c',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       copyLengthsDiffer: fault(
         'byte_count',

@@ -1,7 +1,7 @@
 import { hex } from '../../base/hex.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
-export const orderingRules: readonly Rule[] = [
+export const orderingRules: readonly RuleRow[] = [
   {
     name: 'missing-read-fence',
     id: 'O1',

@@ -1,5 +1,5 @@
 import { hex } from '../../base/hex.js';
-import { fault, type Rule } from './rule.js';
+import { fault, type RuleRow } from './rule.js';
 
 const atPeer = { severity: 'error', needs: 'context', remote: true } as const;
 
@@ -15,7 +15,7 @@ const remoteKey = {
 const rightNames: Readonly<Record<string, string>> = { 2: 'REMOTE_WRITE', 4: 'REMOTE_READ', 8: 'REMOTE_ATOMIC' };
 const rightName = (right: bigint): string => `IBV_ACCESS_${rightNames[right.toString()]}`;
 
-export const peerRules: readonly Rule[] = [
+export const peerRules: readonly RuleRow[] = [
   {
     name: 'bad-rkey',
     ...remoteKey,
@@ -66,10 +66,8 @@ export const peerRules: readonly Rule[] = [
     ...atPeer,
     id: 'R1',
     summary: 'SEND_INVAL names a key that the peer cannot invalidate',
-    completion: 'unknown',
     source: 'InfiniBand convention',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       cannotInvalidate: fault(
         'imm',
@@ -82,10 +80,8 @@ export const peerRules: readonly Rule[] = [
     ...atPeer,
     id: 'R2',
     summary: "The peer's queue pair does not enable the operation (status 0x12 or 0x13)",
-    completion: 'unknown',
     source: 'rdma-core tests/test_atomic.py',
     evidence: 'driver code',
-    completionEvidence: 'unknown',
     faults: {
       peerDisabled: fault(
         'opcode',
@@ -176,10 +172,8 @@ export const peerRules: readonly Rule[] = [
     ...atPeer,
     id: 'V2',
     summary: "The DC access key is not the target's",
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       wrongDcKey: fault(
         'dc_key',
@@ -192,10 +186,8 @@ export const peerRules: readonly Rule[] = [
     ...atPeer,
     id: 'X5',
     summary: "The destination queue pair, DC target or shared receive queue is not the peer's",
-    completion: 'unknown',
     source: 'rdma-core mlx5dv.h',
     evidence: 'inferred',
-    completionEvidence: 'unknown',
     faults: {
       wrongDestination: fault(
         'dqp_dct',

@@ -53,13 +53,17 @@ export interface Rule extends RuleInfo {
   readonly reports?: Readonly<Record<string, (facts: Facts) => string>>;
 }
 
-type RunRule = Pick<Rule, 'name' | 'severity' | 'summary' | 'source' | 'evidence'> &
-  Required<Pick<Rule, 'reports'>> &
-  Partial<Pick<Rule, 'id' | 'completion' | 'completionEvidence'>>;
+/** A rule as its table gives it. A completion that is left out is unknown. */
+export type RuleRow = Omit<Rule, Predicted> & Partial<Pick<Rule, Predicted>>;
+type Predicted = 'completion' | 'completionEvidence';
+
+export function completed(row: RuleRow): Rule {
+  return { completion: 'unknown', completionEvidence: 'unknown', ...row };
+}
 
 /** A rule whose breach is in no WQE's bytes. */
-export function runRule(rule: RunRule): Rule {
-  return { id: 'R', needs: 'run', completion: 'unknown', completionEvidence: 'unknown', faults: {}, ...rule };
+export function runRule(row: Omit<RuleRow, 'id' | 'needs' | 'faults'> & Required<Pick<Rule, 'reports'>>): Rule {
+  return completed({ id: 'R', needs: 'run', faults: {}, ...row });
 }
 
 export function fault(field: string, message: Fault['message']): Fault {

@@ -4,8 +4,7 @@ import { integer, lookUp } from '../../base/values.js';
 import { MAX_WQE_BYTES } from '../../format/field.js';
 import type { Transport } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
-import type { Draft } from '../../sandbox/draft.js';
-import { beginDraft, draftWords } from '../../sandbox/draft.js';
+import { beginDraft, type Draft, draftWords } from '../../sandbox/draft.js';
 import { Wqe } from '../wqe.js';
 import { limitOf, namesOf } from './limits.js';
 

@@ -10,8 +10,7 @@ import {
   unsigned64,
 } from '../../base/values.js';
 import type { LocalBuffer } from '../../format/context.js';
-import type { Draft } from '../../sandbox/draft.js';
-import { appendInlineSegment } from '../../sandbox/draft.js';
+import { appendInlineSegment, type Draft } from '../../sandbox/draft.js';
 import { limitOf } from './limits.js';
 
 /** A buffer in the peer's memory. */

@@ -15,8 +15,7 @@ import {
 import type { LocalBuffer } from '../../format/context.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
-import type { Draft } from '../../sandbox/draft.js';
-import { appendBytes } from '../../sandbox/draft.js';
+import { appendBytes, type Draft } from '../../sandbox/draft.js';
 import type { Wqe } from '../wqe.js';
 import { beginWqe, type ControlOptions, finishWqe } from './control.js';
 import { appendRequiredPointer } from './data.js';

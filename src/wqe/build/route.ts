@@ -4,8 +4,7 @@ import { fromHex, toHex } from '../../base/hex.js';
 import { flagsOf, integer, requireBytes, required, type U64, unsigned64 } from '../../base/values.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import type { OpcodeName, Transport } from '../../format/opcodes.js';
-import type { Draft } from '../../sandbox/draft.js';
-import { appendEthSegment } from '../../sandbox/draft.js';
+import { appendEthSegment, type Draft } from '../../sandbox/draft.js';
 import { allowedTransport, namesOf, within } from './limits.js';
 
 interface Path {

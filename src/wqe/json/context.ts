@@ -2,8 +2,15 @@
 
 import * as v from 'valibot';
 import { bytes, choice, fields, flag, listOf, parse, u32, u64, version } from '../../base/schema.js';
-import type { DeviceProfile, KeyInfo, PeerContext, RingContext, Sge } from '../../format/context.js';
-import { deviceProfiles, type ValidationContext } from '../../format/context.js';
+import {
+  type DeviceProfile,
+  deviceProfiles,
+  type KeyInfo,
+  type PeerContext,
+  type RingContext,
+  type Sge,
+  type ValidationContext,
+} from '../../format/context.js';
 import { transports } from '../../format/opcodes.js';
 
 type Commented<Type> = Type & { comment?: unknown };

@@ -1,7 +1,6 @@
 /** The builder's options as JSON: `{"op": "send", "qpn": 420, ...}`. */
 
 import * as v from 'valibot';
-import type { OptionalFields, RequiredFields, Schema } from '../../base/schema.js';
 import {
   bytes,
   canonical,
@@ -10,7 +9,10 @@ import {
   flag,
   isObject,
   listOf,
+  type OptionalFields,
   parse,
+  type RequiredFields,
+  type Schema,
   signed64,
   text,
   u32,
