@@ -86,7 +86,7 @@ void AllowTrapForSpeed() { may_trap_for_speed = true; }
 
 bool IsTrapSet() { return is_set; }
 
-bool IsInOwnDoorbell() { return state.is_in_own_doorbell; }
+bool IsInOwnDoorbell() { return state().is_in_own_doorbell; }
 
 LibraryRings::LibraryRings() {
   is_in_library = true;
@@ -139,9 +139,9 @@ void OnTrappedDoorbell(TrappablePage& page, size_t offset, uintptr_t instruction
   nic.thread.ForgetUnannouncedPosts();
   const AnnouncedPost post;
   const Nanoseconds start = Now();
-  state.is_in_own_doorbell = is_send && !is_in_library;
+  state().is_in_own_doorbell = is_send && !is_in_library;
   nic.thread.RunAfterPost();
-  state.is_in_own_doorbell = false;
+  state().is_in_own_doorbell = false;
   nic.engine.sites.ringing = 0;
   if (qp != nullptr) qp->post_site = 0;
   if (state().demand != TrapDemand::kNone || !state().pace.OnTrapped(start, Now(), !is_in_library)) return;
