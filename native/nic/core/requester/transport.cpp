@@ -10,6 +10,7 @@ namespace wqekit::nic {
 namespace {
 
 constexpr Nanoseconds kBusyLinkDelay = 20 * kMicrosecond;
+constexpr Nanoseconds kLongerThanAnyHold = 500 * kMillisecond;
 constexpr uint8_t kEndlessRnrRetries = 7;
 
 // InfiniBand's five-bit timer codes.
@@ -265,16 +266,21 @@ void Requester::OnTimer() {
 
 // What was in flight may have run, so sending it again could run it twice.
 void Requester::OnPeerLost(uint32_t node) {
-  if (landing_ != nullptr && NodeOf(landing_->request.destination) == node) {
-    std::exchange(landing_, nullptr)->status = IBV_WC_RETRY_EXC_ERR;
+  const auto fail = [this](Work& work) {
+    work.verdict = Verdict::kDropped;
+    // A card would go on retrying for a while, in which what the schedule holds on other queue pairs would complete.
+    if (qp_.engine.scheduler.schedule() != nullptr && fails_on_timeout_ == nullptr) {
+      fails_on_timeout_ = &work;
+      return Wait(kLongerThanAnyHold, true);
+    }
+    work.status = IBV_WC_RETRY_EXC_ERR;
     qp_.engine.Schedule(qp_);
-  }
+  };
+  if (landing_ != nullptr && NodeOf(landing_->request.destination) == node) fail(*std::exchange(landing_, nullptr));
   Work* work = OldestInFlight();
   if (work == nullptr || NodeOf(work->request.destination) != node) return;
   Rewind();
-  work->verdict = Verdict::kDropped;
-  work->status = IBV_WC_RETRY_EXC_ERR;
-  qp_.engine.Schedule(qp_);
+  fail(*work);
 }
 
 }  // namespace wqekit::nic
