@@ -54,7 +54,8 @@ export async function readSavedReport(lines: AsyncIterable<Line>, listeners: Rep
   for await (const { text, line } of lines) {
     if (!text.trimStart().startsWith('{')) continue;
     lastLine = line;
-    if (!text.endsWith('}')) return reportGap('the report ends in the middle of a line');
+    if (!text.endsWith('}'))
+      return reportGap('this line is not a whole object, so the report is cut off or was reformatted');
     const value = parseObject([{ text, line }]);
     if ('format' in value) {
       if (value.version !== REPORT_VERSION) {
@@ -86,5 +87,6 @@ export async function readSavedReport(lines: AsyncIterable<Line>, listeners: Rep
     listedErrors += Number(severity === 'error');
     listeners.onRingFinding({ rule, severity, field: '', offset: 0, message, frames: stack.map(describeFrame) });
   }
+  if (lastLine === 0) throw new InputError('a report has one JSON object on each line, and this one was reformatted');
   if (isOpen) reportGap('the report has no summary, so its run did not finish');
 }

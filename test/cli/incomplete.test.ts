@@ -25,6 +25,7 @@ test.concurrent.for<[string, string, number, string, string[]?]>([
   ['a damaged trace', trace('', EXIT.replace('}', ',"damaged":true}')), 1, 'WQEs are missing'],
   ['a clean report', report(summary(0)), 0, '9 WQEs were checked', ['--min-entries', '9']],
   ['a report with an error', report(finding, summary(1)), 1, 'no such key'],
+  ['a report that was made a list', `[${report(finding).trim().replace('\n', ',')}]`, 2, 'reformatted'],
   ['a report with no summary', report(), 1, 'did not finish'],
   ['a message that is cut off', 'on mlx5_0:1/IB (synd 0x4 ve\n', 1, 'cut off'],
   ['a description', '{"op":"send","qpn":1}\n', 2, '`wqekit encode` builds bytes'],

@@ -143,3 +143,13 @@ test('wrong arguments are named', () => {
   expect(() => parseDump('', { transport: 'tcp' as never })).toThrow(/transport.*rc, uc/);
   expect(() => parseDump('', { as: 'eqe' as never })).toThrow(/wqe, cqe/);
 });
+
+test('gzip files that were joined read as one, wherever the pieces are cut', async () => {
+  const member = gzipSync(`${libmlx5(errorCqe()).join('\n')}\n`);
+  const joined = Buffer.concat([member, member]);
+  for (let cut = member.length - 9; cut < member.length + 12; cut++) {
+    let count = 0;
+    for await (const _ of readDump([joined.subarray(0, cut), joined.subarray(cut)])) count++;
+    expect(count, `cut at ${cut}`).toBe(2);
+  }
+});

@@ -1,4 +1,5 @@
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { claimedBytes } from '../../format/ring.js';
 import { type Collector, defined, type ForcedKind, type FoundRaw, isRawKind, type Origin } from '../found.js';
 import { assemble, type ByteRun, lineAt, type RowPlace, rowIndexAt } from './assemble.js';
 import type { HexDump } from './dump.js';
@@ -32,7 +33,7 @@ export function readUnannounced(dump: HexDump, forced: ForcedKind | undefined, c
       continue;
     }
     for (const piece of split(run, isAfterGap ? undefined : forced)) {
-      emit(piece, run, { notes, isFromRing: dump.isLabelled }, collector);
+      emit(piece, run, { notes, isFromRing: dump.isLabelled, isLast: index === runs.length - 1 }, collector);
       hasEntries ||= piece.kind !== 'unrecognised';
     }
   }
@@ -90,13 +91,30 @@ export function trimmedNotes({ trimmedLines }: ByteRun, from = 0, to = Number.PO
     .map((line) => `line ${line} has more bytes than the offsets allow; the extra ones were left out`);
 }
 
-function emit(piece: Piece, run: ByteRun, about: { notes: string[]; isFromRing: boolean }, collector: Collector): void {
+function emit(
+  piece: Piece,
+  run: ByteRun,
+  about: { notes: string[]; isFromRing: boolean; isLast: boolean },
+  collector: Collector,
+): void {
   const bytes = run.bytes.subarray(piece.start, piece.end);
   const [line, lastLine] = [lineAt(run, piece.start), lineAt(run, piece.end - 1)];
   const notes = [...about.notes, ...trimmedNotes(run, line, lastLine)];
   const origin = defined<Origin>({ line, notes: notes.length > 0 ? notes : undefined });
   switch (piece.kind) {
     case 'wqe':
+      // Rows with offsets are a view of memory, so it is the view that ends too soon, and not the WQE.
+      if (
+        about.isFromRing &&
+        piece.end === run.bytes.length &&
+        startsWqe(bytes) &&
+        claimedBytes(bytes, 0) > bytes.length
+      ) {
+        origin.isCutOff = true;
+        const message = `the dump is cut off: it has ${bytes.length} of the ${claimedBytes(bytes, 0)} bytes that this WQE's ds claims`;
+        // Before a gap, the gap is what is reported.
+        if (about.isLast) collector.problem({ kind: 'cut-off', line, message });
+      }
       collector.found({ type: 'wqe', line, lastLine, origin, bytes, isFromRing: about.isFromRing });
       break;
     case 'cqe':

@@ -1,4 +1,4 @@
-// Logs that are mostly hex, and few characters that stand for many bytes.
+// Rows of hex that are very many, abridged, mistyped or cut off.
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { readDump } from '../../src/dump/index.js';
@@ -70,8 +70,10 @@ test.each([
   );
 });
 
-test('a WQE that is cut off is judged on the bytes that are there', () => {
-  const whole = ['dump wqe at 0x7f3a5c001000', ...wordRows(WRITE)];
+test.each([
+  ["a driver's dump", ['dump wqe at 0x7f3a5c001000', ...wordRows(WRITE)]],
+  ['rows with offsets', byteRows(WRITE)],
+])('a WQE that is cut off in %s is judged on the bytes that are there', (_name, whole) => {
   expect(read(whole.slice(0, -1))).toMatchObject({
     entries: [{ findings: [], origin: { isCutOff: true } }],
     problems: [{ kind: 'cut-off' }],
