@@ -34,15 +34,14 @@ uint32_t DataRoomOf(const Dependency<nic::CompletionQueue>& cq) {
 uint32_t RequestedCompletionData(const nic::QueuePair::Setup& setup, uint32_t flags) {
   const bool wanted =
       (flags & MLX5_QP_FLAG_SCATTER_CQE) && (setup.signal_all || (flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE));
-  const bool able = setup.service == Service::kRc || setup.service == Service::kDcInitiator;
+  // libmlx5 fails such a CQE of a DC initiator, so there only a program that asks for them gets them.
+  const bool able = setup.service == Service::kRc ||
+                    (setup.service == Service::kDcInitiator && (flags & MLX5_QP_FLAG_ALLOW_SCATTER_CQE));
   return wanted && able ? DataRoomOf(setup.send_cq) : 0;
 }
 
-// A DC initiator's 64-byte CQEs carry results only with dc_req_scat_data_cqe, which this card does not have. And
 // libmlx5 44 reads a requester's data from the wrong half of a 128-byte CQE.
-uint32_t SendCompletionDataLimit(Service service, uint32_t requested) {
-  return service == Service::kRc && requested < sizeof(mlx5_cqe64) ? requested : 0;
-}
+uint32_t SendCompletionDataLimit(uint32_t requested) { return requested < sizeof(mlx5_cqe64) ? requested : 0; }
 
 uint32_t ReceiveCompletionDataLimit(const nic::QueuePair::Setup& setup, uint32_t flags) {
   if (!(flags & MLX5_QP_FLAG_SCATTER_CQE) || !setup.receive_cq) return 0;
@@ -58,7 +57,7 @@ QueuePair::Rings RingsOf(const mlx5_ib_create_qp& request, const nic::QueuePair:
   rings.record = RecordAt(request.db_addr);
   rings.has_signatures = request.flags & MLX5_QP_FLAG_SIGNATURE;
   rings.requested_completion_data = RequestedCompletionData(setup, request.flags);
-  rings.send_completion_data_limit = SendCompletionDataLimit(setup.service, rings.requested_completion_data);
+  rings.send_completion_data_limit = SendCompletionDataLimit(rings.requested_completion_data);
   Require(request.rq_wqe_shift <= kMaxStrideShift);
   const uint32_t stride = 1u << request.rq_wqe_shift;
   const ReceiveRing receive =

@@ -171,6 +171,33 @@ SCENARIO(lets_a_dc_target_scatter_only_into_128_byte_cqes) {
   }
 }
 
+// Linux hw/mlx5/qp.c: configure_requester_scat_cqe. As UCX does, this writes its own ring and reads its own CQE.
+SCENARIO(lets_a_dc_initiator_ask_for_results_in_its_cqes) {
+  Options options;
+  options.type = IBV_QPT_DRIVER;
+  options.has_send_operations = false;
+  options.vendor_flags = MLX5DV_QP_CREATE_ALLOW_SCATTER_TO_CQE;
+  Pair pair(options);
+  ibv_srq_init_attr size{nullptr, {4, 1, 0}};
+  ibv_srq* srq = ibv_create_srq(pair.server.pd, &size);
+  ibv_qp* target = CreateDcTarget(pair.server, srq);
+  pair.server.Fill(0);
+  const uint64_t source = pair.server.Address(), result = pair.client.Address();
+  const uint32_t lid = PathTo(pair.context, kInfiniBandPort, false).dlid;
+  const uint32_t read[4][4] = {{MLX5_OPCODE_RDMA_READ, pair.client.qp->qp_num << 8 | 4, MLX5_WQE_CTRL_CQ_UPDATE, 0},
+                               {High(kDcKey), Low(kDcKey), target->qp_num, lid},
+                               {High(source), Low(source), pair.server.mr->rkey, 0},
+                               {8, pair.client.mr->lkey, High(result), Low(result)}};
+  const mlx5dv_qp rings = pair.client.Rings();
+  for (int word = 0; word < 16; ++word) static_cast<uint32_t*>(rings.sq.buf)[word] = htobe32(read[word / 4][word % 4]);
+  rings.dbrec[MLX5_SND_DBR] = htobe32(1);
+  std::memcpy(rings.bf.reg, rings.sq.buf, sizeof(uint64_t));
+  CHECK_EQ(Step(), 1);
+  CHECK(pair.client.Cqe(0).op_own & MLX5_INLINE_SCATTER_32);
+  CHECK_EQ(std::memcmp(&pair.client.Cqe(0), pair.server.bytes, 8), 0);
+  CHECK_EQ(ibv_destroy_qp(target) | ibv_destroy_srq(srq), 0);
+}
+
 // Linux hw/mlx5/qp.c: __mlx5_ib_modify_qp and query_qp_attr.
 SCENARIO(rounds_the_limits_on_reads_up_to_a_power_of_two) {
   for (const auto& [given, kept] : {std::pair{0, 1}, {1, 1}, {3, 4}, {4, 4}, {9, 16}}) {
