@@ -26,7 +26,7 @@ const makers = {
   loopback: ({ device }) => device.loopback(SMALL),
   'efa-qp': ({ efa }) => efa.pd.createQp({ ...SMALL, sendCq: efa.cq }),
   'efa-ah': ({ efa }) => efa.pd.createAh({ gid: 'fe80::1' }),
-  batch: () => new Batch().nop(),
+  batch: () => new Batch().send(),
   span: ({ mr }) => new Span(mr),
   prepared: ({ qp }) => qp.prepare([wqe.nop({ qpn: qp.number })]),
   'completion-list': () => new CompletionList(4),
@@ -48,6 +48,7 @@ function measure(kind, count) {
   try {
     while (kept.length < count) kept.push(makers[kind](given));
   } catch (error) {
+    if (error instanceof TypeError) throw error;
     limit = error.message;
   }
   given.device.close();

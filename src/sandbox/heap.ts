@@ -47,7 +47,8 @@ export class Heap {
   }
 
   #find(size: number, align: number, tries: number): FreeRange | undefined {
-    for (const bin of this.#bins.slice(binOf(size))) {
+    for (let power = binOf(size); power < this.#bins.length; power++) {
+      const bin = this.#bins[power] as FreeRange[];
       for (let position = bin.length - 1; position >= Math.max(bin.length - tries, 0); position--) {
         const range = bin[position] as FreeRange;
         if (Math.ceil(range.start / align) * align + size <= range.end) return range;

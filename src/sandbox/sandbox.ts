@@ -7,6 +7,7 @@ const INITIAL_PAGES = 4;
 const MAX_PAGES = 32_767;
 const PAGE_BYTES = 65_536;
 const MIN_ALIGN = 16;
+const LONG_BYTES = 8;
 
 export function wasmBytes(): Uint8Array<ArrayBuffer> {
   // Node 20's atob is slow enough to show in start-up time. Browsers have no Buffer.
@@ -52,7 +53,7 @@ export class Sandbox {
     const address = this.#heap.take(rounded, Math.max(align, MIN_ALIGN));
     if (address === undefined) throw new RangeError(`the sandbox's 2 GiB have no room for ${size} more bytes`);
     // New pages are zero already, and stay untouched until they are used.
-    this.bytes.fill(0, address, address + rounded);
+    this.longs.fill(0n, address / LONG_BYTES, (address + rounded) / LONG_BYTES);
     if (address + rounded > this.bytes.length) this.#growTo(address + rounded);
     return address;
   }

@@ -37,6 +37,29 @@ test('batches dropped without yielding do not fill the sandbox, and those that a
   expect(ring.hexAt(0, 48)).toBe(writeAt(24, 0).hex);
 }, 60_000);
 
+test('a batch that is moved out between any two calls keeps every request', () => {
+  const batches = [new Batch(), new Batch()];
+  const payload = Uint8Array.of(1, 2, 3, 4, 5, 6, 7, 8);
+  const steps: ((batch: Batch) => unknown)[] = [
+    (batch) => batch.fetchAdd(remote, 8, 1n << 40n),
+    (batch) => batch.data(local, 0, 8),
+    (batch) => batch.send(2 ** 40),
+    ...Array(3).fill((batch: Batch) => batch.inline(payload)),
+    (batch) => batch.writes(remote, local).add(0, 0, 8),
+    (batch) => batch.signaled(),
+    (batch) => batch.writes(remote, local).addMany({ remoteOffset: 0, offset: 0, length: 8, count: 99 }),
+    (batch) => batch.imm(7),
+    (batch) => batch.add(writeAt(0, 0)),
+  ];
+  for (const step of steps) {
+    for (const batch of batches) step(batch);
+    batches[1].memory.leave();
+    batches[1].spans.memory.leave();
+  }
+  expect(hexOf(batches[0])).toHaveLength(103);
+  expect(hexOf(batches[1])).toEqual(hexOf(batches[0]));
+});
+
 test('closing gives the memory back at once, and may be repeated', () => {
   const nextFree = () => {
     const address = sandbox().allocate(1 << 20);

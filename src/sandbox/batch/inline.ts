@@ -3,6 +3,8 @@ import type { BatchMemory } from './memory.js';
 const LONG_BYTES = 8;
 /** Above this, `set()` is the quicker. */
 const MOST_CACHED_BYTES = 128;
+const NO_BYTES = new Uint8Array(0);
+const NO_LONGS = new BigUint64Array(0);
 
 /**
  * Copies inline payloads to an even word of a batch. `set()` into shared memory costs as much as two whole requests,
@@ -12,8 +14,8 @@ export class InlineCopier {
   private last: Uint8Array | undefined;
   private cached: Uint8Array | undefined;
   /** Our own views of the cached array, whose lengths no getter can change. Both are 0 once it is detached. */
-  private bytes: Uint8Array = new Uint8Array(0);
-  private longs: BigUint64Array = new BigUint64Array(0);
+  private bytes: Uint8Array = NO_BYTES;
+  private longs: BigUint64Array = NO_LONGS;
 
   /** Gives the number of bytes copied: none if the array is not the cached one, or would pass the word `limit`. */
   copyCached(payload: Uint8Array, to: BatchMemory, word: number, limit: number): number {

@@ -18,12 +18,17 @@ export class BatchMemory {
   declare words: Int32Array;
   declare unsignedWords: Uint32Array;
   declare longs: BigUint64Array;
-  readonly #onMove: (() => void) | undefined;
+  readonly #onMove: () => void;
+  readonly #usedBytes: () => number;
 
-  /** `onMove` hears that the views have been replaced, which any other batch can cause by being made, grown or posted. */
-  constructor(size: number, onMove?: () => void) {
+  /**
+   * `onMove` hears that the views have been replaced, which any other batch can cause by being made, grown or posted.
+   * A move out of the sandbox keeps only `usedBytes()`.
+   */
+  constructor(size: number, onMove: () => void, usedBytes: () => number) {
     this.#enter(size);
     this.#onMove = onMove;
+    this.#usedBytes = usedBytes;
   }
 
   /** Gives its address. */
@@ -34,18 +39,18 @@ export class BatchMemory {
 
   /** Keeps the contents, and ends inside the sandbox. */
   resize(size: number): void {
-    const contents = this.bytes.slice();
+    const contents = new Uint8Array(this.bytes);
     this.#enter(size);
     this.bytes.set(contents);
-    this.#onMove?.();
+    this.#onMove();
   }
 
-  /** Leaves the sandbox, with the first `size` bytes. */
-  leave(size: number = this.bytes.length): void {
-    const { buffer } = this.bytes.slice(0, size);
+  leave(): void {
+    const size = Math.min(this.#usedBytes(), this.bytes.length);
+    const { buffer } = new Uint8Array(this.bytes.subarray(0, size));
     this.#release();
     this.#view(buffer, 0, size);
-    this.#onMove?.();
+    this.#onMove();
   }
 
   #enter(size: number): void {

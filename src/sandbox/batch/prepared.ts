@@ -22,6 +22,8 @@ export class PreparedEntries implements Postable {
   readonly #count: number;
   readonly #memory: BatchMemory;
   declare private words: Int32Array;
+  /** 0 once it is released. */
+  #size: number;
   #validatedContext = 0;
   #validatedAt = 0;
 
@@ -30,9 +32,11 @@ export class PreparedEntries implements Postable {
     this.#count = wqes.length;
     this.mostBlocks = wqes.reduce((sum, { length }) => sum + wholeBlocks(length), 0) / BLOCK_BYTES;
     let wqeAt = wqes.length * ENTRY_BYTES;
-    this.#memory = new BatchMemory(wqeAt + this.mostBlocks * BLOCK_BYTES, () => {
+    this.#size = wqeAt + this.mostBlocks * BLOCK_BYTES;
+    const follow = (): void => {
       this.words = this.#memory.words;
-    });
+    };
+    this.#memory = new BatchMemory(this.#size, follow, () => this.#size);
     const { address, bytes, words } = this.#memory;
     this.words = words;
     for (const [position, wqe] of wqes.entries()) {
@@ -76,7 +80,7 @@ export class PreparedEntries implements Postable {
 
   /** Gives a `PostStatus`. */
   encodeInto(queue: number, context: number, options: number): number {
-    if (this.#memory.bytes.length === 0) throw new TypeError('the prepared batch is closed');
+    if (this.#size === 0) throw new TypeError('the prepared batch is closed');
     const address = this.#memory.enter();
     if (context !== this.#validatedContext || contextChanges.count !== this.#validatedAt)
       this.#revalidate(address, context);
@@ -84,7 +88,8 @@ export class PreparedEntries implements Postable {
   }
 
   release(): void {
-    this.#memory.leave(0);
+    this.#size = 0;
+    this.#memory.leave();
   }
 
   /** A key may have gone since the last verdicts, or this may be another queue pair. */

@@ -29,7 +29,11 @@ const SPARE_WORDS = 8 * ROW;
 /** The rows of a batch, as records/queue.ts lays them out. Positions count 32-bit words.  */
 export abstract class Rows {
   /** @internal */
-  protected readonly memory = new BatchMemory(FIRST_BYTES, () => this.followMemory());
+  protected readonly memory = new BatchMemory(
+    FIRST_BYTES,
+    () => this.followMemory(),
+    () => (this.end + SPARE_WORDS) * WORD_BYTES,
+  );
   /** @internal */
   protected end = 0;
   /** @internal */
@@ -78,8 +82,8 @@ export abstract class Rows {
   /** @internal */
   protected releaseRows(): void {
     this.clearRows().tableId = this.spans.clear();
-    this.spans.memory.leave(0);
-    this.memory.leave(SPARE_WORDS * WORD_BYTES);
+    this.spans.memory.leave();
+    this.memory.leave();
   }
 
   /** @internal */
@@ -241,7 +245,7 @@ export abstract class Rows {
     return this;
   }
 
-  /** @internal */
+  /** @internal The room lasts only until any batch, or this one's table of spans, next takes memory. */
   protected reserve(count: number): void {
     if (this.end + count > this.limit) this.grow(this.end + count + SPARE_WORDS);
   }

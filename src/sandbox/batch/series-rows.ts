@@ -69,8 +69,13 @@ export abstract class SeriesRows extends Rows {
       this.addOneByOne(series, columns);
       return;
     }
-    this.reserve(3 * columns.count + 8 * ROW);
-    if (this.current !== series.number) this.openSeries(series);
+    const room = 3 * columns.count + 8 * ROW;
+    if (this.current !== series.number) {
+      // A batch that is too full must refuse before anything changes.
+      this.reserve(room + 3 * ROW);
+      this.openSeries(series);
+    }
+    this.reserve(room);
     const at = this.end;
     this.end = writeColumns(this.memory.unsignedWords, at, columns);
     this.current = at;

@@ -34,7 +34,7 @@ export class SpanTable {
   #count = 0;
 
   constructor(onMove: () => void) {
-    this.memory = new BatchMemory(FIRST_CAPACITY * ENTRY_BYTES, onMove);
+    this.memory = new BatchMemory(FIRST_CAPACITY * ENTRY_BYTES, onMove, () => this.#count * ENTRY_BYTES);
   }
 
   /** A stamp that no span has, so that the sandbox measures each again. */
