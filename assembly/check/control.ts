@@ -45,8 +45,10 @@ function checkFlags(at: usize, context: QueueContext): void {
 }
 
 function checkStream(stream: u32, context: QueueContext): void {
-  if (context.transport !== Transport.Dci) report(Fault.StreamOffDci, 0, stream);
-  else if (stream >= context.streams) report(Fault.StreamOutOfRange, 0, stream, context.streams);
+  if (context.transport === Transport.Dci) {
+    if (stream >= context.streams) report(Fault.StreamOutOfRange, 0, stream, context.streams);
+    // In a ring these bytes may be an earlier lap's, as they are in UCX on UD.
+  } else if ((context.flags & ContextFlag.StaleBytes) === 0) report(Fault.StreamOffDci, 0, stream);
 }
 
 function reportQpn(at: usize, length: u32, context: QueueContext): void {

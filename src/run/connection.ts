@@ -22,6 +22,11 @@ export function checkSending(sender: Queue, peer: Queue, areBothNew: boolean): F
   ];
 }
 
+/** A DC initiator has many targets, which need only take packets as large as it sends. */
+export function checkTarget({ pathMtu = 0 }: Queue, target: Queue): Finding[] {
+  return pathMtu > (target.pathMtu ?? pathMtu) ? mismatch('mtu-mismatch', pathMtu, target.pathMtu, target) : [];
+}
+
 /** For its first READ or atomic. */
 export function checkReading({ maxRdAtomic: ours }: Queue, peer: Queue): Finding[] {
   const theirs = peer.maxDestRdAtomic;

@@ -7,7 +7,7 @@ import { QueueContext } from '../sandbox/queue-context.js';
 import { decodeIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
 import { type Finding, withWrapSlip } from '../wqe/findings.js';
-import { checkReading, checkSending } from './connection.js';
+import { checkReading, checkSending, checkTarget } from './connection.js';
 import type { EventOf } from './events.js';
 import type { Place } from './findings.js';
 import type { KeyHistories } from './key-histories.js';
@@ -43,6 +43,8 @@ export class WatchedQueue {
   #route: Route | undefined;
   #peer: WatchedQueue | undefined;
   #peerInfo: EventOf<'queue'> | undefined;
+  /** The DC target that it was last compared with. */
+  #lastTarget: EventOf<'queue'> | undefined;
   /** Opcode traits of what it has posted: those for which it is still to be compared with its peer, and the others. */
   #posted = 0;
   #compared = 0;
@@ -104,7 +106,9 @@ export class WatchedQueue {
       this.#version = -1;
     }
     this.#findPeer();
-    return NONE;
+    if (transport === 'ud' || !this.#peerInfo || this.#peerInfo === this.#lastTarget) return NONE;
+    this.#lastTarget = this.#peerInfo;
+    return checkTarget(this.#info, this.#peerInfo);
   }
 
   /** Returns the mismatches that have not been returned before. A peer may come up after the first WQE. */

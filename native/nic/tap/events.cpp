@@ -65,7 +65,6 @@ void DescribeConnection(const QueuePair& qp, JsonObject& event) {
   constexpr uint32_t kPsnMask = 0xffffff;
   const Attributes& attributes = qp.attributes;
   event.Text("peerPort", NameOf(qp.peer)).Number("peerQpn", attributes.dest_qp_num);
-  if (attributes.path_mtu != 0) event.Number("pathMtu", 128u << attributes.path_mtu);
   event.Number("rqPsn", attributes.rq_psn & kPsnMask).Number("maxDestRdAtomic", attributes.max_dest_rd_atomic);
   if (qp.state() == IBV_QPS_RTR) return;
   event.Number("sqPsn", attributes.sq_psn & kPsnMask).Number("maxRdAtomic", attributes.max_rd_atomic);
@@ -99,6 +98,7 @@ std::string QueueEvent(const QueuePair& qp, Change change) {
   event.Flag("roce", qp.port->address.network == Network::kEthernet);
   if (qp.service() == Service::kUd) event.Number("qkey", qp.attributes.qkey);
   if (qp.service() == Service::kDcTarget) event.Wide("dcKey", qp.dc_access_key);
+  if (qp.attributes.path_mtu != 0) event.Number("pathMtu", 128u << qp.attributes.path_mtu);
   const bool has_peer = IsConnected(qp.service()) || qp.service() == Service::kXrcTarget;
   if (has_peer && qp.state() >= IBV_QPS_RTR) DescribeConnection(qp, event);
   return event.End();

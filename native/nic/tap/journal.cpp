@@ -67,7 +67,8 @@ void SettleJournal() {
   const DeviceLock lock;
   Nic& nic = Nic::Get();
   if (!nic.thread.stepped()) nic.engine.RunPass();
-  nic.engine.observers.Tell(&Observer::OnAudit);
+  // Some reports wait for a second audit.
+  for (int audit = 0; audit < 2; ++audit) nic.engine.observers.Tell(&Observer::OnAudit);
   nic.thread.Wake();
 }
 

@@ -62,6 +62,12 @@ __attribute__((no_sanitize("address", "thread"))) uint64_t Digest(const uint8_t*
   return digest;
 }
 
+__attribute__((no_sanitize("address", "thread"))) uint8_t PeekByte(const uint8_t* byte) {
+  uint8_t value = *byte;
+  valgrind::MarkDefined(&value, sizeof value);
+  return value;
+}
+
 void Placements::Add(Payload target, bool in_completion) {
   for (const Span& span : target) {
     const Write write{{reinterpret_cast<uintptr_t>(span.data), span.size}, ++count_, in_completion};

@@ -36,6 +36,9 @@ struct Buffer {
 // Any change to the bytes is all but sure to change the result, and it is all but never 0. The bytes must be readable.
 uint64_t Digest(const uint8_t* bytes, size_t length, uint64_t seed = 0);
 
+// Like Digest, it reads as the card does, unseen by sanitizers.
+uint8_t PeekByte(const uint8_t* byte);
+
 // The card's latest writes to the program's memory.
 class Placements {
  public:

@@ -53,7 +53,7 @@ void ReceiveLedger::Enter(const QueuePair& qp, uint16_t slot, uint32_t site) {
   Show(qp, receive, false);
   for (const Segment& segment : work.segments) {
     const Buffer& buffer = buffers_.emplace_back(Buffer::Of(qp.adapter.keys, segment));
-    if (buffer.host.length != 0 && (looks_for_overlap_ || overlap_)) CheckOverlap(qp, buffer, receive);
+    if (buffer.host.length != 0 && (looks_for_overlap_ || overlap.is_set())) CheckOverlap(qp, buffer, receive);
   }
 }
 
@@ -61,7 +61,7 @@ void ReceiveLedger::Enter(const QueuePair& qp, uint16_t slot, uint32_t site) {
 // of the data, so the report waits until it has had time to show that.
 void ReceiveLedger::CheckOverlap(const QueuePair& qp, const Buffer& buffer, const Waiting& receive) {
   const auto [entry, is_new] = ranges_.emplace(buffer.host.start, buffer.host.length);
-  if (!is_new) overlap_.reset();
+  if (!is_new) overlap.Cancel();
   looks_for_overlap_ &= is_new;
   if (!looks_for_overlap_) return;
   for (const auto neighbour : {entry == ranges_.begin() ? ranges_.end() : std::prev(entry), std::next(entry)}) {
@@ -69,23 +69,19 @@ void ReceiveLedger::CheckOverlap(const QueuePair& qp, const Buffer& buffer, cons
     const Range other{neighbour->first, neighbour->second};
     if (other.start == buffer.host.start || !other.Overlaps(buffer.host)) continue;
     looks_for_overlap_ = false;
-    Report& report = overlap_.emplace("receives-overlap");
+    Report report("receives-overlap");
     report.On(qp)
         .Index(receive.slot)
         .Site(receive.site)
         .Wide("address", buffer.named.start)
         .Number("length", buffer.named.length);
     report.Number("shared", std::min(other.end(), buffer.host.end()) - std::max(other.start, buffer.host.start));
-    return;
+    return overlap.Set(report);
   }
 }
 
-void ReceiveLedger::ReportOverlap(bool now) {
-  if (overlap_ && (now || std::exchange(is_overlap_due_, true))) std::exchange(overlap_, std::nullopt)->Send();
-}
-
 void ReceiveLedger::CheckOldest(const QueuePair& qp, Regions& regions, std::vector<Filled>& filled) {
-  ReportOverlap(true);
+  overlap.Send();
   if (waiting_.empty()) return;
   const Waiting& receive = waiting_.front();
   const KeyTable& keys = qp.adapter.keys;

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <deque>
-#include <optional>
 #include <set>
 
 #include "nic/mlx5/queue_pair.h"
 #include "nic/watch/arrivals.h"
+#include "nic/watch/pending_report.h"
 #include "nic/watch/regions.h"
 
 namespace wqekit::nic::watch {
@@ -22,8 +22,8 @@ class ReceiveLedger {
   void CatchUp(const QueuePair& qp, uint32_t site);
   // The oldest receive is about to be filled, so now its keys must hold. Appends its buffers to `filled`.
   void CheckOldest(const QueuePair& qp, Regions& regions, std::vector<Filled>& filled);
-  // An overlap is reported at the second call after it was found, or with `now` at once.
-  void ReportOverlap(bool now);
+
+  PendingReport overlap;
 
  private:
   struct Waiting {
@@ -51,8 +51,6 @@ class ReceiveLedger {
   bool has_had_receives_ = false;
   bool reported_record_ = false;
   bool looks_for_overlap_ = true;
-  std::optional<Report> overlap_;
-  bool is_overlap_due_ = false;
 };
 
 }  // namespace wqekit::nic::watch

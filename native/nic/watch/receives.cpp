@@ -41,17 +41,17 @@ void Receives::CatchUp(const SharedReceiveQueue& srq, uint32_t site) {
 void Receives::Audit() {
   for (const auto& [qp, ledger] : own_) {
     CatchUp(*qp, 0);
-    if (ledger) ledger->ReportOverlap(false);
+    if (ledger) ledger->overlap.Audit();
   }
-  shared_.Sweep([](ReceiveLedger& ledger) { ledger.ReportOverlap(false); });
+  shared_.Sweep([](ReceiveLedger& ledger) { ledger.overlap.Audit(); });
 }
 
 void Receives::OnClosing(const QueuePair& qp) {
   CatchUp(qp, 0);
   const auto found = own_.find(&qp);
-  if (found != own_.end() && found->second) found->second->ReportOverlap(true);
+  if (found != own_.end() && found->second) found->second->overlap.Send();
   // A report names a queue pair, so it must come while that exists.
-  shared_.Sweep([](ReceiveLedger& ledger) { ledger.ReportOverlap(true); });
+  shared_.Sweep([](ReceiveLedger& ledger) { ledger.overlap.Send(); });
 }
 
 void Receives::OnRequest(const QueuePair& qp, const Request& request, Regions& regions) {

@@ -14,12 +14,18 @@ constexpr size_t kMaxSuspicions = 64;
 // How far back a new WQE is compared with earlier ones that send the same buffer.
 constexpr uint64_t kRecentWqes = 8;
 constexpr int kSerialBits = 40;
+constexpr int kByteBits = 8;
 
-// Zero if a source has gone.
+// Zero if a source has gone. The low byte is the message's last, so that a change to that alone can be told.
 uint64_t DigestOf(const std::vector<Buffer>& sources) {
   uint64_t digest = 1;
   const bool read = Guarded([&] {
-    for (const Buffer& source : sources) digest = Digest(HostPointer(source.host.start), source.host.length, digest);
+    for (const Buffer& source : sources) {
+      if (source.host.length == 0) continue;
+      const uint8_t* const bytes = HostPointer(source.host.start);
+      const uint64_t others = Digest(bytes, source.host.length - 1, digest);
+      digest = others << kByteBits | PeekByte(bytes + source.host.length - 1);
+    }
   });
   return read ? digest : 0;
 }
@@ -27,6 +33,10 @@ uint64_t DigestOf(const std::vector<Buffer>& sources) {
 bool HaveSameSources(const Posted& one, const Posted& other) {
   return std::equal(one.sources.begin(), one.sources.end(), other.sources.begin(), other.sources.end(),
                     [](const Buffer& first, const Buffer& second) { return first.host == second.host; });
+}
+
+std::pair<uint64_t, uint64_t> PlacesOf(const Posted& write) {
+  return {write.sources.front().host.start, write.request.remote_address};
 }
 
 uint64_t NewSerialBase() {
@@ -100,9 +110,11 @@ Posted& SendLedger::Append() {
 void SendLedger::CompareWithLastWrite(Posted& posted) {
   posted.is_rewrite = posted.is_repeat = false;
   if (!IsPlainWrite(posted) || posted.sources.size() != 1) return;
-  const std::pair places(posted.sources.front().host.start, posted.request.remote_address);
+  const auto places = PlacesOf(posted);
   posted.is_rewrite = std::exchange(last_write_, places) == places;
   posted.is_repeat = std::exchange(last_write_digest_, posted.digest) == posted.digest && posted.is_rewrite;
+  if (posted.is_rewrite) end_mark.Cancel();
+  end_mark.Send();
 }
 
 void SendLedger::TakeBuffers(Work& work, Posted& posted) const {
@@ -166,26 +178,32 @@ void SendLedger::CompareWithRecent(const Posted& posted) {
   for (uint64_t serial = posted.serial - 1; has(serial) && posted.serial - serial <= kRecentWqes; --serial) {
     Posted& earlier = at(serial);
     if (!HaveSameSources(earlier, posted)) continue;
-    const bool replaces = posted.is_rewrite && IsPlainWrite(earlier);
-    earlier.is_rewrite |= replaces;
-    if (!earlier.has_digest || earlier.digest == posted.digest) return;
-    if (!replaces || !earlier.is_repeat) return ReportChangedSource(earlier);
-    // A benchmark writes the same bytes over and over, and then its end mark. It loses nothing if that comes early.
-    for (; has(serial) && HaveSameSources(at(serial), posted); --serial) {
-      at(serial).has_digest &= at(serial).request.remote_address != posted.request.remote_address;
-    }
+    earlier.is_rewrite |= posted.is_rewrite && IsPlainWrite(earlier);
+    earlier.is_repeat |= posted.is_repeat && IsPlainWrite(earlier);
+    if (earlier.has_digest && earlier.digest != posted.digest) ReportChangedSource(earlier, posted.digest);
     return;
   }
 }
 
-void SendLedger::ReportChangedSource(Posted& posted) {
+void SendLedger::ReportChangedSource(Posted& posted, uint64_t digest) {
   posted.has_digest = false;
   for (const Buffer& source : posted.sources) {
     if (placements_.MayExplain(source.host, posted.digested_at)) return;
   }
+  const bool is_last_byte = (digest ^ posted.digest) >> kByteBits == 0;
+  if (IsPlainWrite(posted) && posted.sources.size() == 1 && (posted.is_repeat || is_last_byte))
+    return SuspectEndMark(posted, digest);
   const bool is_counter = posted.is_rewrite && posted.remote_bytes <= kWordBytes;
   if (is_counter) return Suspect(posted, About("counter-changed", posted).Site(posted.site));
   ReportTaken("source-changed", posted, posted.sources.size() == 1 ? &posted.sources.front() : nullptr);
+}
+
+// A benchmark writes one buffer to one place over and over, and marks the end in it. The mark may come early and do no
+// harm, provided that the same WRITE is then posted again.
+void SendLedger::SuspectEndMark(const Posted& posted, uint64_t digest) {
+  const bool is_replaced = last_write_ == PlacesOf(posted) && last_write_digest_ == digest;
+  if (is_replaced || is_answered(posted.serial) || !IsSurelyInFlight(posted.serial)) return;
+  end_mark.Set(AboutTaken("source-changed", posted, &posted.sources.front(), 0));
 }
 
 bool SendLedger::HasSlotChanged(const Posted& posted) const {
@@ -222,7 +240,7 @@ void SendLedger::Inspect(uint64_t begin, uint64_t end) {
     if (!posted.has_digest) continue;
     if (digested == nullptr || !HaveSameSources(*digested, posted)) digest = DigestOf(posted.sources);
     digested = &posted;
-    if (digest != 0 && digest != posted.digest) ReportChangedSource(posted);
+    if (digest != 0 && digest != posted.digest) ReportChangedSource(posted, digest);
   }
 }
 
@@ -263,18 +281,23 @@ Report SendLedger::About(const char* name, const Posted& posted) const {
   return report;
 }
 
+Report SendLedger::AboutTaken(const std::string& name, const Posted& posted, const Buffer* buffer,
+                              uint32_t site) const {
+  Report report = About(name.c_str(), posted);
+  report.Site(site != 0 ? site : posted.site).Number("signaled", posted.signaled);
+  if (buffer != nullptr)
+    report.Key(buffer->key).Wide("address", buffer->named.start).Number("length", buffer->named.length);
+  return report;
+}
+
 void SendLedger::ReportTaken(const std::string& name, const Posted& posted, const Buffer* buffer, uint32_t site) {
   cq.CatchUpWithAll();
   const bool answered = is_answered(posted.serial);
   // Only a reliable transport sends anything a second time.
   if (answered && !IsReliable(qp.service())) return;
   const bool is_past = answered && posted.request.operation != Operation::kLocal && posted.targets.empty();
-  Report report = About((is_past ? name + "-after-reply" : name).c_str(), posted);
-  report.Site(site != 0 ? site : posted.site).Number("signaled", posted.signaled);
-  if (buffer != nullptr)
-    report.Key(buffer->key).Wide("address", buffer->named.start).Number("length", buffer->named.length);
   // A program that has had its reply and is shutting down loses nothing if the card fails now.
-  Suspect(posted, report, is_past);
+  Suspect(posted, AboutTaken(is_past ? name + "-after-reply" : name, posted, buffer, site), is_past);
 }
 
 }  // namespace wqekit::nic::watch

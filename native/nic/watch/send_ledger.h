@@ -10,6 +10,7 @@
 #include "nic/core/report.h"
 #include "nic/mlx5/queue_pair.h"
 #include "nic/watch/memory.h"
+#include "nic/watch/pending_report.h"
 
 namespace wqekit::nic::watch {
 
@@ -33,7 +34,8 @@ struct Posted : WorkState {
   uint64_t digested_at;
   bool has_digest;
   bool is_slot_watched;
-  // It is one of a run of plain WRITEs from one place to one place. A repeat also has the bytes of the one before.
+  // It is one of a run of plain WRITEs from one place to one place. A repeat also has the bytes of the one before or
+  // after.
   bool is_rewrite;
   bool is_repeat;
 
@@ -86,6 +88,8 @@ class SendLedger {
   std::deque<uint64_t> reads, atomics, local_operations;
   // It has posted a WAIT, which holds later WQEs back until a moment that only the program knows.
   bool has_waits = false;
+  // A change that the next WRITE may show to be harmless.
+  PendingReport end_mark;
   bool awaits_answer = false;
   bool is_listed_as_fetching = false;
   bool was_reported_full = false;
@@ -109,7 +113,9 @@ class SendLedger {
   bool CheckFreshness(const Work& work, uint32_t site);
   void TakeBuffers(Work& work, Posted& posted) const;
   void CompareWithRecent(const Posted& posted);
-  void ReportChangedSource(Posted& posted);
+  void ReportChangedSource(Posted& posted, uint64_t digest);
+  void SuspectEndMark(const Posted& posted, uint64_t digest);
+  Report AboutTaken(const std::string& name, const Posted& posted, const Buffer* buffer, uint32_t site) const;
   bool HasSlotChanged(const Posted& posted) const;
 
   const Placements& placements_;

@@ -52,6 +52,7 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   void OnClosing(const QueuePair& qp) override {
     if (SendLedger* ledger = Find(&qp)) {
       ledger->cq.CatchUp();
+      ledger->end_mark.Send();
       stalls_.Audit(*ledger, engine_.clock.Now());
     }
     receives_.OnClosing(qp);
@@ -169,7 +170,10 @@ class Watcher final : public Observer, public Policy, public Ledgers {
 
   void OnAudit() override {
     const Nanoseconds now = engine_.clock.Now();
-    for (auto& [qp, ledger] : senders_) stalls_.Audit(ledger, now);
+    for (auto& [qp, ledger] : senders_) {
+      stalls_.Audit(ledger, now);
+      ledger.end_mark.Audit();
+    }
     receives_.Audit();
     CatchUpWithAll();
   }

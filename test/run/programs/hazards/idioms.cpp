@@ -204,6 +204,16 @@ CASE(end_mark_in_a_stream) {
   PollAll(rig.end, 5);
 }
 
+// It may set the mark while most of the stream still waits in a queue of its own.
+CASE(end_mark_ahead_of_a_stream) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  rig.end.buffer[511] = 1;
+  CHECK(rig.end.Poll());
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  CHECK(rig.end.Poll());
+}
+
 CASE(target_thread_sees_the_flag) {
   rig.Connect();
   rig.end.buffer[kSlot] = 1;

@@ -172,6 +172,15 @@ CASE(source_changed_after_work) {
   if (rig.bug) CHECK(rig.end.Poll());
 }
 
+// It would be a stream's end mark, if the WRITE were posted again.
+CASE(last_byte_changed) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  rig.Pause();
+  rig.end.buffer[rig.bug ? 511 : 512] = 1;
+  CHECK(rig.end.Poll());
+}
+
 CASE(counter_changed) {
   rig.Connect();
   for (uint8_t count = 1; count <= 3; ++count) {
