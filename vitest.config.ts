@@ -3,6 +3,9 @@ import { defineConfig } from 'vitest/config';
 // Node 20 has no `using`, so it must be lowered.
 const oxc = { target: 'es2022' };
 
+// What --check says must not depend on who runs the tests.
+process.env.WQEKIT_NIC_PRIVILEGED = '1';
+
 export default defineConfig({
   test: {
     // The default leaves a core idle, which on two cores doubles the time.

@@ -36,7 +36,7 @@ beforeAll(async () => {
 // In a namespace of its own, any user has the capabilities that the right ways need.
 async function checked(command: string[], env = {}) {
   const run = [process.execPath, cliPath, 'run', '--check', '--', ...command];
-  return (await mustRun(isolated(run), { env })).stderr;
+  return (await mustRun(isolated(run), { env: { WQEKIT_NIC_PRIVILEGED: undefined, ...env } })).stderr;
 }
 
 test.each(cases)('a program that %s is warned, by %s', async (scenario, _, warning) => {
@@ -48,6 +48,12 @@ test.each(cases)('a program that %s is warned, by %s', async (scenario, _, warni
 test('the right way of doing each is silent', async () => {
   const stderr = await checked(['sh', '-ec', 'for name in $("$0"); do "$0" "$name"; done', program], { RIGHT: '1' });
   expect(totalsOf(stderr), stderr).toMatchObject({ processes: cases.length, errors: 0, warnings: 0 });
+});
+
+test('privileges that the real host will have can be taken for granted', async () => {
+  const script = '"$0" pins_more_than_it_may_lock; "$0" sends_raw_packets_without_the_capability';
+  const stderr = await checked(['sh', '-ec', script, program], { WQEKIT_NIC_PRIVILEGED: '1' });
+  expect(totalsOf(stderr), stderr).toMatchObject({ processes: 2, warnings: 0 });
 });
 
 test('the null MR draws no finding, but for the one use of it as an rkey', async () => {

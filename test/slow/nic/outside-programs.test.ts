@@ -63,8 +63,14 @@ async function checked(command: string[], env = {}) {
   return { stdout, wqes };
 }
 
-test("Open MPI's allreduce over UCX, with 4 ranks", async () => {
-  const flags = '--allow-run-as-root --oversubscribe -np 4 --mca pml ucx --mca btl self -x UCX_TLS=ib,self';
+test.each([
+  ['UCX', '--mca pml ucx --mca btl self -x UCX_TLS=ib,self'],
+  [
+    'openib',
+    '--mca pml ob1 --mca btl openib,self --mca btl_openib_allow_ib 1 --mca btl_openib_if_include mlx5_soft0:1',
+  ],
+])("Open MPI's allreduce over %s, with 4 ranks", async (_, transport) => {
+  const flags = `--allow-run-as-root --oversubscribe -np 4 ${transport}`;
   const { stdout, wqes } = await checked(['mpirun', ...flags.split(' '), await compile('mpicc', 'allreduce.c')]);
   expect(stdout.match(/^rank \d of 4: 0 wrong$/gm)).toHaveLength(4);
   expect(wqes).toBeGreaterThan(20);
