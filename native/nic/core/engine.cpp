@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nic/core/adapter.h"
+#include "nic/core/hot.h"
 #include "nic/core/queue_pair.h"
 #include "nic/core/unmodelled.h"
 
@@ -22,7 +23,7 @@ void EraseIf(std::vector<T>& items, Predicate predicate) {
 
 }  // namespace
 
-bool Engine::RunPass() {
+WQEKIT_HOT bool Engine::RunPass() {
   if (scheduler.next_release() != kNever) scheduler.Release(clock.Now());
   bool active = Poll();
   if (!timers_.empty()) ExpireTimers(clock.Now(), false);
@@ -41,12 +42,12 @@ bool Engine::RunPass() {
   return active;
 }
 
-uint64_t Engine::Step(StepOptions options) {
+WQEKIT_HOT uint64_t Engine::Step(StepOptions options) {
   const uint64_t finished_before = finished_;
   stepping_ = true;
   discarding_ = options.discard;
   if (clock.stopped() && !options.once) clock.AdvanceTo(clock.Now() + kShortestStep);
-  ExpireTimers(kNever, false);
+  if (!timers_.empty()) ExpireTimers(kNever, false);
   Poll();
   if (options.once && ready_.empty()) scheduler.SkipToNextRelease();
   do {
@@ -135,8 +136,8 @@ Verdict Engine::VerdictOnStray(const Request& request) const {
   return Verdict::kDropped;
 }
 
-SendResult Engine::Send(const Request& request, Payload payload) {
-  if (!observers.LetThrough(request)) return SendResult::kUnreachable;
+WQEKIT_HOT SendResult Engine::Send(const Request& request, Payload payload) {
+  if (!observers.empty() && !observers.LetThrough(request)) return SendResult::kUnreachable;
   if (IsRemote(request.destination)) return link_->Send(request, payload);
   QueuePair* target = FindQueuePair(request.destination, request.destination_qpn);
   if (target == nullptr) {

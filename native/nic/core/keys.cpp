@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "nic/core/adapter.h"
+#include "nic/core/hot.h"
 #include "nic/core/report.h"
 
 namespace wqekit::nic {
@@ -113,7 +114,8 @@ const Key* KeyTable::Check(const Accessor& accessor, const MemoryRange& range) c
   return key;
 }
 
-bool KeyTable::ResolveAtDepth(const Accessor& accessor, const MemoryRange& range, Spans& spans, int depth) const {
+WQEKIT_HOT bool KeyTable::ResolveAtDepth(const Accessor& accessor, const MemoryRange& range, Spans& spans,
+                                         int depth) const {
   if (range.length == 0) return true;
   const Key* key = Check(accessor, range);
   if (key == nullptr) return false;

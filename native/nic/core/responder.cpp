@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "nic/core/atomics.h"
+#include "nic/core/hot.h"
 #include "nic/core/queue_pair.h"
 
 namespace wqekit::nic {
@@ -58,7 +59,7 @@ ibv_grh RoutingHeaderOf(const Request& request) {
 
 }  // namespace
 
-void Responder::Accept(const Request& request, Payload payload, Response& response, Payload& data) {
+WQEKIT_HOT void Responder::Accept(const Request& request, Payload payload, Response& response, Payload& data) {
   response = ResponseTo(request, Verdict::kDropped);
   response.rnr_timer = qp_.attributes.min_rnr_timer;
   if (!IsWellFormed(request, payload)) return;

@@ -20,6 +20,7 @@ void Scheduler::SetSchedule(std::unique_ptr<Policy> schedule) {
 }
 
 bool Scheduler::fetches_ahead() const {
+  if (policies_.empty()) return false;
   return std::any_of(policies_.begin(), policies_.end(), [](const Policy* policy) { return policy->fetches_ahead(); });
 }
 

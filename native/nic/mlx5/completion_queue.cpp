@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/core/hot.h"
 #include "nic/ethernet/packet.h"
 #include "nic/mlx5/limits.h"
 
@@ -128,7 +129,7 @@ CompletionQueue::~CompletionQueue() {
   if (page_) page_->Detach(*this);
 }
 
-bool CompletionQueue::CompleteSend(const nic::QueuePair& qp, const Work& work) {
+WQEKIT_HOT bool CompletionQueue::CompleteSend(const nic::QueuePair& qp, const Work& work) {
   Entry entry;
   mlx5_cqe64& cqe = entry.cqe = {};
   cqe.srqn_uidx = htobe32(qp.user_index);
@@ -222,7 +223,9 @@ void CompletionQueue::Seal(mlx5_cqe64& cqe) const {
   uint64_t words[sizeof cqe / sizeof(uint64_t)];
   std::memcpy(words, &cqe, sizeof cqe);
   uint64_t sum = produced_ & kNumberMask;
+#pragma GCC unroll 8
   for (const uint64_t word : words) sum ^= word;
+#pragma GCC unroll 3
   for (const int shift : {32, 16, 8}) sum ^= sum >> shift;
   cqe.signature = static_cast<uint8_t>(~sum);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/core/hot.h"
 #include "nic/core/report.h"
 #include "nic/mlx5/card.h"
 #include "nic/mlx5/completion_queue.h"
@@ -83,7 +84,7 @@ uint64_t DoorbellPage::TakeSlot(size_t offset) {
   return __atomic_exchange_n(slot, kSilence, __ATOMIC_SEQ_CST);
 }
 
-bool DoorbellPage::Poll() {
+WQEKIT_HOT bool DoorbellPage::Poll() {
   bool rung = false;
   Doorbells doorbells;
   for (size_t slot = 0; slot < kSendSlotCount; ++slot) {

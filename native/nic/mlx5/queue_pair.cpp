@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nic/core/hot.h"
 #include "nic/core/report.h"
 #include "nic/mlx5/leniency.h"
 #include "nic/mlx5/local_operations.h"
@@ -126,7 +127,7 @@ uint32_t QueuePair::ReadWqe(uint16_t counter, uint32_t available, Work& work, bo
   return blocks;
 }
 
-bool QueuePair::FetchSend(Work& work, bool header_only) {
+WQEKIT_HOT bool QueuePair::FetchSend(Work& work, bool header_only) {
   const uint32_t available = static_cast<uint16_t>(announced_ - fetched_);
   if (available == 0) return false;
   const uint32_t blocks = ReadWqe(fetched_, available, work, header_only);

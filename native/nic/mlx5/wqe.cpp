@@ -1,5 +1,7 @@
 #include "nic/mlx5/wqe.h"
 
+#include "nic/core/hot.h"
+
 namespace wqekit::nic::mlx5 {
 namespace {
 
@@ -219,7 +221,7 @@ Status TakeDataSegments(WqeReader& reader, bool allows_inline, SegmentList& segm
   return IBV_WC_SUCCESS;
 }
 
-Parsed ParseWqe(const QueueFacts& queue, Work& work) {
+WQEKIT_HOT Parsed ParseWqe(const QueueFacts& queue, Work& work) {
   if (work.wqe_bytes < sizeof(mlx5_wqe_ctrl_seg)) return kMalformed;
   WqeReader reader(work);
   const Control control = TakeControl(reader);

@@ -1,3 +1,4 @@
+#include "nic/core/hot.h"
 #include "nic/core/ordering.h"
 #include "nic/core/queue_pair.h"
 
@@ -16,7 +17,7 @@ Requester::Requester(QueuePair& qp)
       awaited_sequence_(next_sequence_),
       remainder_sequence_(next_sequence_) {}
 
-bool Requester::Run() {
+WQEKIT_HOT bool Requester::Run() {
   running_ = true;
   if (qp_.engine.scheduler.fetches_ahead()) {
     while (FetchRung()) continue;

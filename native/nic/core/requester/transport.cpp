@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "nic/core/hot.h"
 #include "nic/core/ordering.h"
 #include "nic/core/queue_pair.h"
 
@@ -54,11 +55,6 @@ Status Requester::Prepare(Work& work) {
   Request& request = work.request;
   const uint32_t limit = qp_.service() == Service::kUd ? kMtuBytes : kMaxMessageBytes;
   if (work.segments.bytes() > limit) return IBV_WC_LOC_LEN_ERR;
-  // A ConnectX looks at the keys of a read or an atomic only when the response comes.
-  const bool checks_now = !Fetches(request.operation) || qp_.service() == Service::kSrd;
-  if (checks_now && !work.segments.Check(qp_.adapter.keys, qp_.AccessorFor(LocalRightFor(request.operation)))) {
-    return IBV_WC_LOC_PROT_ERR;
-  }
   request.message_length = static_cast<uint32_t>(work.segments.bytes());
   request.source = qp_.port->address;
   request.source_qpn = qp_.number;
@@ -68,10 +64,17 @@ Status Requester::Prepare(Work& work) {
     request.service_level = qp_.attributes.path.sl;
   }
   work.fragment_bytes = qp_.engine.FragmentBytesTo(request.destination);
+  // A ConnectX looks at the keys of a read or an atomic only when the response comes. Those of a message that leaves in
+  // one piece are checked as it is gathered.
+  const bool is_one_piece = request.message_length <= work.fragment_bytes && !work.has_remainder();
+  const bool checks_now = Fetches(request.operation) ? qp_.service() == Service::kSrd : !is_one_piece;
+  if (checks_now && !work.segments.Check(qp_.adapter.keys, qp_.AccessorFor(LocalRightFor(request.operation)))) {
+    return IBV_WC_LOC_PROT_ERR;
+  }
   return IBV_WC_SUCCESS;
 }
 
-bool Requester::SendFragment(Work& work) {
+WQEKIT_HOT bool Requester::SendFragment(Work& work) {
   Request& request = work.request;
   request.offset = work.bytes_sent;
   request.length = FragmentAt(work, work.bytes_sent);
@@ -128,7 +131,7 @@ Work* Requester::OldestInFlight() const {
   return work;
 }
 
-void Requester::OnResponse(const Response& response, Payload payload) {
+WQEKIT_HOT void Requester::OnResponse(const Response& response, Payload payload) {
   if (response.is_for_remainder) {
     TakeRemainderResponse(response, payload);
   } else {
