@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { type Liberty, type Schedule, softwareNic } from '../../src/index.js';
 import { LIBERTY_NAMES } from '../../src/verbs/schedule.js';
+import { statuses } from '../verbs/support.js';
 import { LITMUS_TESTS } from './litmus.js';
 import { runnerOf, steppedCard } from './outcomes.js';
 import { FLAG, Rig, WORD, X, Y } from './rig.js';
@@ -91,6 +92,27 @@ test('work that the hostile device holds runs when the schedule is back in order
   softwareNic.setSchedule('in-order');
   softwareNic.setMode('thread');
   expect((await rig.client.cq.next()).status).toBe('success');
+});
+
+test.each(['error', 'reset', 'close'])('a queue pair survives %s at any stage, and so does its neighbour', (ending) => {
+  const device = steppedCard();
+  const neighbour = new Rig(device);
+  for (let seed = 1; seed <= 5 * SEEDS; seed++) {
+    softwareNic.setSchedule('hostile', { seed, byteOrder: true });
+    using pair = device.loopback({ signalAll: true });
+    const { client, server } = pair;
+    const kinds = ['read', 'write', 'write', 'read'] as const;
+    client.qp.post(kinds.map((op, id) => ({ op, id, data: [client.mr], remote: server.mr })));
+    neighbour.put(X, { value: seed });
+    for (let stage = 0; stage < seed % 5; stage++) softwareNic.step({ once: true });
+    if (ending === 'close') client.qp.close();
+    else client.qp.modify({ state: ending as 'error' | 'reset' });
+    neighbour.finish();
+    expect(neighbour.remote[X]).toBe(seed);
+    if (ending === 'error')
+      expect(statuses(client.cq).join()).toMatch(/^(?=(\w+,){3}\w+$)(success,?)*(wr_flush_err,?)*$/);
+    else expect(softwareNic.step()).toBe(0);
+  }
 });
 
 describe('setSchedule refuses', () => {
