@@ -1,8 +1,4 @@
 const PAIRS = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
-const LOWER_CASE_BIT = 0x20;
-const CODE_OF_9 = 57;
-const CODE_OF_0 = 48;
-const CODE_OF_A = 97;
 
 /** A number as 0x and at least `digits` hex digits. */
 export function hex(value: number | bigint, digits = 1): string {
@@ -15,10 +11,12 @@ export function toHex(bytes: Uint8Array, separator = ''): string {
   return text;
 }
 
-function digitAt(digits: string, position: number): number {
-  const code = digits.charCodeAt(position);
-  return code <= CODE_OF_9 ? code - CODE_OF_0 : (code | LOWER_CASE_BIT) - CODE_OF_A + 10;
-}
+/** The value of a hex digit, in either case, from its character code. */
+export const digitValue = (code: number): number => (code & 0xf) + (code > 0x39 ? 9 : 0);
+
+/** The byte that two hex digits spell. */
+export const byteAt = (digits: string, position: number): number =>
+  (digitValue(digits.charCodeAt(2 * position)) << 4) | digitValue(digits.charCodeAt(2 * position + 1));
 
 /** Reads hex digits, in either case, with any white space and an optional 0x. `name` leads any error. */
 export function fromHex(text: unknown, name = 'hex'): Uint8Array {
@@ -28,8 +26,6 @@ export function fromHex(text: unknown, name = 'hex'): Uint8Array {
   if (stray) throw new RangeError(`${name} holds ${JSON.stringify(stray[0])}, which is not a hex digit`);
   if (digits.length % 2 !== 0) throw new RangeError(`${name} has an odd number of hex digits (${digits.length})`);
   const bytes = new Uint8Array(digits.length / 2);
-  for (let position = 0; position < bytes.length; position++) {
-    bytes[position] = (digitAt(digits, 2 * position) << 4) | digitAt(digits, 2 * position + 1);
-  }
+  for (let position = 0; position < bytes.length; position++) bytes[position] = byteAt(digits, position);
   return bytes;
 }

@@ -13,9 +13,6 @@ import {
 import { adviceFor, type Limits } from './statuses.js';
 import { type KnownCause, knownCauses } from './table.js';
 
-export { FLUSH_SYNDROME, syndromeOfStatus } from '../format/statuses.js';
-export type { Explanation } from './explanation.js';
-
 /** What is known of a failed completion. Leave out whatever is not. */
 export interface Failure extends Loose<CqeFields>, Hosts {
   /** For a status that no syndrome leads to. */

@@ -1,3 +1,4 @@
+import { CqeOpcode } from '../format/opcodes.js';
 import { FLUSH_SYNDROME } from '../format/statuses.js';
 import type { EntryMaker } from './entries.js';
 import type { DumpWqe, LogEntry } from './entry.js';
@@ -13,7 +14,6 @@ import {
 } from './failures.js';
 import type { Found, FoundRaw, FoundRing, FoundWqe, Origin, Problem } from './found.js';
 import { wqesOfRing } from './hex/ring.js';
-import { RESPONDER_ERROR } from './hex/shapes.js';
 import { efaCqe, noticed } from './reported.js';
 import { type Devices, isEfaDevice } from './scan/devices.js';
 
@@ -141,7 +141,7 @@ export class Correlator {
     const failures = this.#failures.filter(
       ({ found, fields }) =>
         found.origin.program === ring.origin.program &&
-        fields.opcode !== RESPONDER_ERROR &&
+        fields.opcode !== CqeOpcode.RESP_ERR &&
         fields.syndrome !== FLUSH_SYNDROME,
     );
     const near = failures.filter(({ found }) => distance(found, ring) <= REACH_LINES);

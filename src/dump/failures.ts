@@ -1,7 +1,9 @@
+import { ctrl } from '../format/control.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
+import { CqeOpcode } from '../format/opcodes.js';
 import { type CqeFields, FLUSH_SYNDROME, statusOfSyndrome } from '../format/statuses.js';
 import type { Found, FoundCqe, FoundReport, FoundWqe } from './found.js';
-import { ctrl, hasErrorOpcode, RESPONDER_ERROR, tailFields } from './hex/shapes.js';
+import { hasErrorOpcode, tailFields } from './hex/shapes.js';
 
 /** How many lines may lie between a summary and its hex, or between a CQE and its WQE. */
 export const REACH_LINES = 200;
@@ -49,7 +51,7 @@ export function isSummaryOf(summary: LoggedFailure, full: LoggedFailure): boolea
 
 /** Whether this is the WQE that the completion is about. */
 export function isRequestOf(wqe: FoundWqe, { found, fields }: LoggedFailure): boolean {
-  if (fields.opcode === RESPONDER_ERROR || distance(wqe, found) > REACH_LINES) return false;
+  if (fields.opcode === CqeOpcode.RESP_ERR || distance(wqe, found) > REACH_LINES) return false;
   if (differ(shortHost(wqe), shortHost(found))) return false;
   const { failedSlot } = wqe;
   if (!failedSlot) return fields.qpn === ctrl.qpn(wqe.bytes, 0) && fields.wqeCounter === ctrl.index(wqe.bytes, 0);

@@ -11,7 +11,11 @@ export interface Sge {
 /** A local buffer as a request may name it. */
 export type LocalBuffer = Sge | (Omit<Sge, 'lkey'> & { readonly lkey: LocalKey });
 
-export type Access = 'localWrite' | 'remoteRead' | 'remoteWrite' | 'remoteAtomic';
+export const ALL_RIGHTS = ['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic'] as const;
+export type Access = (typeof ALL_RIGHTS)[number];
+
+/** A UD receive always begins with room for a global route header. */
+export const GRH_BYTES = 40;
 
 /** A memory key. Whatever is left out is not checked. */
 export interface KeyInfo {

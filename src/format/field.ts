@@ -62,9 +62,12 @@ export interface SegmentLayout extends Pick<SegmentSpec, 'title' | 'payload' | '
 export const OCTOWORD_BYTES = 16;
 export const BLOCK_BYTES = 64;
 export const CQE_BYTES = 64;
-export const MAX_WQE_BYTES = 63 * OCTOWORD_BYTES;
+export const MAX_DS = 63;
+export const MAX_WQE_BYTES = MAX_DS * OCTOWORD_BYTES;
 
-export function camelCase(name: string): string {
+export const padToOctoword = (bytes: number): number => Math.ceil(bytes / OCTOWORD_BYTES) * OCTOWORD_BYTES;
+
+function camelCase(name: string): string {
   return name.includes('_') ? name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()) : name;
 }
 

@@ -196,11 +196,19 @@ export function opcodeName(opcode: number): OpcodeName | undefined {
   return namesByValue.get(opcode);
 }
 
-const FETCHING = new Set(
-  Object.entries(opcodes).flatMap(([name, { shape }]) =>
-    ((shapes[shape] as Shape).traits ?? 0) & scatters ? [Opcode[name as OpcodeName] as number] : [],
-  ),
-);
+/** By opcode. The rows of `opcodes` have many hidden classes, and V8 reads these copies faster, which have one. */
+export const opcodeInfo = Array.from({ length: 256 }, (_, opcode) => {
+  const name = opcodeName(opcode);
+  if (!name) return undefined;
+  const { shape, transports, opmods, imm, consumesReceive } = opcodes[name];
+  const { traits = 0 }: Shape = shapes[shape];
+  return { shape, traits, transports, opmods, imm, consumesReceive };
+});
+
+/** The `OpcodeTrait` bits of the opcode's shape. */
+export const traitsOf = (opcode: number): number => opcodeInfo[opcode]?.traits ?? 0;
 
 /** Whether this is a read or an atomic, whose data comes back from the peer. */
-export const fetches = (opcode: number): boolean => FETCHING.has(opcode);
+export const fetches = (opcode: number): boolean => (traitsOf(opcode) & scatters) !== 0;
+
+export const isErrorCqe = (opcode: unknown): boolean => opcode === CqeOpcode.REQ_ERR || opcode === CqeOpcode.RESP_ERR;

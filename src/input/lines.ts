@@ -1,5 +1,5 @@
+import { MEBIBYTE } from '../base/bytes.js';
 import { InputError } from '../base/errors.js';
-import { MEBIBYTE } from './bytes.js';
 import { requireText } from './text.js';
 
 export const MAX_LINE_LENGTH = 4 * MEBIBYTE;

@@ -1,5 +1,5 @@
 /** A user's file as it arrives: unpacked, and turned into text unless it is binary. */
-import { concatBytes, startsWithBytes } from './bytes.js';
+import { concatBytes, startsWithBytes } from '../base/bytes.js';
 import { GZIP_MAGIC, gunzip } from './gunzip.js';
 import { InputDecoder } from './text.js';
 

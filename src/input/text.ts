@@ -1,8 +1,8 @@
 /** Turns a user's bytes into text. Raw WQEs and CQEs are input too, and pass through as bytes. */
 import { TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import charsets from 'encoding-japanese';
+import { concatBytes, MEBIBYTE } from '../base/bytes.js';
 import { InputError } from '../base/errors.js';
-import { concatBytes, MEBIBYTE } from './bytes.js';
 
 /** Enough bytes to tell text from raw WQEs. A whole line is enough too, so that a live log is not kept waiting. */
 const SAMPLE_BYTES = 256;

@@ -1,12 +1,14 @@
 /** What the NIC says of its objects, live or in a trace. docs/reference/traces.md describes each member. */
+
 import * as v from 'valibot';
+import { ALL_RIGHTS } from '../format/context.js';
 
 const u32 = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0xffff_ffff));
 const u64 = v.pipe(v.string(), v.regex(/^0x[\da-f]{1,16}$/i, 'Invalid number: Expected 0x and up to 16 hex digits'));
 const flag = v.optional(v.boolean());
 /** These are printed, so they hold nothing that a terminal would act on. */
 const name = v.pipe(v.string(), v.regex(/^\P{Cc}{0,128}$/u, 'Invalid name: Expected up to 128 printable characters'));
-const access = v.array(v.picklist(['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic']));
+const access = v.array(v.picklist(ALL_RIGHTS));
 
 const onCard = { process: u32, card: u32 };
 export const onQueue = { ...onCard, qpn: u32 };

@@ -1,6 +1,8 @@
 /** Judges what the NIC saw, live or from a trace, and passes the findings on. It prints nothing. */
-import { explainFailure, FLUSH_SYNDROME } from '../causes/causes.js';
+
+import { explainFailure } from '../causes/causes.js';
 import { CqeOpcode } from '../format/opcodes.js';
+import { FLUSH_SYNDROME } from '../format/statuses.js';
 import { decodeCqe, decodeReceiveIn } from '../wqe/decode.js';
 import type { WqeEntry } from '../wqe/entry.js';
 import { type Finding, reportedFinding } from '../wqe/findings.js';

@@ -1,7 +1,7 @@
 import type { PeerContext, ValidationContext } from '../format/context.js';
+import { ctrl } from '../format/control.js';
 import { BLOCK_BYTES } from '../format/field.js';
-import { OpcodeTrait, opcodeName, opcodes, type Shape, shapes, type Transport, transports } from '../format/opcodes.js';
-import { fieldOf } from '../format/segments/index.js';
+import { OpcodeTrait, type Transport, traitsOf, transports } from '../format/opcodes.js';
 import type { KeyTable } from '../sandbox/key-table.js';
 import { QueueContext } from '../sandbox/queue-context.js';
 import { decodeIn } from '../wqe/decode.js';
@@ -16,11 +16,6 @@ import { bytesOf, type TappedEntry } from './tap-listener.js';
 
 /** What the software card enforces. */
 const DEVICE = { maxMessageBytes: 2 ** 30, maxMemcpyBytes: 2 ** 30, minInlineHeader: 18, atomicSizes: [4, 8] };
-const OPCODE_OFFSET = fieldOf('ctrl', 'opcode').bitOffset >> 3;
-const TRAITS = Uint8Array.from({ length: 256 }, (_, opcode) => {
-  const name = opcodeName(opcode);
-  return (name && (shapes[opcodes[name].shape] as Shape).traits) ?? 0;
-});
 const NONE: readonly Finding[] = [];
 const TARGETS: Readonly<Record<string, string>> = { ud: 'ud', dci: 'dct' };
 
@@ -93,7 +88,7 @@ export class WatchedQueue {
   /** Finds the peer of the next WQE, and returns what is wrong with the way to it. */
   address(wqe: TappedEntry): readonly Finding[] {
     const { bytes } = wqe.buffer;
-    const traits = TRAITS[bytes[wqe.offset + OPCODE_OFFSET] as number] as number;
+    const traits = traitsOf(ctrl.opcode(bytes, wqe.offset));
     const { transport } = this.#info;
     if (transport !== 'ud' && transport !== 'dci') {
       this.#findPeer();

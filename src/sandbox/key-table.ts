@@ -1,5 +1,6 @@
 import { flagsOf, integer, MAX_U64, unsigned64 } from '../base/values.js';
 import type { Access, KeyInfo } from '../format/context.js';
+import { ALL_RIGHTS } from '../format/context.js';
 import { snapshot } from './allocation.js';
 import { KeyFlag, records, UNKNOWN } from './records/check.js';
 import { sandbox } from './sandbox.js';
@@ -13,16 +14,11 @@ const MAX_CAPACITY = 0xffff;
 /** Goes up whenever a key or a queue's context changes, so that a kept verdict can be told to be out of date. */
 export const contextChanges = { count: 0 };
 
-const rights: Readonly<Record<Access, number>> = {
-  localWrite: KeyFlag.localWrite,
-  remoteRead: KeyFlag.remoteRead,
-  remoteWrite: KeyFlag.remoteWrite,
-  remoteAtomic: KeyFlag.remoteAtomic,
-};
+const rights = Object.fromEntries(ALL_RIGHTS.map((right) => [right, KeyFlag[right]]));
 
 /** No list means that the rights are not known, so all are assumed. */
 export function rightsOf(access: readonly Access[] | undefined): number {
-  return flagsOf('access', access ?? Object.keys(rights), rights);
+  return flagsOf('access', access ?? ALL_RIGHTS, rights);
 }
 
 export interface TableKey extends KeyInfo {

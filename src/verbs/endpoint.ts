@@ -19,9 +19,6 @@ import type { SharedReceiveQueue } from './shared-receive-queue.js';
 const DEFAULT_BUFFER_SIZE = 1024;
 const DEFAULT_DEPTH = 64;
 
-/** A UD receive always begins with room for a global route header. */
-export const GRH_BYTES = 40;
-
 export interface EndpointOptions
   extends QueueOptions,
     ConnectOptions,

@@ -1,3 +1,4 @@
+export { GRH_BYTES } from '../format/context.js';
 export type { Operation, QueueTransport } from '../format/operations.js';
 export { type CompletionStatus, statusText } from '../format/statuses.js';
 export type { AddressHandle } from './address-handle.js';
@@ -13,7 +14,7 @@ export type { CompletionQueue, CompletionQueueOptions } from './completion/queue
 export type { Device } from './device.js';
 export type { GidEntry, Mtu, PortAttributes } from './device-info.js';
 export { type DeviceInfo, importDevice, listDevices, openDevice } from './discovery.js';
-export { type Endpoint, type EndpointDetails, type EndpointOptions, GRH_BYTES } from './endpoint.js';
+export type { Endpoint, EndpointDetails, EndpointOptions } from './endpoint.js';
 export { TimeoutError, ValidationError } from './errors.js';
 export type { ExportedDevice, ExportedObject, ExportedRegion } from './exported.js';
 export type { Loopback, LoopbackOptions } from './loopback.js';

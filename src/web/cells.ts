@@ -1,4 +1,4 @@
-import { hex, toHex } from '../base/hex.js';
+import { fromHex, hex, toHex } from '../base/hex.js';
 import { findField, layoutOf } from '../format/segments/index.js';
 import type { FieldValue, Finding } from '../wqe/index.js';
 
@@ -76,7 +76,7 @@ export function parseValue(text: string, field: FieldValue): bigint | Uint8Array
     const pairs = digits.replace(/^0x/i, '');
     if (pairs.length !== value.length * 2 || /[^\da-f]/i.test(pairs))
       throw new RangeError(`Enter ${value.length} bytes in hex.`);
-    return Uint8Array.from(pairs.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
+    return fromHex(pairs);
   }
   const number = isAsDumped(digits, field) ? `0x${digits}` : digits;
   if (!/^(?:\d+|0x[\da-f]+|0b[01]+)$/i.test(number)) throw new RangeError('Enter a number, in decimal or in hex.');

@@ -1,5 +1,5 @@
 /** A WQE that was built for one transport is misread on another, often in a way that its bytes do not show. */
-import { OpcodeTrait, opcodeName, opcodes, type Shape, shapes, type Transport } from '../format/opcodes.js';
+import { OpcodeTrait, type Transport, traitsOf } from '../format/opcodes.js';
 import { type Finding, reportedFinding } from './findings.js';
 import { Wqe } from './wqe.js';
 
@@ -14,8 +14,6 @@ export function otherTransportFinding(queue: Transport, built?: Transport): Find
 /** The finding, if the WQE is known to be a message that was built for another transport than the queue's. */
 export function findOtherTransport(wqe: Wqe | Uint8Array, queue: Transport | undefined): Finding | undefined {
   if (!(wqe instanceof Wqe) || wqe.transport === queue || !wqe.transport || !queue) return undefined;
-  const name = opcodeName(wqe.opcode);
-  const { traits = 0 }: Shape = name ? shapes[opcodes[name].shape] : {};
-  if (!(traits & OpcodeTrait.message) || layoutOn(wqe.transport) === layoutOn(queue)) return undefined;
+  if (!(traitsOf(wqe.opcode) & OpcodeTrait.message) || layoutOn(wqe.transport) === layoutOn(queue)) return undefined;
   return otherTransportFinding(queue, wqe.transport);
 }

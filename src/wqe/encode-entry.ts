@@ -3,8 +3,8 @@
 import { fromHex } from '../base/hex.js';
 import { notOneOf, parseNumeric } from '../base/values.js';
 import { readBits } from '../format/bits.js';
-import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
-import { CqeOpcode } from '../format/opcodes.js';
+import { OCTOWORD_BYTES, padToOctoword, type SegmentLayout } from '../format/field.js';
+import { isErrorCqe } from '../format/opcodes.js';
 import { fieldOf, findField, findLayout, layouts } from '../format/segments/index.js';
 import { MAX_ENTRY_BYTES, writeBits } from '../sandbox/staging.js';
 import { type Entry, promotedKeys } from './entry.js';
@@ -32,7 +32,7 @@ function withPayload(layout: SegmentLayout, values: Values, path: string): Uint8
   const { key, lengthField } = layout.payload;
   const payload = fromHex(values[key] ?? '', `${path}.${key}`);
   const end = layout.size + payload.length;
-  const bytes = new Uint8Array(Math.ceil(end / OCTOWORD_BYTES) * OCTOWORD_BYTES);
+  const bytes = new Uint8Array(padToOctoword(end));
   bytes.set(payload, layout.size);
   bytes.set(fromHex(values.padding ?? '', `${path}.padding`).subarray(0, bytes.length - end), end);
   writeBits(bytes, 0, fieldOf(layout.type, lengthField), payload.length, `the length of ${path}.${key}`);
@@ -73,8 +73,9 @@ function impliedSegments(entry: Values, given: readonly Values[]): Values[] {
   if (entry.opcode === undefined) return [];
   if (entry.kind === 'wqe') return given[0]?.type === 'ctrl' ? [] : [{ type: 'ctrl' }];
   if (entry.kind !== 'cqe' || given.length > 0) return [];
-  const failed = entry.opcode === CqeOpcode.REQ_ERR || entry.opcode === CqeOpcode.RESP_ERR;
-  return failed ? [{ type: 'errorHead' }, { type: 'errorCqe' }] : [{ type: 'packet' }, { type: 'cqe' }];
+  return isErrorCqe(entry.opcode)
+    ? [{ type: 'errorHead' }, { type: 'errorCqe' }]
+    : [{ type: 'packet' }, { type: 'cqe' }];
 }
 
 export function encodeEntry(fields: EntryFields): Uint8Array {

@@ -3,7 +3,7 @@
 import { fromHex } from '../base/hex.js';
 import { requireBytes, type U64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
-import { type Field, OCTOWORD_BYTES } from '../format/field.js';
+import { type Field, padToOctoword } from '../format/field.js';
 import { layoutOf, segmentPaths } from '../format/segments/index.js';
 import { statusOfSyndrome } from '../format/statuses.js';
 import type { PlacedSegment } from '../sandbox/report.js';
@@ -41,9 +41,7 @@ function placeSegments(segments: readonly SegmentEntry[]): PlacedSegment[] {
   return segments.map((segment) => {
     const layout = layoutOf(segment.type === 'opaque' ? segment.name : segment.type);
     let size = layout.opaque ? payloadSize(segment, 'data') : layout.size;
-    if (layout.payload) {
-      size = Math.ceil((size + payloadSize(segment, layout.payload.key)) / OCTOWORD_BYTES) * OCTOWORD_BYTES;
-    }
+    if (layout.payload) size = padToOctoword(size + payloadSize(segment, layout.payload.key));
     end += size;
     return { layout, offset: end - size, size };
   });

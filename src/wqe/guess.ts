@@ -1,7 +1,9 @@
 /** A WQE does not say its transport, so when nobody else does, the reading that looks least odd is taken. */
+
 import { readBits } from '../format/bits.js';
+import { ctrl } from '../format/control.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
-import { opcodeName, opcodes, type Transport } from '../format/opcodes.js';
+import { opcodeInfo, type Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import { QueueContext } from '../sandbox/queue-context.js';
 import { errorsIn, lastReport, type PlacedSegment, warningsIn } from '../sandbox/report.js';
@@ -9,7 +11,6 @@ import { stage } from '../sandbox/staging.js';
 
 /** The commonest first. UC reads as RC does. */
 const CANDIDATES: readonly Transport[] = ['rc', 'eth', 'ud', 'xrc', 'dci', 'ipoib'];
-const OPCODE = fieldOf('ctrl', 'opcode');
 
 type FieldsByType = Readonly<Record<string, readonly string[]>>;
 
@@ -83,8 +84,8 @@ function isBetter(reading: Reading, best: Reading): boolean {
 
 /** The commonest transport that has the opcode, unless its reading is odd and another's segment is plainly there. */
 export function guessTransport(bytes: Uint8Array): Transport {
-  const name = bytes.length < OCTOWORD_BYTES ? undefined : opcodeName(Number(readBits(bytes, 0, OPCODE)));
-  const allowed = (name && opcodes[name].transports) ?? CANDIDATES;
+  const info = bytes.length < OCTOWORD_BYTES ? undefined : opcodeInfo[ctrl.opcode(bytes, 0)];
+  const allowed = info?.transports ?? CANDIDATES;
   const [commonest = 'rc', ...others] = CANDIDATES.filter((transport) => allowed.includes(transport));
   let best = { transport: commonest, ...read(bytes, commonest) };
   for (const transport of others) {

@@ -1,7 +1,9 @@
 // What a WQE tells the card to do, apart from how it says so. Two WQEs mean the same if these lists are equal.
+
 import { readBits } from '../format/bits.js';
+import { ALWAYS_SIGNALED, ctrl } from '../format/control.js';
 import type { Field } from '../format/field.js';
-import { Opcode, opcodeName, opcodes, type Transport } from '../format/opcodes.js';
+import { Opcode, opcodeInfo, type Transport } from '../format/opcodes.js';
 import { fieldOf } from '../format/segments/index.js';
 import type { PlacedSegment } from '../sandbox/report.js';
 import type { ReceiveEntry, WqeEntry } from './entry.js';
@@ -13,8 +15,6 @@ type Segment = readonly FieldValue[];
 export type Decoded = WqeEntry | ReceiveEntry;
 
 const TWO_GIB = 2 ** 31;
-const OPCODE = fieldOf('ctrl', 'opcode');
-const FIRST_SIGNALED_MODE = fieldOf('ctrl', 'ce').values?.always as number;
 const MASK_BITS = fieldOf('umr', 'mkey_mask').bits as Readonly<Record<string, number>>;
 const GATHERING_SHAPES: readonly unknown[] = ['send', 'write', 'read'];
 
@@ -48,13 +48,12 @@ function isIgnored(
   if (type === 'atomic') return field.name === 'compare' && opcode === Opcode.ATOMIC_FA;
   if (type !== 'ctrl') return false;
   if (field.name === 'dci_stream_channel_id') return transport !== 'dci';
-  const name = opcodeName(opcode);
-  return field.name === 'imm' && !(name && opcodes[name].imm);
+  return field.name === 'imm' && !opcodeInfo[opcode]?.imm;
 }
 
 /** ds follows from the other segments, except in a NOP, which has none. */
 function controlMeaning(control: Segment, opcode: number): MeaningfulField[] {
-  const signaled = (mode: FieldValue): number => (Number(mode.value) >= FIRST_SIGNALED_MODE ? FIRST_SIGNALED_MODE : 0);
+  const signaled = (mode: FieldValue): number => (Number(mode.value) >= ALWAYS_SIGNALED ? ALWAYS_SIGNALED : 0);
   return control
     .filter((field) => field.name !== 'ds' || opcode === Opcode.NOP)
     .map((field) => (field.name === 'ce' ? { ...field, value: signaled(field) } : field));
@@ -103,9 +102,8 @@ export function isForRoce(entry: Decoded): boolean {
 /** The fields that the card acts on, in order. Padding, reserved bits and fields that the opcode ignores are left out. */
 export function meaningOf(entry: Decoded, isRoce: boolean): MeaningfulField[] {
   const { opcode = 0, transport } = entry.kind === 'wqe' ? entry : { opcode: Opcode.SEND, transport: undefined };
-  const name = opcodeName(opcode);
   // Each piece of a multi-packet send is a frame of its own.
-  const joins = name !== undefined && GATHERING_SHAPES.includes(opcodes[name].shape) && name !== 'ENHANCED_MPSW';
+  const joins = GATHERING_SHAPES.includes(opcodeInfo[opcode]?.shape) && opcode !== Opcode.ENHANCED_MPSW;
   const meaning: MeaningfulField[] = [];
   let keyMask = 0n;
   for (const [position, segment] of segmentsOf(entry).entries()) {
@@ -139,7 +137,7 @@ export function differsOnlyInIgnoredBytes(
   transport: Transport,
 ): boolean {
   if (actual.length < expected.length) return false;
-  const opcode = Number(readBits(expected, 0, OPCODE));
+  const opcode = ctrl.opcode(expected, 0);
   const cleaned = actual.slice(0, expected.length);
   const restore = (start: number, end: number): void => {
     for (let at = start; at < Math.min(end, expected.length); at++) cleaned[at] = expected[at] as number;

@@ -1,12 +1,11 @@
 /** Reads the WQEs out of a whole send ring, oldest first, following them across its end. */
 
 import { requireBytes } from '../base/values.js';
-import { readBits } from '../format/bits.js';
 import type { ValidationContext } from '../format/context.js';
+import { ctrl } from '../format/control.js';
 import { BLOCK_BYTES } from '../format/field.js';
 import { opcodeName } from '../format/opcodes.js';
 import { claimedBytes, wqeInRing } from '../format/ring.js';
-import { fieldOf } from '../format/segments/index.js';
 import { scratchContext, wrappedCounter } from '../sandbox/queue-context.js';
 import { decodeIn } from './decode.js';
 import type { WqeEntry } from './entry.js';
@@ -43,10 +42,6 @@ class Ring {
     return (counter % this.blocks) * BLOCK_BYTES;
   }
 
-  control(counter: number, name: string): number {
-    return Number(readBits(this.bytes, this.offsetOf(counter), fieldOf('ctrl', name)));
-  }
-
   blocksAt(counter: number): number {
     return Math.ceil(claimedBytes(this.bytes, this.offsetOf(counter)) / BLOCK_BYTES);
   }
@@ -64,12 +59,13 @@ class Ring {
   starts(): number[] {
     const byQpn = new Map<number, number[]>();
     for (let slot = 0; slot < this.blocks; slot++) {
-      const index = this.control(slot, 'index');
-      if (index % this.blocks !== slot || this.control(slot, 'ds') === 0) continue;
-      if (opcodeName(this.control(slot, 'opcode')) === undefined) continue;
-      const indexes = byQpn.get(this.control(slot, 'qpn')) ?? [];
+      const at = this.offsetOf(slot);
+      const index = ctrl.index(this.bytes, at);
+      if (index % this.blocks !== slot || ctrl.ds(this.bytes, at) === 0 || !opcodeName(ctrl.opcode(this.bytes, at)))
+        continue;
+      const indexes = byQpn.get(ctrl.qpn(this.bytes, at)) ?? [];
       indexes.push(index);
-      byQpn.set(this.control(slot, 'qpn'), indexes);
+      byQpn.set(ctrl.qpn(this.bytes, at), indexes);
     }
     // A data segment at the start of a block can pass for a control segment, but seldom for a sound WQE.
     const faults = ([index = 0]: number[]): number => validate(this.wqeAt(index), { staleBytes: true }).findings.length;

@@ -1,9 +1,8 @@
 import { requireBytes } from '../base/values.js';
-import { readBits } from '../format/bits.js';
 import type { ValidationContext } from '../format/context.js';
+import { ALWAYS_SIGNALED, ctrl } from '../format/control.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import type { Transport } from '../format/opcodes.js';
-import { fieldOf } from '../format/segments/index.js';
 import type { EntryBuffer } from '../sandbox/entry-buffer.js';
 import { type QueueContext, scratchContext } from '../sandbox/queue-context.js';
 import { stage, stagingArea } from '../sandbox/staging.js';
@@ -17,11 +16,6 @@ export interface Validation {
   readonly findings: Finding[];
   readonly expected: Expectation;
 }
-
-const CE = fieldOf('ctrl', 'ce');
-const OPCODE = fieldOf('ctrl', 'opcode');
-const DS = fieldOf('ctrl', 'ds');
-const FIRST_SIGNALED_MODE = CE.values?.always as number;
 
 export function bytesOf(wqe: Wqe | Uint8Array): Uint8Array {
   return wqe instanceof Wqe ? wqe.bytes : requireBytes('a WQE', wqe);
@@ -43,8 +37,8 @@ export function transportOf(wqe: Wqe | Uint8Array): Transport | undefined {
 export function validateIn(wqe: Wqe | Uint8Array, context: QueueContext): Validation {
   const area = stageWqe(wqe);
   const findings = area.checkWqe(0, wqe.byteLength, context) === 0 ? [] : readFindings();
-  const signaled = wqe.byteLength >= OCTOWORD_BYTES && readBits(area.bytes, 0, CE) >= FIRST_SIGNALED_MODE;
-  const expected = readExpectation(findings, context.transport, Number(readBits(area.bytes, 0, OPCODE)), signaled);
+  const signaled = wqe.byteLength >= OCTOWORD_BYTES && ctrl.ce(area.bytes, 0) >= ALWAYS_SIGNALED;
+  const expected = readExpectation(findings, context.transport, ctrl.opcode(area.bytes, 0), signaled);
   return { ok: !findings.some(isError), findings, expected };
 }
 
@@ -53,7 +47,7 @@ export function advancePast(length: number, sound: boolean, context: QueueContex
   const area = stagingArea(length);
   if (length < OCTOWORD_BYTES) return;
   // What a short buffer lacks counts as zero.
-  area.bytes.fill(0, length, Number(readBits(area.bytes, 0, DS)) * OCTOWORD_BYTES);
+  area.bytes.fill(0, length, ctrl.ds(area.bytes, 0) * OCTOWORD_BYTES);
   if (sound) area.applyKeyChange(0, context);
   area.advance(0, context);
 }

@@ -2,7 +2,7 @@
 
 import { notOneOf, requireBytes, type U64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
-import { OCTOWORD_BYTES, type SegmentLayout } from '../format/field.js';
+import { padToOctoword, type SegmentLayout } from '../format/field.js';
 import { fieldOf, wqeSegments } from '../format/segments/index.js';
 import { writeBits } from '../sandbox/staging.js';
 import type { SegmentFields } from './fields.generated.js';
@@ -29,7 +29,7 @@ type AnyValues = Readonly<Record<string, unknown>> & { readonly payload?: Uint8A
 function createBytes(layout: SegmentLayout, { payload, ...values }: AnyValues): Uint8Array {
   const { type, size } = layout;
   const length = payload === undefined ? 0 : requireBytes('payload', payload).length;
-  const bytes = new Uint8Array(layout.payload ? Math.ceil((size + length) / OCTOWORD_BYTES) * OCTOWORD_BYTES : size);
+  const bytes = new Uint8Array(layout.payload ? padToOctoword(size + length) : size);
   const set = (name: string, value: unknown): void =>
     writeBits(bytes, 0, fieldOf(type, name), value, `${type}.${name}`);
   for (const field of layout.fields) if (field.implied) set(field.name, field.implied);

@@ -1,16 +1,16 @@
+import { concatBytes } from '../base/bytes.js';
 import { fromHex, toHex } from '../base/hex.js';
 import { requireBytes, type U64 } from '../base/values.js';
 import { readBits } from '../format/bits.js';
+import { ALWAYS_SIGNALED, ctrl } from '../format/control.js';
 import { type Field, OCTOWORD_BYTES } from '../format/field.js';
 import { type Transport, transportNumber } from '../format/opcodes.js';
-import { fieldOf, findField, segmentPaths } from '../format/segments/index.js';
+import { findField, segmentPaths } from '../format/segments/index.js';
 import { lastReport } from '../sandbox/report.js';
 import { stage, writeBits } from '../sandbox/staging.js';
 import { guessTransport } from './guess.js';
 
 const WORD_BYTES = 4;
-const FIRST_SIGNALED_MODE = 2;
-const [OPCODE, DS, CE] = ['opcode', 'ds', 'ce'].map((name) => fieldOf('ctrl', name)) as [Field, Field, Field];
 
 const controlBytes = new Uint8Array(OCTOWORD_BYTES);
 const controlWords = new Int32Array(controlBytes.buffer);
@@ -79,13 +79,7 @@ export class Wqe {
   /** Joins segment views or bytes as they are now. Nothing is derived, so ds is whatever the control segment says. */
   static fromSegments(segments: readonly (Uint8Array | { readonly bytes: Uint8Array })[], transport?: Transport): Wqe {
     const parts = segments.map((part) => (part instanceof Uint8Array ? part : requireBytes('a segment', part?.bytes)));
-    const bytes = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-    let offset = 0;
-    for (const part of parts) {
-      bytes.set(part, offset);
-      offset += part.length;
-    }
-    return Wqe.from(bytes, transport);
+    return Wqe.from(concatBytes(parts), transport);
   }
 
   /** @internal Copies a whole number of words, from a byte offset. */
@@ -121,15 +115,15 @@ export class Wqe {
   }
 
   get opcode(): number {
-    return this.controlField(OPCODE);
+    return ctrl.opcode(this.controlBytes(), 0);
   }
 
   get ds(): number {
-    return this.controlField(DS);
+    return ctrl.ds(this.controlBytes(), 0);
   }
 
   get signaled(): boolean {
-    return this.controlField(CE) >= FIRST_SIGNALED_MODE;
+    return ctrl.ce(this.controlBytes(), 0) >= ALWAYS_SIGNALED;
   }
 
   /** Reads a field such as `ctrl.qpn_ds` or `data[1].lkey`. Those wider than 32 bits are bigints. */
@@ -161,8 +155,8 @@ export class Wqe {
   }
 
   /** Bytes past the end read as zero. It leaves `bytes` alone, which would make an ArrayBuffer. */
-  private controlField(field: Field): number {
+  private controlBytes(): Uint8Array {
     for (let word = 0; word < controlWords.length; word++) controlWords[word] = this.words[word] ?? 0;
-    return Number(readBits(controlBytes, 0, field));
+    return controlBytes;
   }
 }

@@ -1,12 +1,14 @@
 // Options that the commands for fuzzing and for vectors share.
+
 import { constants } from 'node:os';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { InputError } from '../../base/errors.js';
 import { canonical } from '../../base/schema.js';
+import { MAX_DS } from '../../format/field.js';
 import { type Transport, transports } from '../../format/opcodes.js';
 import { MAX_SECONDS } from '../../fuzz/campaign/options.js';
 import type { CaseSelection, EncoderRequest } from '../../fuzz/encoder/cases.js';
-import { inlineModes, MAX_DS, MAX_MESSAGE_BYTES, requestFlags } from '../../fuzz/requests/constraints.js';
+import { inlineModes, MAX_MESSAGE_BYTES, requestFlags } from '../../fuzz/requests/constraints.js';
 import { ops } from '../../fuzz/requests/send.js';
 import { integerOption } from '../output.js';
 

@@ -1,5 +1,5 @@
+import { MEBIBYTE } from '../../base/bytes.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import { MEBIBYTE } from '../../input/bytes.js';
 import type { Content } from '../format.js';
 import type { Collector, Origin } from '../found.js';
 import type { Header } from '../scan/headers.js';

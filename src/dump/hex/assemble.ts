@@ -1,4 +1,4 @@
-import { concatBytes } from '../../input/bytes.js';
+import { concatBytes } from '../../base/bytes.js';
 import { MAX_DUMP_BYTES, type PlacedRow } from './dump.js';
 import { BYTE_WIDTH, type ByteOrder, copiesToKeep, groupBytes, LIST_WIDTH, ROW_BYTES, rowLength } from './row.js';
 import type { RowContext } from './surroundings.js';

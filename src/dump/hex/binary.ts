@@ -1,8 +1,9 @@
+import { concatBytes, MEBIBYTE, startsWithBytes } from '../../base/bytes.js';
 import { InputError } from '../../base/errors.js';
+import { ctrl } from '../../format/control.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import { concatBytes, MEBIBYTE, startsWithBytes } from '../../input/bytes.js';
 import { type ForcedKind, type Found, isRawKind } from '../found.js';
-import { ctrl, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
+import { isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
 import { split } from './split.js';
 
 /** Four times the largest send ring. */

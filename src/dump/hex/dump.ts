@@ -1,6 +1,6 @@
+import { isAllZero, MEBIBYTE } from '../../base/bytes.js';
 import { BLOCK_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
-import { isAllZero, MEBIBYTE } from '../../input/bytes.js';
 import type { Header } from '../scan/headers.js';
 import { BYTE_WIDTH, groupBytes, LIST_WIDTH, ROW_BYTES, type Row, rowLength, WORD_WIDTH } from './row.js';
 import { CQE_TAIL, endsErrorCqe, startsErrorCqe, startsWqe } from './shapes.js';

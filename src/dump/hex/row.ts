@@ -1,3 +1,4 @@
+import { byteAt } from '../../base/hex.js';
 import { BLOCK_BYTES, MAX_WQE_BYTES } from '../../format/field.js';
 
 /** The order of the bytes within each group of digits. Some tools do not show which they used. */
@@ -43,16 +44,13 @@ export function rowLength({ groups, width }: Row): number {
   return (groups.length * (width || BYTE_WIDTH)) / 2;
 }
 
-export const digitValue = (code: number): number => (code & 0xf) + (code > 0x39 ? 9 : 0);
-
 export function groupBytes(groups: readonly string[], width: number, order: ByteOrder): Uint8Array {
   const size = width / 2;
   const bytes = new Uint8Array(groups.length * size);
   for (const [index, group] of groups.entries()) {
     const digits = group.padStart(width, '0');
     for (let byte = 0; byte < size; byte++) {
-      const value = (digitValue(digits.charCodeAt(byte * 2)) << 4) | digitValue(digits.charCodeAt(byte * 2 + 1));
-      bytes[index * size + (order === 'little' ? size - 1 - byte : byte)] = value;
+      bytes[index * size + (order === 'little' ? size - 1 - byte : byte)] = byteAt(digits, byte);
     }
   }
   return bytes;

@@ -1,45 +1,24 @@
 /** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
 
-import { readBits } from '../../format/bits.js';
+import { isAllZero } from '../../base/bytes.js';
+import { fieldReader } from '../../format/bits.js';
+import { ctrl } from '../../format/control.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import { CqeOpcode, Opcode, opcodeName, opcodes } from '../../format/opcodes.js';
-import { fieldOf, layoutOf } from '../../format/segments/index.js';
+import { CqeOpcode, isErrorCqe, Opcode, opcodeInfo, opcodeName } from '../../format/opcodes.js';
+import { layoutOf } from '../../format/segments/index.js';
 import type { CqeFields } from '../../format/statuses.js';
 import { statusOfSyndrome } from '../../format/statuses.js';
-import { isAllZero } from '../../input/bytes.js';
-
-export const REQUESTER_ERROR: number = CqeOpcode.REQ_ERR;
-export const RESPONDER_ERROR: number = CqeOpcode.RESP_ERR;
-
-type Peek = (bytes: Uint8Array, at: number) => number;
-
-/** Reads a field `shift` bytes from where the layout table puts it. */
-function peek(type: string, name: string, shift = 0): Peek {
-  const field = fieldOf(type, name);
-  return (bytes, at) => readBits(bytes, at + shift, field) as number;
-}
-
-export const ctrl = {
-  opmod: peek('ctrl', 'opmod'),
-  index: peek('ctrl', 'wqe_index'),
-  opcode: peek('ctrl', 'opcode'),
-  qpn: peek('ctrl', 'qpn'),
-  ds: peek('ctrl', 'ds'),
-  aboveDs: peek('ctrl', 'reserved_at_56'),
-  streamId: peek('ctrl', 'dci_stream_channel_id'),
-  fmCeSe: peek('ctrl', 'fm_ce_se'),
-};
 
 /** These take the position of a CQE's last 16 bytes, which hold all that identifies it. */
 const TAIL_SHIFT = OCTOWORD_BYTES - layoutOf('errorCqe').size;
 const tail = {
-  opcode: peek('errorCqe', 'opcode', TAIL_SHIFT),
-  syndrome: peek('errorCqe', 'syndrome', TAIL_SHIFT),
-  vendorSyndrome: peek('errorCqe', 'vendor_err_synd', TAIL_SHIFT),
-  hardwareSyndrome: peek('errorCqe', 'hw_error_syndrome', TAIL_SHIFT),
-  qpn: peek('errorCqe', 'qpn', TAIL_SHIFT),
-  wqeCounter: peek('errorCqe', 'wqe_counter', TAIL_SHIFT),
-  wqeOpcode: peek('errorCqe', 'wqe_opcode', TAIL_SHIFT),
+  opcode: fieldReader('errorCqe', 'opcode', TAIL_SHIFT),
+  syndrome: fieldReader('errorCqe', 'syndrome', TAIL_SHIFT),
+  vendorSyndrome: fieldReader('errorCqe', 'vendor_err_synd', TAIL_SHIFT),
+  hardwareSyndrome: fieldReader('errorCqe', 'hw_error_syndrome', TAIL_SHIFT),
+  qpn: fieldReader('errorCqe', 'qpn', TAIL_SHIFT),
+  wqeCounter: fieldReader('errorCqe', 'wqe_counter', TAIL_SHIFT),
+  wqeOpcode: fieldReader('errorCqe', 'wqe_opcode', TAIL_SHIFT),
 };
 export const CQE_TAIL: number = CQE_BYTES - OCTOWORD_BYTES;
 
@@ -56,10 +35,9 @@ function oddities(bytes: Uint8Array, at: number): number {
     ctrl.ds(bytes, at),
     ctrl.fmCeSe(bytes, at),
   ];
-  const name = opcodeName(opcode);
-  const opmods = name && opcodes[name].opmods;
+  const opmods = opcodeInfo[opcode]?.opmods;
   const marks = [
-    name !== undefined && (opcode !== Opcode.NOP || ds === 1),
+    opcodeName(opcode) !== undefined && (opcode !== Opcode.NOP || ds === 1),
     opmod === 0 || opmods === 'any' || Object.values(opmods ?? {}).includes(opmod),
     ds > 0 && ctrl.aboveDs(bytes, at) === 0,
     ctrl.qpn(bytes, at) !== 0,
@@ -91,8 +69,7 @@ function withWordsSwapped(bytes: Uint8Array): Uint8Array {
 }
 
 export function hasErrorOpcode(bytes: Uint8Array, tailAt: number): boolean {
-  const opcode = tail.opcode(bytes, tailAt);
-  return holds(bytes, tailAt, OCTOWORD_BYTES) && (opcode === REQUESTER_ERROR || opcode === RESPONDER_ERROR);
+  return holds(bytes, tailAt, OCTOWORD_BYTES) && isErrorCqe(tail.opcode(bytes, tailAt));
 }
 
 export function endsErrorCqe(bytes: Uint8Array, tailAt = 0): boolean {

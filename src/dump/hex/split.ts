@@ -1,6 +1,6 @@
+import { isAllZero } from '../../base/bytes.js';
 import { BLOCK_BYTES, CQE_BYTES, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
-import { isAllZero } from '../../input/bytes.js';
 import { validate } from '../../wqe/validate.js';
 import { type ByteRun, type RowPlace, rowIndexAt } from './assemble.js';
 import { isLoneTail, isUnusedBlock, mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';

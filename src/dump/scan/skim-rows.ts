@@ -1,5 +1,6 @@
 /** Quick tests for rows of hex, on a text's bytes. They choose the lines that are then parsed in full. */
-import { digitValue, MAX_HASH_DIGITS, ROW_BYTES } from '../hex/row.js';
+import { digitValue } from '../../base/hex.js';
+import { MAX_HASH_DIGITS, ROW_BYTES } from '../hex/row.js';
 import { isLoneTail, startsWqe } from '../hex/shapes.js';
 
 /** Eight bytes, each after a space. A pointer and the number of its stack frame stay below it. */

@@ -1,7 +1,8 @@
 // What the fuzzer runs at one time: a few WQEs, and the state of the peer that they meet.
+import { ALWAYS_SIGNALED } from '../../format/control.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import { opcodeName, opcodes } from '../../format/opcodes.js';
-import { ALWAYS_SIGNALED, Fields, fieldIn } from './fields.js';
+import { opcodeInfo } from '../../format/opcodes.js';
+import { Fields, fieldIn } from './fields.js';
 
 export const fuzzTransports = ['rc', 'uc', 'ud', 'xrc', 'dci', 'eth'] as const;
 export type FuzzTransport = (typeof fuzzTransports)[number];
@@ -23,7 +24,6 @@ export const postings = ['raw', 'ordinary', 'ring'] as const;
 export type Posting = (typeof postings)[number];
 
 export const MAX_STEPS = 4;
-export const MAX_WQE_BLOCKS = 16;
 
 export interface Step {
   /** Its keys, addresses and queue numbers are the testbed's. */
@@ -72,14 +72,6 @@ export function withStep(
 export function hasConnectedPeer(transport: FuzzTransport): boolean {
   return transport === 'rc' || transport === 'uc';
 }
-
-/** By opcode. The table's rows have many hidden classes, and V8 reads these copies faster, which have one. */
-export const opcodeInfo = Array.from({ length: 256 }, (_, opcode) => {
-  const name = opcodeName(opcode);
-  if (!name) return undefined;
-  const { shape, opmods, imm, consumesReceive } = opcodes[name];
-  return { shape, opmods, imm, consumesReceive };
-});
 
 export function takesReceive(step: Step): boolean {
   return opcodeInfo[opcodeOf(step)]?.consumesReceive === true;

@@ -1,5 +1,8 @@
 // The layout table, in the form that a loop of a million cases needs: numbers looked up once.
+
+import { lookUp } from '../../base/values.js';
 import { fieldOf, layoutOf, layouts } from '../../format/segments/index.js';
+import { namesOf } from '../../wqe/build/limits.js';
 
 const WORD_BITS = 32;
 
@@ -19,10 +22,7 @@ function wordField(type: string, name: string): WordField {
 
 /** A named value or bit of a field. */
 export function named(type: string, field: string, name: string): number {
-  const { values, bits } = fieldOf(type, field);
-  const value = (values ?? bits)?.[name];
-  if (value === undefined) throw new RangeError(`${type}.${field} has no value named ${name}`);
-  return value;
+  return lookUp(`${type}.${field}`, name, namesOf(type, field));
 }
 
 export const Fields = {
@@ -64,8 +64,6 @@ export const Fields = {
   stride: wordField('repeatEntry', 'stride'),
   strideCount: wordField('repeatEntry', 'byte_count'),
 } as const;
-
-export const ALWAYS_SIGNALED = named('ctrl', 'ce', 'always');
 
 /** Reads a field of the segment that starts `bytes`. */
 export function fieldIn(bytes: Uint8Array, { offset, shift, mask }: WordField): number {

@@ -1,4 +1,5 @@
 import { Opcode } from '../../format/opcodes.js';
+import { MAX_WQE_BLOCKS } from '../../sandbox/records/queue.js';
 import {
   blocksOf,
   type FuzzCase,
@@ -6,7 +7,6 @@ import {
   fuzzTransports,
   hasConnectedPeer,
   MAX_STEPS,
-  MAX_WQE_BLOCKS,
   opcodeOf,
   receiveKinds,
   type Step,

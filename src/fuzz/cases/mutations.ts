@@ -1,15 +1,17 @@
 // Changes to one WQE. They know no offsets: segments come from the sandbox's walk and fields from the layout table.
+
 import { readBits } from '../../format/bits.js';
 import {
   type BitRange,
   BLOCK_BYTES,
+  MAX_DS,
   MAX_WQE_BYTES,
   OCTOWORD_BYTES,
+  padToOctoword,
   type Field as TableField,
 } from '../../format/field.js';
-import { Opcode, type Transport } from '../../format/opcodes.js';
+import { Opcode, opcodeInfo, type Transport } from '../../format/opcodes.js';
 import { layouts } from '../../format/segments/index.js';
-import { opcodeInfo } from './case.js';
 import { Fields, holdsLocalKey, Kind } from './fields.js';
 import { MAX_INLINE } from './ordinary.js';
 import { type Random, weighted } from './random.js';
@@ -19,7 +21,6 @@ import { positionOfKey, pristine, testbedKeys } from './testbed.js';
 /** Gives false when the WQE has nothing for it to change. `donor` supplies segments to splice in. */
 type Mutation = (staged: StagedWqe, random: Random, donor: () => StagedWqe) => boolean;
 
-const MAX_DS = MAX_WQE_BYTES / OCTOWORD_BYTES;
 const LONG_BITS = 64;
 const NOTHING = new Uint8Array(0);
 const OPCODES = Object.values(Opcode);
@@ -185,7 +186,7 @@ const resizeInline: Mutation = (staged, random) => {
   const fixedBytes = staged.layoutAt(position).size;
   const most = MAX_WQE_BYTES - (staged.length - (end - start)) - fixedBytes;
   const length = Math.min(random.pick(INLINE_LENGTHS), most);
-  const size = Math.ceil((fixedBytes + length) / OCTOWORD_BYTES) * OCTOWORD_BYTES;
+  const size = padToOctoword(fixedBytes + length);
   const kept = Math.min(start + size, end);
   staged.replace(kept, end, pristine.subarray(0, start + size - kept));
   staged.set(staged.kindAt(position) === Kind.inline ? Fields.inlineCount : Fields.headerSize, start, length);

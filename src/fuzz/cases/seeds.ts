@@ -1,5 +1,6 @@
 // Valid WQEs of every opcode and transport that the software NIC runs. All cases start from these.
 
+import { ALL_RIGHTS } from '../../format/context.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import { type OpcodeName, opcodes } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
@@ -9,7 +10,6 @@ import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';
 import { bytesOfWqe } from './staged-wqe.js';
 import {
-  ALL_RIGHTS,
   ARENA_START,
   INDIRECT_ENTRIES,
   Keys,

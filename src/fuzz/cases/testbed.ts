@@ -1,5 +1,6 @@
 // The testbed is the keys, memory and queue numbers that every case is written for. A device hands out other values in
 // every process, so a case is moved to them only as it is posted. That is why a seed or a finding means the same anywhere.
+import { ALL_RIGHTS } from '../../format/context.js';
 import { type Access, type Route, type Sge, type Wqe, wqe } from '../../wqe/index.js';
 import type { FuzzTransport, ReceiveKind } from './case.js';
 import { Random } from './random.js';
@@ -10,7 +11,6 @@ export const SRQN = 0x2b0;
 export const LID = 0x11;
 export const QKEY = 0x1234_5678;
 export const DC_KEY = 0x0dc0_ffee_1234_5678n;
-export const GRH_BYTES = 40;
 
 /** The middle of its 4 GiB, so that an address belongs to the testbed exactly when its high word is this one's. */
 export const ARENA_START = 0x7f00_8000_0000;
@@ -26,7 +26,6 @@ export interface TestbedKey {
   readonly access: readonly Access[];
 }
 
-export const ALL_RIGHTS: readonly Access[] = ['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic'];
 export const REMOTE_RIGHTS: readonly Access[] = ALL_RIGHTS.slice(1);
 export const INDIRECT_ENTRIES = 8;
 

@@ -1,6 +1,7 @@
 // Puts cases to an encoder and judges its answers, on the software NIC too if they are to be run.
+
 import { fromHex, toHex } from '../../base/hex.js';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { MAX_WQE_BYTES, padToOctoword } from '../../format/field.js';
 import { hangTimeoutOf, milliseconds, targetOf } from '../campaign/options.js';
 import { Worker } from '../campaign/worker.js';
 import type { FuzzTransport } from '../cases/case.js';
@@ -28,7 +29,7 @@ const DEFAULT_HANG_SECONDS = 5;
 const IMPATIENCE = 16;
 
 function caseOf(transport: string, bytes: Uint8Array): CaseJson {
-  const whole = new Uint8Array(Math.min(Math.ceil(bytes.length / OCTOWORD_BYTES) * OCTOWORD_BYTES, MAX_WQE_BYTES));
+  const whole = new Uint8Array(Math.min(padToOctoword(bytes.length), MAX_WQE_BYTES));
   whole.set(bytes.subarray(0, whole.length));
   const steps = [{ hex: toHex(whole), via: 'raw' } as const];
   return { transport: transport as FuzzTransport, steps, receive: 'whole', peer: 'ready', blocksToRingEnd: 0 };

@@ -1,16 +1,10 @@
 // What is read from a finding or a campaign's folder may come from anybody.
+
 import * as v from 'valibot';
 import { InputError } from '../../base/errors.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
-import {
-  fuzzTransports,
-  hasConnectedPeer,
-  MAX_STEPS,
-  MAX_WQE_BLOCKS,
-  peerStates,
-  postings,
-  receiveKinds,
-} from '../cases/case.js';
+import { MAX_WQE_BLOCKS } from '../../sandbox/records/queue.js';
+import { fuzzTransports, hasConnectedPeer, MAX_STEPS, peerStates, postings, receiveKinds } from '../cases/case.js';
 
 const MAX_TEXT = 4000;
 

@@ -1,8 +1,10 @@
 // Makes a failing case as simple as it can be while it still fails.
+
 import { readBits } from '../../format/bits.js';
+import { ALWAYS_SIGNALED } from '../../format/control.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import { type FuzzCase, type Step, withStep } from '../cases/case.js';
-import { ALWAYS_SIGNALED, Fields, isRoute, Kind } from '../cases/fields.js';
+import { Fields, isRoute, Kind } from '../cases/fields.js';
 import { StagedWqe } from '../cases/staged-wqe.js';
 import { Keys, positionOfKey, testbedKeys } from '../cases/testbed.js';
 import { halvings, minimize } from '../minimize.js';

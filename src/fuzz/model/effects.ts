@@ -1,12 +1,14 @@
 // What a WQE does to memory, written from the layout table alone. It shares nothing with the software NIC.
+
 import { readBits } from '../../format/bits.js';
+import { GRH_BYTES } from '../../format/context.js';
 import type { Field, SegmentLayout } from '../../format/field.js';
-import { fetches, Opcode } from '../../format/opcodes.js';
+import { fetches, Opcode, opcodeInfo } from '../../format/opcodes.js';
 import { findField } from '../../format/segments/index.js';
-import { type FuzzCase, opcodeInfo } from '../cases/case.js';
+import type { FuzzCase } from '../cases/case.js';
 import { Fields, Kind } from '../cases/fields.js';
 import { messageLength, type StagedWqe } from '../cases/staged-wqe.js';
-import { GRH_BYTES, receiveEntries } from '../cases/testbed.js';
+import { receiveEntries } from '../cases/testbed.js';
 import type { MemoryModel } from './memory.js';
 
 const STATUS_BYTES = 64;

@@ -1,19 +1,12 @@
-import { fetches, Opcode } from '../../format/opcodes.js';
+import { GRH_BYTES } from '../../format/context.js';
+import { fetches, Opcode, opcodeInfo } from '../../format/opcodes.js';
 import { faults, ruleTable } from '../../format/rules/index.js';
 import { hasErrors, lastReport } from '../../sandbox/report.js';
 import { readExpectation } from '../../wqe/findings.js';
 import type { Expectation, ExpectedStatus, Finding } from '../../wqe/index.js';
-import {
-  type FuzzCase,
-  type FuzzTransport,
-  fuzzTransports,
-  opcodeInfo,
-  type Step,
-  takesReceive,
-} from '../cases/case.js';
+import { type FuzzCase, type FuzzTransport, fuzzTransports, type Step, takesReceive } from '../cases/case.js';
 import { Fields, named } from '../cases/fields.js';
 import { messageLength, StagedWqe } from '../cases/staged-wqe.js';
-import { GRH_BYTES } from '../cases/testbed.js';
 import { type CaseContext, Contexts } from './contexts.js';
 import {
   applySuccess,

@@ -1,7 +1,8 @@
 // What a user can say of the requests that they want, and the limits that the generator works within.
 
 import { choice, integer, requireList } from '../../base/values.js';
-import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
+import { GRH_BYTES } from '../../format/context.js';
+import { MAX_DS, MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { transports } from '../../format/opcodes.js';
 import type { Route, Sge, U64 } from '../../wqe/index.js';
 
@@ -76,9 +77,7 @@ export interface Limits
   readonly binding: Binding | undefined;
 }
 
-export const MAX_DS = MAX_WQE_BYTES / OCTOWORD_BYTES;
 export const MAX_MESSAGE_BYTES = 2 ** 31;
-const GRH_BYTES = 40;
 /** No port has a smaller MTU than this, and a datagram must fit in one. */
 const SMALLEST_MTU = 256;
 

@@ -1,4 +1,5 @@
 // The kinds of request that are generated: for each, the builder, its opcode and the options that are its own.
+import { ALL_RIGHTS } from '../../format/context.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import type { OpcodeName, Transport } from '../../format/opcodes.js';
 import { type Wqe, wqe } from '../../wqe/index.js';
@@ -60,7 +61,6 @@ const STATUS_BYTES = 64;
 const RADDR_OCTOWORDS = 1;
 const BLOCK_OCTOWORDS = BLOCK_BYTES / OCTOWORD_BYTES;
 const UMR_HEAD_OCTOWORDS = 2 * BLOCK_OCTOWORDS;
-const RIGHTS = ['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic'];
 
 /** The size of the control segment and the route together, which is that of an empty send. */
 function headOctowords({ transport, options }: Draft): number {
@@ -135,7 +135,13 @@ function bindWindow({ choices, limits, options }: Draft): void {
   // A bind moves its key on by one in the low byte, as `ibv_inc_rkey` does.
   const newRkey = ((rkey & ~0xff) | ((rkey + 1) & 0xff)) >>> 0;
   const memory = localBuffer(choices.group('memory'), lengthUpTo(choices, limits.maxLength));
-  Object.assign(options, { type: 1 + choices.upTo('type', 1), rkey, newRkey, memory, access: subset(choices, RIGHTS) });
+  Object.assign(options, {
+    type: 1 + choices.upTo('type', 1),
+    rkey,
+    newRkey,
+    memory,
+    access: subset(choices, ALL_RIGHTS),
+  });
 }
 
 function indirectKey({ op, choices, limits, options }: Draft): void {
@@ -144,7 +150,7 @@ function indirectKey({ op, choices, limits, options }: Draft): void {
   const room = limits.maxDs - (limits.maxDs % BLOCK_OCTOWORDS) - UMR_HEAD_OCTOWORDS - Number(!isList);
   const most = Math.max(Math.min(room, limits.maxBuffers), 1);
   options.key = bits(choices, 'key', 32);
-  options.access = subset(choices, RIGHTS);
+  options.access = subset(choices, ALL_RIGHTS);
   options.entries = choices.list('data', 1, most, listLengths(1)).map((item) => {
     const entry = localBuffer(item, lengthUpTo(item, Math.min(isList ? Infinity : MAX_STRIDE_PART, limits.maxLength)));
     return isList ? entry : { ...entry, skip: item.upTo('skip', MAX_STRIDE_PART - 1, edgy) };

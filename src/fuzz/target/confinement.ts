@@ -1,7 +1,7 @@
 // On a real card a WQE is posted only if it cannot name anything that is not the fuzzer's own.
-import { Opcode } from '../../format/opcodes.js';
+import { Opcode, opcodeInfo } from '../../format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
-import { claimedBytes, type FuzzCase, type FuzzTransport, opcodeInfo } from '../cases/case.js';
+import { claimedBytes, type FuzzCase, type FuzzTransport } from '../cases/case.js';
 import { Fields, Kind, named } from '../cases/fields.js';
 import { seededOpcodes } from '../cases/seeds.js';
 import { StagedWqe } from '../cases/staged-wqe.js';

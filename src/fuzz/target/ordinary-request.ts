@@ -1,8 +1,9 @@
+import { ALWAYS_SIGNALED } from '../../format/control.js';
 import { Opcode } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
 import type { OrdinaryRequest, RequestRoute } from '../../verbs/index.js';
 import type { Sge } from '../../wqe/index.js';
-import { ALWAYS_SIGNALED, Fields, Kind } from '../cases/fields.js';
+import { Fields, Kind } from '../cases/fields.js';
 import type { StagedWqe } from '../cases/staged-wqe.js';
 
 const INLINE_HEADER_BYTES = layoutOf('inline').size;

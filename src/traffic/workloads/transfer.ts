@@ -1,6 +1,8 @@
 // Sends, writes, reads and atomics.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Completion, GRH_BYTES, type MemoryWindow, type OrdinaryRequest } from '../../verbs/index.js';
+import { GRH_BYTES } from '../../format/context.js';
+import type { Completion, MemoryWindow, OrdinaryRequest } from '../../verbs/index.js';
 import type { ReliableRoute } from '../../wqe/build/route.js';
 import { type Wqe, wqe } from '../../wqe/index.js';
 import type { Message, ResponderPart, Side, Workload } from './workload.js';

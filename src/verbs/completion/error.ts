@@ -1,4 +1,6 @@
-import { describeFailure, type Explanation, explainFailure, type Failure } from '../../causes/causes.js';
+import { hex } from '../../base/hex.js';
+import { describeFailure, explainFailure, type Failure } from '../../causes/causes.js';
+import type { Explanation } from '../../causes/explanation.js';
 import { decodeWqe, renderEntry, type Transport, type Validation } from '../../wqe/index.js';
 import { softwareNic } from '../software-nic.js';
 import type { Completion } from './completion.js';
@@ -37,11 +39,11 @@ export class CompletionError extends Error {
   /** @internal */
   constructor(completion: Completion, failure: Failure | string, isMlx5: boolean, qp?: Sender) {
     const { id, qpn, status, vendorError, reason } = completion;
-    const foreignCode = !isMlx5 && vendorError !== 0 ? `, vendor error 0x${vendorError.toString(16)}` : '';
+    const foreignCode = !isMlx5 && vendorError !== 0 ? `, vendor error ${hex(vendorError)}` : '';
     const cause = isUnmodelled(completion, qp) ? NOT_MODELLED : failure;
     const description = reason ?? (typeof cause === 'string' ? cause : describeFailure(cause));
     const wqeLines = status === 'wr_flush_err' ? [] : describeWqe(completion.wqe, qp);
-    super([`request ${id} on QP 0x${qpn.toString(16)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));
+    super([`request ${id} on QP ${hex(qpn)}${foreignCode}: ${description}`, ...wqeLines].join('\n'));
     this.completion = completion;
     if (typeof cause !== 'string') this.explanation = explainFailure(cause);
   }

@@ -1,6 +1,7 @@
 /** What every builder does first and last. The sandbox writes the bytes; this side checks that each value fits. */
 
 import { integer, lookUp } from '../../base/values.js';
+import { ALWAYS_SIGNALED } from '../../format/control.js';
 import { MAX_WQE_BYTES } from '../../format/field.js';
 import type { Transport } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
@@ -28,7 +29,6 @@ const MAX_QPN = limitOf('ctrl', 'qpn');
 const MAX_INDEX = limitOf('ctrl', 'index');
 const fences = namesOf('ctrl', 'fm');
 const completions = namesOf('ctrl', 'ce');
-const SIGNALED = lookUp('completion', 'always', completions);
 
 export function beginWqe(): Draft {
   return beginDraft(CTRL_BYTES);
@@ -43,7 +43,7 @@ function completionMode(options: ControlOptions): number {
   // Ignored, this spelling would leave its writer waiting for a completion that never comes.
   if ('signalled' in options) throw new TypeError('the option is spelt signaled, as in IBV_SEND_SIGNALED');
   const { signaled, completion } = options;
-  if (completion === undefined) return signaled ? SIGNALED : 0;
+  if (completion === undefined) return signaled ? ALWAYS_SIGNALED : 0;
   if (signaled !== undefined) throw new TypeError('give signaled or completion, not both');
   return lookUp('completion', completion, completions);
 }

@@ -3,6 +3,7 @@
 import * as v from 'valibot';
 import { bytes, choice, fields, flag, listOf, parse, u32, u64, version } from '../../base/schema.js';
 import {
+  ALL_RIGHTS,
   type DeviceProfile,
   deviceProfiles,
   type KeyInfo,
@@ -15,7 +16,7 @@ import { transports } from '../../format/opcodes.js';
 
 type Commented<Type> = Type & { comment?: unknown };
 
-export const access = listOf(choice(['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic']));
+export const access = listOf(choice(ALL_RIGHTS));
 export const sgeFields = { address: u64, length: u32, lkey: u32 };
 export const sge = fields<Sge>(sgeFields, {});
 
