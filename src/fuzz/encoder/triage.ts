@@ -62,10 +62,18 @@ export async function triage(
   if (!isHang && !(await failsAgain(first))) return findingOf(seen, origin, false, first.value);
 
   const limit = isHang ? HANG_SHRINK_LIMIT : examiner.encoder.isCostly(seen.kind) ? RESTART_SHRINK_LIMIT : SHRINK_LIMIT;
-  let shrunk = await minimize(({ choices }) => simplerDraws(generate, choices), first, failsAgain, limit);
+  const shrink = (isImpatient: boolean): Promise<Drawn<EncoderCase>> =>
+    minimize(
+      ({ choices }) => simplerDraws(generate, choices),
+      first,
+      (each) => failsAgain(each, isImpatient),
+      limit,
+    );
+  let shrunk = await shrink(true);
+  // On a busy machine, a short wait can take a sound answer for a hang.
   if (isHang && !(await failsAgain(shrunk, false))) {
     if (!(await failsAgain(first, false))) return undefined;
-    shrunk = first;
+    shrunk = await shrink(false);
   }
   const finding = findingOf(fault, origin, true, shrunk.value);
   const ran = fault.kind !== 'execution' && fault.actual && (await examiner.execute(shrunk.value, fault.actual));

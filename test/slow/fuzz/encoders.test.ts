@@ -30,9 +30,12 @@ test.each(typeScriptBugs)('%s in the TypeScript example is found within 5,000 ca
 
 test.each(['C', 'TypeScript'])('the sound %s example passes a million cases', async (language) => {
   expect((language === 'C' ? bugs : typeScriptBugs).length).toBeGreaterThanOrEqual(10);
-  const { report } = await fuzzEncoder(language === 'C' ? [example] : makeEncoder(), { cases: 1e6, hangTimeout: 60 });
-  expect(report).toMatchObject({ cases: 1e6, findings: 0 });
-  expect(report.agreed).toBeGreaterThan(300_000);
+  const encoder = language === 'C' ? [example] : makeEncoder();
+  // These are requests that neither skips.
+  const supported = { op: ['send', 'write', 'read', 'compareSwap', 'fetchAdd'], transport: 'rc' } as const;
+  const { report } = await fuzzEncoder(encoder, { ...supported, cases: 1e6, hangTimeout: 60 });
+  expect(report).toMatchObject({ agreed: 1e6, findings: 0 });
+  expect((await fuzzEncoder(encoder, { cases: 5000, hangTimeout: 60 })).report.ok).toBe(true);
 });
 
 test("libmlx5's own functions pass, also when their bytes are run", async () => {

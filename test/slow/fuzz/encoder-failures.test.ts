@@ -1,9 +1,11 @@
-// The encoders here are shell loops, which start in a millisecond. Each is asked only for the one NOP that it knows.
+// Encoders that crash, hang or talk rubbish, and the command. The programs are shell loops, which start in a millisecond.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { makeEncoder } from '../../../examples/encoders/encoder.js';
 import { fuzzEncoder } from '../../../src/fuzz/index.js';
-import { cliPath, jsonLines, runCli, scratchFolder } from '../../support/process.js';
+import { wqe } from '../../../src/wqe/index.js';
+import { cliPath, jsonLines, mustRun, runCli, scratchFolder } from '../../support/process.js';
 
 /** It does `action` for a signalled request, and skips the rest. */
 const onSignaled = (action: string) => [
@@ -11,6 +13,7 @@ const onSignaled = (action: string) => [
   '-c',
   `while read -r line; do case $line in *'"signaled":true'*) ${action};; *) echo skip;; esac; done`,
 ];
+const reference = ({ op, options }) => wqe[op](options);
 const nops = { op: 'nop', transport: 'rc' } as const;
 
 test.each([
@@ -91,6 +94,49 @@ test.each([
 });
 
 test('a version 1 finding opens', async () => {
-  const { stdout } = await runCli(['fuzz', 'show', join(import.meta.dirname, '../fixtures/encoder-finding-v1.json')]);
+  const { stdout } = await runCli([
+    'fuzz',
+    'show',
+    join(import.meta.dirname, '../../fuzz/fixtures/encoder-finding-v1.json'),
+  ]);
   expect(stdout).toMatch(/!! +16 +data\[0\].byte_count +0 \(2 GiB\)/);
+});
+
+test.each([
+  ['crash', () => JSON.parse('{')],
+  ['rubbish', () => 42],
+  [
+    'hang',
+    () => {
+      for (;;);
+    },
+  ],
+  ['hang', () => new Promise(() => {})],
+])('a function that fails on reads gives one %s, and the campaign goes on', async (kind, fail) => {
+  const encoder = (request) => (request.op === 'read' && request.options.signaled ? fail() : reference(request));
+  const options = { op: ['read', 'nop'], transport: 'rc', maxBuffers: 0, cases: 12, hangTimeout: 0.3 } as const;
+  const { report, findings } = await fuzzEncoder(encoder, options);
+  expect(findings).toMatchObject([{ kind, request: { op: 'read', signaled: true, qpn: 0 } }]);
+  expect(report.cases).toBe(12);
+  expect(report.agreed).toBeGreaterThan(3);
+});
+
+test('with run, right bytes move the right data, and a finding says what wrong ones did', async () => {
+  const { report } = await fuzzEncoder(reference, { run: true, cases: 600 });
+  expect(report.findings).toBe(0);
+  expect(report.executed).toBeGreaterThan(250);
+  const { findings } = await fuzzEncoder(makeEncoder('rkey-byte-order'), {
+    run: true,
+    op: 'write',
+    transport: 'rc',
+    minBuffers: 1,
+    cases: 1,
+  });
+  expect(findings[0].consequence).toMatch(/got rem_access_err/);
+});
+
+test('without run it loads nothing native', async () => {
+  const program = `import { fuzzEncoder } from 'wqekit/fuzz'; import { wqe } from 'wqekit/wqe';
+    console.log((await fuzzEncoder(({ op, options }) => wqe[op](options), { cases: 50 })).report.agreed)`;
+  expect((await mustRun([process.execPath, '--no-addons', '--input-type=module', '-e', program])).stdout).toBe('50\n');
 });
