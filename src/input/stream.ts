@@ -5,6 +5,9 @@ import { InputDecoder } from './text.js';
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
+/** V8 maps fresh pages for each string much longer than this, which costs more than decoding it. */
+const PIECE_BYTES = 64 * 1024;
+
 /** Reads until `isEnough` has seen what it needs, and gives back that head and the whole stream. */
 export async function peek<Item>(
   items: AsyncIterable<Item> | Iterable<Item>,
@@ -34,7 +37,7 @@ export async function* decodeInput(chunks: Chunks): AsyncGenerator<string | Uint
   const { head, whole } = await peek(chunks, (seen) => concatBytes(seen).length >= GZIP_MAGIC.length);
   const decoder = new InputDecoder();
   for await (const chunk of startsWithBytes(concatBytes(head), GZIP_MAGIC) ? gunzip(whole) : whole) {
-    yield decoder.push(chunk);
+    for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield decoder.push(chunk.subarray(at, at + PIECE_BYTES));
   }
   yield decoder.end();
 }

@@ -49,6 +49,10 @@ describe("a job's summary", () => {
     );
   });
 
+  test("does not take a host's name and process for a time", () => {
+    expect(summary([failed(12, 9), failed(11, 9)])).toMatch(/First +gpu12 \(line 1\)/);
+  });
+
   test('names the host that the failures share, also when it is silent', () => {
     expect(summary([failed(1, 9), failed(2, 9), failed(3, 9)])).toContain('at 192.0.2.9, which reports nothing');
     expect(summary([failed(1, 9), failed(2, 9), failed(9, 3)])).toContain('has one end at gpu9');

@@ -37,7 +37,7 @@ const SYSLOG_HOST = new RegExp(
 const RANK = /\[\d+,(\d+)\]<std|\brank[ =:_]?(\d+)[\]:]/i;
 /** The kernel's seconds since boot are left out, as those of two hosts cannot be compared. */
 const TIME = new RegExp(
-  String.raw`((?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:${MONTH}) +\d+ |(?<=\b[IWEF])\d{4} )?(?<![\d:])${CLOCK}|(?<=[[:])\d{10}(?:\.\d+)?(?=[\]:]))`,
+  String.raw`((?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:${MONTH}) +\d+ |(?<=\b[IWEF])\d{4} )?(?<![\d:a-z])${CLOCK}|(?<=[[:])\d{10}(?:\.\d+)?(?=[\]:]))`,
 );
 const DEVICE =
   /mlx5_core +[\da-f:.]+ +([\w.-]+):|infiniband +([\w.-]+):|\b(mlx5_(?:bond_)?\d+):|mlx5_core +([\da-f:.]+):/i;

@@ -18,7 +18,12 @@ for (const character of 'xX') CLASSES[character.charCodeAt(0)] = RADIX;
 for (const character of ',\\ \t') CLASSES[character.charCodeAt(0)] = SEPARATOR;
 
 const ZERO = 0x30;
-const startsWithZeros = (text: Uint8Array, at: number): boolean => text[at] === ZERO && text[at + 1] === ZERO;
+const isZeroByte = (text: Uint8Array, at: number): boolean => text[at] === ZERO && text[at + 1] === ZERO;
+const STREAM_DIGIT = 18;
+
+/** A control segment has zeros in its opmod and the top of its stream, and a CQE's last row starts with several. */
+const mayBeEntry = (text: Uint8Array, at: number): boolean =>
+  isZeroByte(text, at) && (isZeroByte(text, at + 2) || isZeroByte(text, at + STREAM_DIGIT));
 
 /** Looks backwards from where a run of hex would have to end, so that it reads only a few characters in every 24. */
 export function findRow(text: Uint8Array, from: number): number {
@@ -42,8 +47,8 @@ function endOfRunWithoutRow(text: Uint8Array, start: number): number {
   for (let at = start; ; at++) {
     const kind = at < text.length ? CLASSES[text[at] as number] : 0;
     if (kind === DIGIT) {
-      // A number that may be a hash is no row, as in `isLikelyHash`.
-      if (++width > MAX_HASH_DIGITS || (width === MIN_LONE_DIGITS && startsWithZeros(text, at + 1 - width))) return -1;
+      // A number that may be a hash is no row.
+      if (++width > MAX_HASH_DIGITS || (width === MIN_LONE_DIGITS && mayBeEntry(text, at + 1 - width))) return -1;
       continue;
     }
     if (width > 0 && kind !== RADIX) {

@@ -3,11 +3,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { errorCqe, hexOf, libmlx5, SEND } from '../dump/logs.js';
-import { cliPath, runCli } from '../support/process.js';
+import { errorCqe, hexOf, libmlx5, SEND } from '../../dump/logs.js';
+import { cliPath, runCli } from '../../support/process.js';
 
 // Three sound sends, without the bad one that follows them.
-const saved = readFileSync(new URL('../run/fixtures/trace-v1.jsonl', import.meta.url), 'utf8').split('\n');
+const saved = readFileSync(new URL('../../run/fixtures/trace-v1.jsonl', import.meta.url), 'utf8').split('\n');
 const trace = (header: string, ...last: string[]) =>
   [`{"format":"wqekit-trace","version":1${header}}`, ...saved.slice(1, 16), ...last, ''].join('\n');
 const EXIT = '{"kind":"exit","process":1}';
