@@ -23,12 +23,6 @@ constexpr uint32_t kLogUarBytes = 12;
 // MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_MKEY_UPDATE_TAG, which older kernel headers lack.
 constexpr uint32_t kUmrUpdatesTag = 1 << 5;
 
-// The card keeps nothing for an address handle, so it is in a table only to be counted.
-struct CountedAddressHandle : AddressHandle {
-  explicit CountedAddressHandle(NumberTable<AddressHandle>& table) : entry(table, this) {}
-  const NumberTable<AddressHandle>::Entry entry;
-};
-
 std::vector<Network> NetworksOf(bool ethernet_first) {
   if (ethernet_first) return {Network::kEthernet, Network::kInfiniBand};
   return {Network::kInfiniBand, Network::kEthernet};
@@ -63,7 +57,9 @@ void DescribeLimits(ib_uverbs_query_device_resp& device) {
   device.max_mr_size = INT64_MAX;
   device.page_size_cap = ~((uint64_t{1} << kLogUarBytes) - 1);
   device.max_qp = device.max_cq = device.max_srq = kMaxQueuePairs;
-  device.max_mr = device.max_mw = device.max_pd = device.max_ah = kMaxKeys;
+  device.max_mr = device.max_mw = device.max_pd = kMaxKeys;
+  // A card keeps nothing for an address handle. On InfiniBand, libmlx5 does not even tell the driver of one.
+  device.max_ah = INT32_MAX;
   device.max_qp_wr = kMaxRingEntries;
   device.max_srq_wr = kMaxRingEntries - 1;
   device.max_sge = device.max_sge_rd = kMaxSge;
@@ -157,7 +153,7 @@ std::shared_ptr<AddressHandle> Card::CreateAh(Context&, Command& command, const 
   reply.response_length = sizeof reply;
   std::memcpy(reply.dmac, MacOf(gid).data(), sizeof reply.dmac);
   command.DriverReply(reply);
-  return std::make_shared<CountedAddressHandle>(address_handles_);
+  return std::make_shared<AddressHandle>();
 }
 
 void Card::AllocatePage(Context& context, Command& command) {

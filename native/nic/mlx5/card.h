@@ -46,7 +46,6 @@ class Card : public nic::Card {
 
   std::vector<DoorbellPage*> polled_pages_;
   DeviceMemoryPool device_memory_;
-  NumberTable<AddressHandle> address_handles_{1, kMaxKeys};
   std::unique_ptr<Key> null_key_;
 };
 

@@ -118,21 +118,20 @@ SCENARIO(tells_an_unknown_handle_from_one_of_another_kind) {
   CHECK_EQ(ibv_dealloc_pd(pd), 0);
 }
 
-// google/rdma-unit-test: MaxAh, MaxPd and MaxMr.
+// google/rdma-unit-test: MaxPd and MaxMr. Linux hw/mlx5/main.c sets no limit on address handles.
 SCENARIO(slow_makes_as_many_objects_as_it_advertises) {
   const Pair::OwnContext own{OpenCard()};
   ibv_device_attr limits;
   CHECK_EQ(ibv_query_device(own.context, &limits), 0);
   ibv_pd* pd = ibv_alloc_pd(own.context);
-  ibv_ah_attr path = PathTo(own.context, kInfiniBandPort, false);
   const auto expect_room_for = [](int count, auto make) {
     int made = 0;
     while (made <= count && make() != nullptr) ++made;
     CHECK_EQ(made, count);
     CHECK_EQ(errno, ENOMEM);
   };
-  expect_room_for(limits.max_ah, [&] { return ibv_create_ah(pd, &path); });
-  expect_room_for(limits.max_mr, [&] { return ibv_reg_mr(pd, &path, 1, IBV_ACCESS_ON_DEMAND); });
+  CHECK_EQ(limits.max_ah, INT32_MAX);
+  expect_room_for(limits.max_mr, [&] { return ibv_reg_mr(pd, &limits, 1, IBV_ACCESS_ON_DEMAND); });
   expect_room_for(limits.max_pd - 1, [&] { return ibv_alloc_pd(own.context); });
 }
 

@@ -52,7 +52,7 @@ describe('with no sanitizer', () => {
 
   test.each(scenarios)('%s on rdma-core 65', (name) => expectClean([program, name], rdmaCore65Env()));
 
-  test('it makes as many address handles, regions and domains as it advertises', () =>
+  test('it makes as many regions and domains as it advertises', () =>
     expectClean([program, 'slow_makes_as_many_objects_as_it_advertises'], {}, 300_000));
 
   test('ten thousand rounds of every kind of object leak nothing', () =>
