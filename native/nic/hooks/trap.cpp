@@ -9,6 +9,7 @@
 #include <map>
 
 #include "nic/core/lasting.h"
+#include "nic/core/valgrind.h"
 #include "nic/hooks/fault.h"
 #include "nic/hooks/pace.h"
 #include "nic/nic.h"
@@ -64,9 +65,7 @@ void NoteOwnRing() {
 
 // Valgrind does not keep the registers exact at a fault.
 bool CanTrap() {
-  const char* const preloads = std::getenv("LD_PRELOAD");
-  const bool is_under_valgrind = preloads != nullptr && std::strstr(preloads, "vgpreload") != nullptr;
-  return kCanResumeFaults && !is_under_valgrind && __tsan_acquire == nullptr && Nic::Get().Setting("trap") != "off";
+  return kCanResumeFaults && !valgrind::IsRunning() && __tsan_acquire == nullptr && Nic::Get().Setting("trap") != "off";
 }
 
 }  // namespace

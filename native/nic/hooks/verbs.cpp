@@ -160,9 +160,8 @@ int PostReceive(int (*real)(Queue*, ibv_recv_wr*, ibv_recv_wr**), Queue* queue, 
   return result;
 }
 
-// Says whether anything moved. `prepare` runs first, under the lock.
-template <typename Prepare>
-bool RunForPoll(bool must_run, Prepare prepare) {
+// Says whether anything moved.
+bool RunForPoll(bool must_run) {
   if (must_run) {
     DeviceLock::Acquire();
   } else if (DeviceLock::is_wanted() || !DeviceLock::TryAcquire()) {
@@ -172,9 +171,7 @@ bool RunForPoll(bool must_run, Prepare prepare) {
   }
   auto polled = DeviceThread::Polled::kIdle;
   ErrorOf([&] {
-    if (!NeedsHooks()) return;
-    prepare();
-    polled = Nic::Get().thread.RunForPoll();
+    if (NeedsHooks()) polled = Nic::Get().thread.RunForPoll();
   });
   DeviceLock::Release();
   if (polled == DeviceThread::Polled::kStarved) YieldCore();
@@ -197,9 +194,17 @@ void Poll(const void* cq, Call call) {
   if (IsReentered()) {
     call();
   } else if (is_observed) {
-    RunForPoll(true, [&] { TellOfPoll(cq, &Observer::OnPoll); });
-    TellPolled(cq, call());
-  } else if (call() == 0 && RunForPoll(false, [] {})) {
+    // What a peer said before this poll must be heard before it.
+    bool has_news = false;
+    ErrorUnderLock([&] {
+      TellOfPoll(cq, &Observer::OnPoll);
+      Nic& nic = Nic::Get();
+      has_news = !nic.thread.stepped() && nic.engine.link() != nullptr && nic.engine.link()->Poll();
+    });
+    if (has_news) RunForPoll(true);
+    const int count = call();
+    TellPolled(cq, count == 0 && RunForPoll(true) ? call() : count);
+  } else if (call() == 0 && RunForPoll(false)) {
     call();
   }
 }
@@ -284,8 +289,6 @@ void OnModified(QueuePair& qp) {
   if (extended != nullptr) Redirect<StartBatch>::Apply(extended->wr_start);
 }
 
-bool RunForWaiter() {
-  return has_queues && !IsReentered() && RunForPoll(false, [] {});
-}
+bool RunForWaiter() { return has_queues && !IsReentered() && RunForPoll(false); }
 
 }  // namespace wqekit::nic::hooks

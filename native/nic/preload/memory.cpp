@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstring>
 
@@ -17,6 +18,9 @@ extern "C" __attribute__((weak, visibility("default"))) void* __curbrk;
 namespace {
 
 using wqekit::nic::watch::CountRegistrations;
+
+// No call that reaches beyond this succeeds.
+constexpr uintptr_t kAddressLimit = uintptr_t{1} << 56;
 
 uintptr_t RoundUp(uintptr_t value) {
   const auto page = static_cast<uintptr_t>(getpagesize());
@@ -117,10 +121,11 @@ HOOK(void*, realloc, (void* block, size_t bytes)) {
 }
 
 HOOK(int, munmap, (void* start, size_t length)) {
-  const Call call;
-  const int result = REAL(munmap)(start, length);
-  if (result == 0) call.Unmapped(start, length);
-  return result;
+  // First, so that the watcher knows before a peer's request can find the memory gone.
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  if (address == RoundUp(address) && length <= kAddressLimit - std::min(address, kAddressLimit))
+    Call().Unmapped(start, length);
+  return REAL(munmap)(start, length);
 }
 
 #define MMAP_HOOK(name)                                                                                      \

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "nic/core/valgrind.h"
 #include "nic/nic.h"
 
 namespace wqekit::nic::watch {
 namespace {
 
 constexpr Nanoseconds kWaitingTime = kMillisecond;
+constexpr Nanoseconds kValgrindSlowdown = 100;
 constexpr Nanoseconds kLookInterval = 100 * kMicrosecond;
 constexpr Nanoseconds kLongestSilence = 250 * kMillisecond;
 constexpr Nanoseconds kLongestHold = 500 * kMillisecond;
@@ -48,7 +50,7 @@ void Holding::OnPass() {
 
 bool Holding::HasProgramWaited() const {
   Read(poster_);
-  return ProgramTime() > program_time_ + kWaitingTime;
+  return ProgramTime() > program_time_ + kWaitingTime * (valgrind::IsRunning() ? kValgrindSlowdown : 1);
 }
 
 Nanoseconds Holding::Until(Nanoseconds now) {

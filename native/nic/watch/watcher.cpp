@@ -26,8 +26,9 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   ~Watcher() override { engine_.scheduler.Remove(*this); }
 
   SendLedger* Find(const QueuePair* qp) override {
+    if (last_found_ != nullptr && &last_found_->qp == qp) return last_found_;
     const auto found = senders_.find(qp);
-    return found == senders_.end() ? nullptr : &found->second;
+    return found == senders_.end() ? nullptr : last_found_ = &found->second;
   }
 
   void CatchUpWithAll() override {
@@ -43,10 +44,7 @@ class Watcher final : public Observer, public Policy, public Ledgers {
       if (CompletionView* view = ViewOf(*qp.setup.send_cq)) view->Reveal(false);
     }
     // A drained queue's WQEs may be rewritten, and in the other states the card has let go of them.
-    if (is_gone || qp.state() != IBV_QPS_RTS) {
-      senders_.erase(&qp);
-      stalls_.Forget(qp);
-    }
+    if (is_gone || qp.state() != IBV_QPS_RTS) Forget(qp);
   }
 
   void OnClosing(const QueuePair& qp) override {
@@ -71,23 +69,23 @@ class Watcher final : public Observer, public Policy, public Ledgers {
     TakeUnmappings();
     if (qp.state() != IBV_QPS_RTS || !qp.setup.send_cq ||
         static_cast<uint16_t>(end - counter) > own.rings().send_block_count) {
-      senders_.erase(&qp);
-      return;
+      return Forget(qp);
     }
     SendLedger* ledger = Find(&qp);
     if (ledger == nullptr)
       ledger = &senders_.try_emplace(&qp, own, *ViewOf(*qp.setup.send_cq), placements_).first->second;
     if (!std::exchange(ledger->awaits_answer, true)) unanswered_.push_back(&qp);
-    const Nanoseconds now = engine_.clock.Now();
     while (counter != end) {
       Posted& posted = ledger->Enter(counter, static_cast<uint16_t>(end - counter), qp.post_site);
-      posted.rung_at = now;
+      posted.rung_at = passed_at_;
       counter = static_cast<uint16_t>(counter + posted.blocks);
       passing_.Check(*ledger, posted);
       if (regions_.has_unmapped()) CheckPages(*ledger, posted);
     }
     if (!IsDeviceThread()) ledger->poster = pthread_self();
-    if (ledger->cq.poller() != CompletionView::Poller::kLibrary && !engine_.clock.stopped()) ledger->cq.Hide(now);
+    if (ledger->cq.poller() == CompletionView::Poller::kLibrary || engine_.clock.stopped()) return;
+    const Nanoseconds now = engine_.clock.Now();
+    ledger->cq.Hide(now);
     if (MayHold(*ledger)) holding_.OnDoorbell(now);
   }
 
@@ -191,6 +189,12 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   }
 
  private:
+  void Forget(const QueuePair& qp) {
+    last_found_ = nullptr;
+    senders_.erase(&qp);
+    stalls_.Forget(qp);
+  }
+
   // Null for an EFA card's.
   CompletionView* ViewOf(const CompletionQueue& cq) {
     if (CompletionView* known = completions_.Find(cq)) return known;
@@ -289,10 +293,12 @@ class Watcher final : public Observer, public Policy, public Ledgers {
   ViewTable<CompletionView> completions_;
   Receives receives_;
   std::unordered_map<const QueuePair*, SendLedger> senders_;
+  SendLedger* last_found_ = nullptr;
   std::vector<const QueuePair*> unanswered_;
   // Of the request that is running, if it is from this process.
   const QueuePair* local_sender_ = nullptr;
-  Nanoseconds passed_at_ = 0;
+  // Near enough to the present for stalls, and free.
+  Nanoseconds passed_at_ = engine_.clock.Now();
 };
 
 // The child of a fork has another engine, and so starts afresh.

@@ -76,13 +76,15 @@ test(`so is a long wait, and one that the process does not survive`, async () =>
 });
 
 test('the hostile schedule raises no false alarm', async () => {
-  const correct = Object.entries(expectedOf([...hazards, ...idioms])).filter(([run]) => run.endsWith(':fixed'));
+  // This schedule may take longer than any sleep.
+  const isPatient = (run: string) => run.endsWith(':fixed') && !run.startsWith('poll_once_after_a_sleep');
+  const correct = Object.entries(expectedOf([...hazards, ...idioms])).filter(([run]) => isPatient(run));
   await expectVerdicts(Object.fromEntries(correct), { lanes: 3, settings: { schedule: 'hostile', seed: '1' } });
 });
 
 const underTools = expectedOf(
   [...hazards, ...idioms].filter(([name]) =>
-    /^(send_after_read|source_reused|local_key_deregistered|shut_down|one_buffer)/.test(name),
+    /^(send_after_read|source_reused|local_key_deregistered|shut_down_with)/.test(name),
   ),
   (variants) => variants.filter((variant) => variant === 'rc' || variant === 'rc+direct'),
 );

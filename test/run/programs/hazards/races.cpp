@@ -16,6 +16,11 @@ void PostReceives(End& peer, bool) {
   for (uint32_t slot = 0; slot < 8; ++slot) peer.Receive(slot * kSlot, kSlot);
 }
 
+// A message that came after the mistake would be named by another rule.
+void AwaitBytes(End& peer, bool) {
+  while (__atomic_load_n(peer.buffer + 511, __ATOMIC_ACQUIRE) == 0) usleep(50);
+}
+
 void MapAgain(End& end) {
   CHECK(mmap(end.buffer, kBufferBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
         end.buffer);
@@ -232,8 +237,7 @@ CASE(receive_key_deregistered_under_message) {
   rig.end.buffer[511] = 1;
   rig.end.Post({IBV_WR_SEND});
   rig.AtPeer([](End& peer, bool bug) {
-    // This device shows what a card need not: the message is there before anything says so.
-    while (__atomic_load_n(peer.buffer + 511, __ATOMIC_ACQUIRE) == 0) usleep(50);
+    AwaitBytes(peer, bug);
     if (bug) peer.Deregister();
     peer.AwaitReceive();
     if (!bug) peer.Deregister();
@@ -252,9 +256,11 @@ CASE(local_buffer_unmapped) {
 
 CASE(remote_buffer_unmapped) {
   rig.Connect();
+  rig.end.buffer[511] = 1;
   rig.end.Post({IBV_WR_RDMA_WRITE});
   if (!rig.bug) CHECK(rig.end.Poll());
   rig.Pause();
+  rig.AtPeer(AwaitBytes);
   rig.AtPeer([](End& peer, bool) { CHECK(munmap(peer.buffer, kBufferBytes) == 0); });
   if (rig.bug) rig.end.Poll();
 }
