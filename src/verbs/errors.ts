@@ -1,4 +1,5 @@
 import { EnvironmentError } from '../base/errors.js';
+import { requireList } from '../base/values.js';
 import type { Finding } from '../wqe/findings.js';
 
 /** A raw WQE has an error finding. Nothing was posted. */
@@ -11,7 +12,7 @@ export class ValidationError extends Error {
     readonly index = 0,
     heading = `request ${index} was not posted (pass validate: false to post it anyway)`,
   ) {
-    const lines = findings.map(
+    const lines = requireList('findings', findings).map(
       ({ rule, field, offset, message }) => `  ${rule}: ${field && `${field} at byte ${offset}: `}${message}`,
     );
     super([heading, ...lines].join('\n'));

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ValidationError, wqe } from '../../src/index.js';
 import { Heap } from '../../src/sandbox/heap.js';
 import { runProgram } from '../support/process.js';
 
@@ -39,4 +40,10 @@ test("placing a direct queue's ring does not search the holes that earlier rings
   };
   for (let ring = 0; ring < RINGS; ring++) expect(heap.take(512, page as never)).toBe(4096 * (ring + 1));
   expect(reads).toBeLessThan(30 * RINGS);
+});
+
+test('a huge sparse list is refused by its length, as copying it would end the process', () => {
+  const huge = new Array(2 ** 32 - 1);
+  expect(() => new ValidationError(huge)).toThrow('findings can have at most 65535 items');
+  expect(() => wqe.send({ qpn: 1, data: huge })).toThrow('data can have at most 65535 items');
 });

@@ -8,7 +8,7 @@ const { CompletionList, softwareNic, wqe } = wqekit;
 
 /** Those that open sockets or run for long have tests of their own. */
 const FUNCTIONS = Object.keys(wqekit).filter(
-  (name) => typeof wqekit[name] === 'function' && !/traffic|Error$|^(openDevice|run|check)/i.test(name),
+  (name) => typeof wqekit[name] === 'function' && !/traffic|^(openDevice|run|check)/i.test(name),
 );
 
 const onEndpoint = (action) => (world) => {
