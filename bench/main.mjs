@@ -1,4 +1,4 @@
-// Runs the cases in bench/cases, each in a process of its own, and prints a table. See docs/performance.md.
+// Runs the cases in bench/cases, each in a process of its own, and prints a table. See docs/contributing/benchmarks.md.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
@@ -69,7 +69,7 @@ const program = new Command('npm run bench --')
   .option('--json', 'print a JSON line for each case')
   .option('--short', 'take a few samples, only to show that every case works')
   .option('--check', 'exit with 1 if a target is missed')
-  .option('--update-docs', "rewrite these cases' rows in docs/performance.md")
+  .option('--update-docs', "rewrite these cases' rows in the docs")
   .addHelpText('after', EXAMPLES)
   .action(main);
 program.options.find(({ long }) => long === '--short').conflicts(['check', 'updateDocs']);

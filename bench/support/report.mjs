@@ -1,9 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 
-const DOCS = new URL('../../docs/performance.md', import.meta.url);
-const DOCS_TABLE = /(<!-- bench:start -->\n)(.*?)(<!-- bench:end -->)/s;
-const DOCS_HEADER = ['| Case | Work | wqekit | Peer | Ratio | Target |', '|---|---|---|---|---|---|'];
+const [USERS_PAGE, CONTRIBUTORS_PAGE] = ['performance.md', 'contributing/benchmarks.md'].map(
+  (page) => new URL(`../../docs/${page}`, import.meta.url),
+);
+const DOCS_TABLE = /<!-- bench:start -->.*?<!-- bench:end -->/gs;
 
 const figure = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 const spread = ({ p10, p90 }) => `${figure(p10)} to ${figure(p90)}`;
@@ -55,13 +56,20 @@ function markdownRow(result) {
   return `| ${cells.join(' | ')} |`;
 }
 
-/** Replaces the rows of these cases in the page's table, and keeps the rest. */
+/** Replaces these cases' rows on whichever page has them. A new case goes to the contributors' page. */
 export function updateDocs(results) {
-  const nameOf = (row) => row.split('`')[1];
-  const rewrite = (_, start, table, end) => {
-    const kept = table.split('\n').filter((row) => row.startsWith('| `'));
-    const rows = new Map([...kept, ...results.map(markdownRow)].map((row) => [nameOf(row), row]));
-    return `${start}${[`Measured on: ${describeMachine()}.`, '', ...DOCS_HEADER, ...rows.values()].join('\n')}\n${end}`;
+  const fresh = new Map(results.map((result) => [result.name, markdownRow(result)]));
+  const take = (row, name) => {
+    const replacement = fresh.get(name) ?? row;
+    fresh.delete(name);
+    return replacement;
   };
-  writeFileSync(DOCS, readFileSync(DOCS, 'utf8').replace(DOCS_TABLE, rewrite));
+  const rewritten = (page) =>
+    readFileSync(page, 'utf8').replace(DOCS_TABLE, (table) => table.replace(/^\| `([\w-]+)`.*/gm, take));
+  writeFileSync(USERS_PAGE, rewritten(USERS_PAGE));
+  const page = rewritten(CONTRIBUTORS_PAGE).replace(/^Measured on: .*/m, `Measured on: ${describeMachine()}.`);
+  writeFileSync(
+    CONTRIBUTORS_PAGE,
+    page.replace('<!-- bench:end -->', (end) => [...fresh.values(), end].join('\n')),
+  );
 }
