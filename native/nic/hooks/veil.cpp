@@ -107,6 +107,10 @@ bool Veil::Draw(uint8_t* pages, size_t bytes) {
   return is_drawn_ = true;
 }
 
+void Veil::Renew() const {
+  if (is_drawn_) mprotect(pages_, bytes_, PROT_NONE);
+}
+
 void Veil::Lift() {
   if (!std::exchange(is_drawn_, false)) return;
   mprotect(pages_, bytes_, PROT_READ | PROT_WRITE);

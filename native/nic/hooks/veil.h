@@ -18,6 +18,8 @@ class Veil {
   // The pages must be writable, and hold nothing that the program gives to a system call, which would fail. False where
   // nothing may fault, as under a debugger.
   bool Draw(uint8_t* pages, size_t bytes);
+  // The program may make its memory writable for reasons of its own, as a WebAssembly memory does when it grows.
+  void Renew() const;
   void Lift();
   bool is_drawn() const { return is_drawn_; }
 

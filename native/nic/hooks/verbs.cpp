@@ -277,11 +277,13 @@ void OnCreated(CompletionQueue& cq) {
 
 void OnCreated(SharedReceiveQueue& srq) { directory().Add(srq.events.cookie(), srq); }
 
+// An XRC target has no CQ, and may outlive the struct that it was made through.
+void OnCreated(QueuePair& qp) {
+  if (qp.setup.send_cq) directory().Add(qp.events.cookie(), qp);
+}
+
 void OnModified(QueuePair& qp) {
-  // An XRC target has no CQ, and may outlive the struct that it was made through.
-  if (!qp.setup.send_cq) return;
-  directory().Add(qp.events.cookie(), qp);
-  if (!NeedsHooks()) return;
+  if (!qp.setup.send_cq || !NeedsHooks()) return;
   // libefa fills in a CQ's functions only after the command that makes it.
   OnCreated(*qp.setup.send_cq);
   if (qp.setup.receive_cq) OnCreated(*qp.setup.receive_cq);

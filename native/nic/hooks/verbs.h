@@ -15,6 +15,7 @@ namespace wqekit::nic::hooks {
 // Call these during a uverbs command on the object. libibverbs gives its struct's address as the events' cookie.
 void OnCreated(CompletionQueue& cq);
 void OnCreated(SharedReceiveQueue& srq);
+void OnCreated(QueuePair& qp);
 void OnModified(QueuePair& qp);
 
 #pragma GCC visibility push(default)

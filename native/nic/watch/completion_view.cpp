@@ -77,6 +77,11 @@ void CompletionView::Uncover() {
   cq_.WriteWithheld();
 }
 
+void CompletionView::Audit() {
+  if (hidden_from_ != cq_.produced()) veil_.Renew();
+  CatchUp();
+}
+
 void CompletionView::OnPoll() {
   Reveal(true);
   CatchUp();

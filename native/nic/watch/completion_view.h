@@ -50,6 +50,7 @@ class CompletionView {
   // The program may read the ring from now on. If it is doing so, what it has changed until now was changed too soon.
   void Reveal(bool is_reading);
 
+  void Audit();
   void OnPoll();
   void OnPolled(uint32_t count);
   // Takes in what the consumer record says, which also moves when the library drops a destroyed queue pair's CQEs.

@@ -12,7 +12,6 @@ namespace wqekit::nic::watch {
 namespace {
 
 constexpr Nanoseconds kWaitingTime = kMillisecond;
-constexpr Nanoseconds kValgrindSlowdown = 100;
 constexpr Nanoseconds kLookInterval = 100 * kMicrosecond;
 constexpr Nanoseconds kLongestSilence = 250 * kMillisecond;
 constexpr Nanoseconds kLongestHold = 500 * kMillisecond;
@@ -20,6 +19,11 @@ constexpr Nanoseconds kLongestHold = 500 * kMillisecond;
 constexpr Nanoseconds kCostFactor = 10;
 constexpr Nanoseconds kCredit = kCostFactor * 2 * kSecond;
 constexpr Nanoseconds kLeastCost = 10 * kMillisecond;
+
+// Valgrind translates each piece of code when it first runs, on the program's time.
+Nanoseconds Stretched(Nanoseconds time, Nanoseconds under_valgrind) {
+  return valgrind::IsRunning() ? time * under_valgrind : time;
+}
 
 Nanoseconds Read(clockid_t clock) {
   timespec time{};
@@ -50,12 +54,13 @@ void Holding::OnPass() {
 
 bool Holding::HasProgramWaited() const {
   Read(poster_);
-  return ProgramTime() > program_time_ + kWaitingTime * (valgrind::IsRunning() ? kValgrindSlowdown : 1);
+  return ProgramTime() > program_time_ + Stretched(kWaitingTime, 100);
 }
 
 Nanoseconds Holding::Until(Nanoseconds now) {
   if (began_ == 0) return 0;
-  if (now < rung_at_ + kLongestSilence && now < began_ + kLongestHold && (is_ringing_ || !HasProgramWaited())) {
+  if (now < rung_at_ + Stretched(kLongestSilence, 10) && now < began_ + Stretched(kLongestHold, 10) &&
+      (is_ringing_ || !HasProgramWaited())) {
     return now + std::max(kLookInterval, (now - rung_at_) / 8);
   }
   End(now);

@@ -173,7 +173,7 @@ class Watcher final : public Observer, public Policy, public Ledgers {
       ledger.end_mark.Audit();
     }
     receives_.Audit();
-    CatchUpWithAll();
+    completions_.Sweep([](CompletionView& view) { view.Audit(); });
   }
 
   bool Reaches(const Request& request) override {

@@ -110,6 +110,7 @@ void CreateQp(Context& context, Command& command) {
   command.Write(UVERBS_ATTR_CREATE_QP_RESP_CAP, qp->setup.capacity);
   // A program learns a DC target's number only at RTR.
   command.Write(UVERBS_ATTR_CREATE_QP_RESP_QP_NUM, qp->service() == Service::kDcTarget ? 0 : qp->number);
+  hooks::OnCreated(*qp);
   qp->engine.observers.Tell(&Observer::OnQueuePair, *qp, Change::kUpdated);
   if (qp->service() == Service::kEthernet) NoteRawAccess(context.card, "a raw packet queue pair");
 }

@@ -184,6 +184,13 @@ CASE(poll_once_after_a_sleep) {
   CHECK(rig.end.PollRingOnce() == true);
 }
 
+// V8 does this to all of a WebAssembly memory that grows.
+CASE(ring_made_writable_again) {
+  rig.Connect();
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  CHECK(mprotect(rig.end.completions.buf, 1, PROT_READ | PROT_WRITE) == 0 && rig.end.Poll());
+}
+
 // perftest on UD lets each routing header lie over the buffer before, and goes round a few buffers.
 CASE(receives_that_nobody_reads) {
   rig.Connect();

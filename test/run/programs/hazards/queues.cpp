@@ -107,6 +107,14 @@ CASE(post_not_ready) {
   if (!rig.bug) CHECK(rig.end.Poll());
 }
 
+CASE(post_in_reset) {
+  Settings ours;
+  if (rig.bug) ours.state = IBV_QPS_RESET;
+  rig.Connect(ours);
+  rig.end.Post({IBV_WR_RDMA_WRITE});
+  if (!rig.bug) CHECK(rig.end.Poll());
+}
+
 // No message comes for the first three, so only the receive itself can show the bug.
 CASE(receive_unknown_key) {
   rig.Connect();
