@@ -15,6 +15,10 @@ using Kind = Message::Kind;
 // Linux sends a request or a reply 16 times, and waits 4.3 s after each.
 constexpr Nanoseconds kAnswerTimeout = 69 * kSecond;
 constexpr Nanoseconds kTimewait = 2 * kSecond;
+// On a network, resolving an address and a route takes long enough for a server to start listening, and perftest
+// counts on that. Here they take no time, so a request looks for its listener for a while.
+constexpr Nanoseconds kListenerGrace = 500 * kMillisecond;
+constexpr Nanoseconds kRecallDelay = 5 * kMillisecond;
 constexpr uint8_t kMaxRetries = 7;
 
 // From ib_cm_rej_reason, and from ib_cm_sidr_status for a UD lookup.
@@ -89,11 +93,16 @@ void Id::Send(Kind kind, const rdma_ucm_conn_param& parameters, uint32_t reject_
 void Id::Connect(const rdma_ucm_conn_param& parameters) {
   Require(state_ == State::kRouteResolved && parameters.valid);
   Require(parameters.private_data_len <= PrivateBytesOf(Kind::kRequest));
+  calls_until_ = Now() + kListenerGrace;
+  Call(parameters);
+}
+
+void Id::Call(const rdma_ucm_conn_param& parameters) {
   socket_ = ports().Call(destination_);
-  if (!socket_.valid()) return Refused(kNobodyListens);
-  manager_.Watch(socket_, *this);
+  if (socket_.valid()) manager_.Watch(socket_, *this);
   Send(Kind::kRequest, parameters);
   Enter(State::kRequestSent, kAnswerTimeout);
+  if (!socket_.valid()) Refused(kNobodyListens);
 }
 
 // With parameters it is the server's reply, and without them the client's word that it is ready.
@@ -136,6 +145,10 @@ void Id::Establish() {
 }
 
 void Id::Refused(uint32_t reason, const rdma_ucm_conn_param& parameters) {
+  if (reason == kNobodyListens && state_ == State::kRequestSent && Now() < calls_until_) {
+    socket_ = Descriptor();
+    return Enter(State::kRequestSent, kRecallDelay);
+  }
   Enter(State::kClosed);
   const rdma_ucm_event_resp event = EventWith(Kind::kReject, parameters);
   if (!is_datagram()) return Post(EventType::kRejected, static_cast<int>(reason), event);
@@ -197,6 +210,11 @@ void Id::Attend() {
     size == sizeof message ? Receive(message) : HungUp();
   }
   if (deadline_ > Now()) return;
+  if (state_ == State::kRequestSent && !socket_.valid() && Now() < calls_until_ + kAnswerTimeout) {
+    // A call that fails for want of descriptors leaves nobody to tell, so it is made again.
+    Enter(State::kRequestSent, kRecallDelay);
+    return Call(rdma_ucm_conn_param(sent_->parameters));
+  }
   const bool was_waiting = state_ != State::kTimewait;
   if (was_waiting) Send(Kind::kReject, {}, kTimedOut);
   Enter(State::kClosed);

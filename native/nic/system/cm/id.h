@@ -105,6 +105,7 @@ class Id {
   void Receive(const Message& message);
   void ReceiveRequest(const Message& request);
   void Refused(uint32_t reason, const rdma_ucm_conn_param& parameters = {});
+  void Call(const rdma_ucm_conn_param& parameters);
   void Establish();
   void HungUp();
   rdma_ucm_event_resp EventWith(Message::Kind kind, const rdma_ucm_conn_param& parameters) const;
@@ -117,6 +118,8 @@ class Id {
   uint32_t qp_type_;
   State state_ = State::kIdle;
   Nanoseconds deadline_ = kNever;
+  // Until then, a request that finds no listener is made again.
+  Nanoseconds calls_until_ = 0;
 
   bool reuses_address_ = false;
   bool is_one_family_ = false;

@@ -188,6 +188,20 @@ SCENARIO(rejects_when_nobody_listens) {
   Expect(Calling()->channel, RDMA_CM_EVENT_REJECTED, kNobodyListens);
 }
 
+// perftest's client calls a second time while its server is about to listen again.
+SCENARIO(finds_a_listener_that_is_a_moment_late) {
+  for (const bool is_bound : {false, true}) {
+    rdma_cm_id* listener = NewId();
+    if (is_bound) CHECK_EQ(BindError(listener, Address("127.0.0.1")), 0);
+    rdma_cm_id* client = Calling();
+    CHECK(!IsReadable(client->channel->fd, 20));
+    if (!is_bound) CHECK_EQ(BindError(listener, Address("127.0.0.1")), 0);
+    CHECK_EQ(rdma_listen(listener, 1), 0);
+    CHECK(Expect(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST).data == Padded("hello", 56));
+    CHECK_EQ(rdma_destroy_id(listener), 0);
+  }
+}
+
 SCENARIO(rejects_the_unread_requests_of_a_listener_that_goes) {
   rdma_cm_id* listener = Listener();
   rdma_event_channel* channel = listener->channel;
