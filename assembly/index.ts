@@ -25,7 +25,6 @@ export { revalidatePrepared } from './fast/prepared';
 export { findKeySlot } from './keys';
 export { encodeBatch, encodeSlowly } from './queue/batch';
 export {
-  describeCompletion,
   dropCompletions,
   pollCompletions,
   polledByteCount,

@@ -13,30 +13,32 @@ export function localProblem(context: QueueContext, key: u32, rights: u32, addre
   return keyProblem(context.keys, key, context.pd, context.qpn, rights, address, length);
 }
 
-/** Reports a range that starts or ends outside its key. */
-export function reportRange(fault: Fault, segment: u32, table: usize, key: u32, address: u64, length: u64): void {
-  const entry = changetype<KeyEntry>(findKey(table, key));
-  const slip = rangeSlip(table, key, address, length);
-  if (fault === Fault.LocalStart || fault === Fault.RemoteStart) report(fault, segment, address, entry.start, slip);
-  else report(fault, segment, length, entry.length - (address - entry.start), slip);
-}
-
-function explainLocal(context: QueueContext, segment: u32, key: u32, rights: u32, address: u64, length: u64): void {
-  const problem = localProblem(context, key, rights, address, length);
-  if (problem === KeyProblem.Unknown) report(Fault.LkeyUnknown, segment, key, 0, keySlip(context.keys, key));
-  else if (problem === KeyProblem.Free) report(Fault.LkeyFree, segment, key);
-  else if (problem === KeyProblem.OtherPd) report(Fault.LkeyOtherPd, segment, key);
-  else if (problem === KeyProblem.OtherQp) report(Fault.LkeyOtherQp, segment, key);
-  else if (problem === KeyProblem.Rights) report(Fault.LocalReadOnly, segment, key);
+/** Reports what is wrong, if anything, with a use of a key that `keyAllows` was not sure of. */
+export function reportKey(
+  context: QueueContext,
+  isRemote: bool,
+  segment: u32,
+  key: u32,
+  rights: u32,
+  address: u64,
+  length: u64,
+): void {
+  const table = isRemote ? context.peerKeys : context.keys;
+  const pd = isRemote ? context.peerPd : context.pd;
+  const problem = keyProblem(table, key, pd, isRemote ? context.peerQpn : context.qpn, rights, address, length);
+  if (problem === KeyProblem.Unknown)
+    report(isRemote ? Fault.RkeyUnknown : Fault.LkeyUnknown, segment, key, 0, keySlip(table, key));
+  else if (problem === KeyProblem.Free) report(isRemote ? Fault.RkeyFree : Fault.LkeyFree, segment, key);
+  else if (problem === KeyProblem.OtherPd) report(isRemote ? Fault.RkeyOtherPd : Fault.LkeyOtherPd, segment, key);
+  else if (problem === KeyProblem.OtherQp) report(isRemote ? Fault.RkeyOtherQp : Fault.LkeyOtherQp, segment, key);
+  else if (problem === KeyProblem.Rights)
+    report(isRemote ? Fault.RemoteRights : Fault.LocalReadOnly, segment, key, rights);
   else if (problem !== KeyProblem.None) {
-    reportRange(
-      problem === KeyProblem.Start ? Fault.LocalStart : Fault.LocalEnd,
-      segment,
-      context.keys,
-      key,
-      address,
-      length,
-    );
+    const entry = changetype<KeyEntry>(findKey(table, key));
+    const slip = rangeSlip(table, key, address, length);
+    const room = entry.length - (address - entry.start);
+    if (problem === KeyProblem.End) report(isRemote ? Fault.RemoteEnd : Fault.LocalEnd, segment, length, room, slip);
+    else report(isRemote ? Fault.RemoteStart : Fault.LocalStart, segment, address, entry.start, slip);
   }
 }
 
@@ -51,7 +53,7 @@ export function checkBuffer(at: usize, segment: u32, context: QueueContext, righ
   const address = layout.dataAddress(at + segment);
   if (context.keys === 0) checkAddressOrder(segment, address);
   else if (!keyAllows(findKey(context.keys, key), context.pd, rights, address, length)) {
-    explainLocal(context, segment, key, rights, address, length);
+    reportKey(context, false, segment, key, rights, address, length);
   }
   if ((context.flags & ContextFlag.Unfenced) !== 0) checkFenced(at, context, key, address, length);
 }

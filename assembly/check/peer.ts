@@ -7,7 +7,7 @@ import { hasTrait } from '../opcodes';
 import { ContextFlag, KeyEntry, KeyFlag, QueueContext, UNKNOWN } from '../records.generated';
 import { report } from '../report';
 import { pointerLength } from '../sizes';
-import { reportRange } from './buffers';
+import { reportKey } from './buffers';
 import { keySlip } from './slips';
 
 /** What the walk over a message's segments gathered. Offsets are 0 for a segment that is not there. */
@@ -64,24 +64,8 @@ function checkRemoteRange(at: usize, context: QueueContext, right: u32, message:
   const offset = message.raddr;
   const key = layout.raddrRkey(at + offset);
   const address = layout.raddrAddress(at + offset);
-  const table = context.peerKeys;
-  if (keyAllows(findKey(table, key), context.peerPd, right, address, message.length)) return;
-  const problem = keyProblem(table, key, context.peerPd, context.peerQpn, right, address, message.length);
-  if (problem === KeyProblem.Unknown) report(Fault.RkeyUnknown, offset, key, 0, keySlip(table, key));
-  else if (problem === KeyProblem.Free) report(Fault.RkeyFree, offset, key);
-  else if (problem === KeyProblem.OtherPd) report(Fault.RkeyOtherPd, offset, key);
-  else if (problem === KeyProblem.OtherQp) report(Fault.RkeyOtherQp, offset, key);
-  else if (problem === KeyProblem.Rights) report(Fault.RemoteRights, offset, key, right);
-  else if (problem !== KeyProblem.None) {
-    reportRange(
-      problem === KeyProblem.Start ? Fault.RemoteStart : Fault.RemoteEnd,
-      offset,
-      table,
-      key,
-      address,
-      message.length,
-    );
-  }
+  if (keyAllows(findKey(context.peerKeys, key), context.peerPd, right, address, message.length)) return;
+  reportKey(context, true, offset, key, right, address, message.length);
 }
 
 /** Only the buffers that the message reaches are looked at. */

@@ -65,6 +65,10 @@ function applyFlag(entry: KeyEntry, selected: u64, value: u32, flag: KeyFlag): v
   if (selected !== 0) entry.flags = u16(value !== 0 ? entry.flags | flag : entry.flags & ~flag);
 }
 
+function applyRight(entry: KeyEntry, at: usize, maskBit: u64, accessBit: u32, flag: KeyFlag): void {
+  applyFlag(entry, layout.umrMkeyMask(at + CONTROL) & maskBit, layout.mkeyAccess(at + KEY_CONTEXT) & accessBit, flag);
+}
+
 /** Makes the key table follow a UMR that has passed its check. Any other WQE changes nothing. */
 export function applyKeyChange(at: usize, context: QueueContext): void {
   if (context.keys === 0 || !changesKey(at) || layout.ctrlDs(at) * OCTOWORD_BYTES < KEY_CONTEXT + layout.MKEY_SIZE)
@@ -74,32 +78,11 @@ export function applyKeyChange(at: usize, context: QueueContext): void {
   const entry = changetype<KeyEntry>(found);
   const mask = layout.umrMkeyMask(at + CONTROL);
   const key = at + KEY_CONTEXT;
-  const access = layout.mkeyAccess(key);
   applyFlag(entry, mask & layout.UMR_MKEY_MASK_FREE, layout.mkeyFree(key), KeyFlag.Free);
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_LOCAL_WRITE,
-    access & layout.MKEY_ACCESS_LOCAL_WRITE,
-    KeyFlag.LocalWrite,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_READ,
-    access & layout.MKEY_ACCESS_REMOTE_READ,
-    KeyFlag.RemoteRead,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_WRITE,
-    access & layout.MKEY_ACCESS_REMOTE_WRITE,
-    KeyFlag.RemoteWrite,
-  );
-  applyFlag(
-    entry,
-    mask & layout.UMR_MKEY_MASK_REMOTE_ATOMIC,
-    access & layout.MKEY_ACCESS_REMOTE_ATOMIC,
-    KeyFlag.RemoteAtomic,
-  );
+  applyRight(entry, at, layout.UMR_MKEY_MASK_LOCAL_WRITE, layout.MKEY_ACCESS_LOCAL_WRITE, KeyFlag.LocalWrite);
+  applyRight(entry, at, layout.UMR_MKEY_MASK_REMOTE_READ, layout.MKEY_ACCESS_REMOTE_READ, KeyFlag.RemoteRead);
+  applyRight(entry, at, layout.UMR_MKEY_MASK_REMOTE_WRITE, layout.MKEY_ACCESS_REMOTE_WRITE, KeyFlag.RemoteWrite);
+  applyRight(entry, at, layout.UMR_MKEY_MASK_REMOTE_ATOMIC, layout.MKEY_ACCESS_REMOTE_ATOMIC, KeyFlag.RemoteAtomic);
   if ((mask & layout.UMR_MKEY_MASK_LENGTH) !== 0) entry.length = layout.mkeyLength(key);
   if ((mask & layout.UMR_MKEY_MASK_START_ADDRESS) !== 0) entry.start = layout.mkeyAddress(key);
   if ((mask & layout.UMR_MKEY_MASK_KEY_BYTE) !== 0) {

@@ -1,9 +1,9 @@
 // The CQE reader. The card writes these bytes, so nothing in them is trusted to be in range.
 import * as layout from '../layout.generated';
-import { CQE_SIZE, CqeOpcode, OCTOWORD_BYTES, PACKET_SIZE } from '../layout.generated';
+import { CQE_SIZE, CqeOpcode, OCTOWORD_BYTES } from '../layout.generated';
 import { COUNTER_MASK } from '../sizes';
 import { findQueue } from './directory';
-import { CompletionDetails, CompletionRing, CqeProblem, Polled, QueueState } from './records.generated';
+import { CompletionRing, CqeProblem, Polled, QueueState } from './records.generated';
 import { blocksOfEntry, ID_MASK, outstandingBlocks } from './state';
 
 const POLLED_BYTES = u32(offsetof<Polled>());
@@ -147,26 +147,4 @@ export function polledImmediate(polled: Polled): f64 {
   const opcode = layout.cqeOpcode(savedCqe(polled));
   const hasImm = opcode === CqeOpcode.RESP_WR_IMM || opcode === CqeOpcode.RESP_SEND_IMM;
   return hasImm ? f64(layout.cqeImmInvalPkey(savedCqe(polled))) : -1;
-}
-
-const DETAILS = memory.data(offsetof<CompletionDetails>(), 16);
-
-/** Reads the fields of a polled CQE. Which of them mean something depends on its opcode. */
-export function describeCompletion(polled: Polled): CompletionDetails {
-  const cqe = savedCqe(polled);
-  const packet = cqe - PACKET_SIZE;
-  const details = changetype<CompletionDetails>(DETAILS);
-  details.cqeOpcode = layout.cqeOpcode(cqe);
-  details.wqeOpcode = layout.cqeWqeOpcode(cqe);
-  details.qpn = layout.cqeQpn(cqe);
-  details.byteCount = layout.cqeByteCount(cqe);
-  details.immediate = layout.cqeImmInvalPkey(cqe);
-  details.syndrome = layout.errorCqeSyndrome(cqe);
-  details.vendorSyndrome = layout.errorCqeVendorSyndrome(cqe);
-  details.hardwareSyndrome = layout.errorCqeHardwareSyndrome(cqe);
-  details.sourceQpn = layout.packetSourceQpn(packet);
-  details.sourceLid = layout.packetSlid(packet);
-  details.hasGrh = layout.packetGrh(packet);
-  details.wqeCounter = layout.cqeWqeCounter(cqe);
-  return details;
 }

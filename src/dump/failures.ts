@@ -1,9 +1,10 @@
 import { ctrl } from '../format/control.js';
+import { tailFields } from '../format/cqe.js';
 import { OCTOWORD_BYTES } from '../format/field.js';
 import { CqeOpcode } from '../format/opcodes.js';
 import { type CqeFields, FLUSH_SYNDROME, statusOfSyndrome } from '../format/statuses.js';
 import type { Found, FoundCqe, FoundReport, FoundWqe } from './found.js';
-import { hasErrorOpcode, tailFields } from './hex/shapes.js';
+import { hasErrorOpcode } from './hex/shapes.js';
 
 /** How many lines may lie between a summary and its hex, or between a CQE and its WQE. */
 export const REACH_LINES = 200;

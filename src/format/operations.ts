@@ -19,7 +19,7 @@ export interface OperationInfo {
   readonly isAtomic?: boolean;
 }
 
-const RELIABLE = ['rc', 'xrc', 'dci'] as const;
+export const RELIABLE = ['rc', 'xrc', 'dci'] as const;
 const CONNECTED = [...RELIABLE, 'uc'] as const;
 const WRITE = { usualOn: CONNECTED, optionalOn: ['srd'], completion: 'RDMA_WRITE' } as const;
 // libmlx5 makes room for a key's layout only when it is asked for the older list and interleaved calls too.

@@ -55,7 +55,6 @@ const bySyndrome = new Map(statuses.flatMap((status) => (status.syndrome ? [[sta
 export const statusNamed = (name = ''): Status | undefined => byName.get(name);
 /** Undefined for a syndrome whose meaning is not public, which libmlx5 reports as a general error. */
 export const statusOfSyndrome = (syndrome = 0): Status | undefined => bySyndrome.get(syndrome);
-export const syndromeOfStatus = (code = 0): number | undefined => statuses[code]?.syndrome;
 
 export function statusName(code: number): CompletionStatus {
   return statuses[code]?.name ?? `unknown_${code}`;

@@ -1,6 +1,8 @@
 /** Faults to inject, as `--fault` spells them: `fail:at=5,status=rem_access_err`. */
+
 import { InputError } from '../base/errors.js';
 import { statuses } from '../format/statuses.js';
+import { blaming } from '../input/json.js';
 
 // In the order of Injector::Action in native/nic/tap/injector.h.
 const ACTIONS = ['fail', 'delay', 'cut'] as const;
@@ -86,13 +88,7 @@ function parseFault(text: string): Fault {
 
 export function parseFaults(texts: readonly string[]): Fault[] {
   if (texts.length > MAX_FAULTS) throw new InputError(`--fault can be given at most ${MAX_FAULTS} times`);
-  return texts.map((text) => {
-    try {
-      return parseFault(text);
-    } catch (error) {
-      throw error instanceof RangeError ? new InputError(`--fault ${text}: ${error.message}`) : error;
-    }
-  });
+  return texts.map((text) => blaming(`--fault ${text}`, () => parseFault(text)));
 }
 
 /** The NIC's `faults` setting. */

@@ -107,12 +107,7 @@ export class QueueContext {
 
   /** Has the next WQE's index checked against this producer counter, even if the context names no ring. */
   expectIndex(counter: number): void {
-    const { view } = sandbox();
-    view.setUint32(
-      this.address + offsets.flags,
-      view.getUint32(this.address + offsets.flags, true) | ContextFlag.ring,
-      true,
-    );
+    this.#set('flags', this.#flags | ContextFlag.ring);
     this.producer = counter;
   }
 
@@ -125,10 +120,9 @@ export class QueueContext {
 
   /** Makes this a copy of `other` that shares its keys, and follows no ring. */
   copyFrom(other: QueueContext): void {
-    const { bytes, view } = sandbox();
-    bytes.copyWithin(this.address, other.address, other.address + CONTEXT_BYTES);
+    sandbox().bytes.copyWithin(this.address, other.address, other.address + CONTEXT_BYTES);
     this.#transport = other.transport;
-    this.#set('flags', view.getUint32(this.address + offsets.flags, true) & ~ContextFlag.ring);
+    this.#set('flags', this.#flags & ~ContextFlag.ring);
   }
 
   /** Gives a function that puts the counters and fences back as they are now. */
@@ -152,6 +146,10 @@ export class QueueContext {
     for (const table of Object.values(this.#ownTables)) table.release();
     if (this.#fetches !== 0) sandbox().release(this.#fetches);
     sandbox().release(this.address);
+  }
+
+  get #flags(): number {
+    return sandbox().view.getUint32(this.address + offsets.flags, true);
   }
 
   #set(member: keyof typeof offsets, value: number = UNKNOWN): void {

@@ -1,16 +1,14 @@
-import { integer, MAX_U32 } from '../base/values.js';
 import { type AsyncEvent, eventType } from './async-event.js';
 import { CompletionChannel } from './completion/channel.js';
 import type { CompletionQueue, CompletionQueueOptions } from './completion/queue.js';
 import { DeviceBase } from './device-info.js';
 import { Endpoint, type EndpointOptions } from './endpoint.js';
-import { type ExportedDevice, type ExportedObject, explainImport } from './exported.js';
+import { type ExportedDevice, type ExportedObject, importing } from './exported.js';
 import { Loopback, type LoopbackOptions } from './loopback.js';
 import { allocateDeviceMemory, DeviceMemory, type DeviceMemoryOptions } from './memory/device-memory.js';
 import { ProtectionDomain } from './memory/protection-domain.js';
 import { addon, setReadableListener } from './native/addon.js';
 import type { Handle, OpenedDevice } from './native/calls.js';
-import { explaining } from './native/errors.js';
 import { efaProvider } from './providers/efa/provider.js';
 import { mlx5Provider } from './providers/mlx5.js';
 import type { Provider } from './providers/provider.js';
@@ -104,18 +102,12 @@ export class Device extends DeviceBase {
 
   /** Shares a protection domain of the device that this one was imported from. Closing it leaves the original. */
   importPd({ handle }: ExportedObject): ProtectionDomain {
-    const imported = explaining(
-      () => addon().importPd(this.handle, integer('handle', handle, 0, MAX_U32)),
-      (error) => explainImport(error, 'protection domain', handle),
-    );
+    const imported = importing('protection domain', handle, (checked) => addon().importPd(this.handle, checked));
     return new ProtectionDomain(this, imported, true);
   }
 
   importDm({ handle }: ExportedObject): DeviceMemory {
-    const imported = explaining(
-      () => addon().importDm(this.handle, integer('handle', handle, 0, MAX_U32)),
-      (error) => explainImport(error, 'device memory', handle),
-    );
+    const imported = importing('device memory', handle, (checked) => addon().importDm(this.handle, checked));
     return new DeviceMemory(this, imported, true);
   }
 

@@ -1,8 +1,10 @@
 // What one context hands another so that they can share objects. All of it survives postMessage().
 
+import { integer } from '../base/values.js';
 import type { RegionAccess } from './memory/access.js';
 import type { Shareable } from './native/calls.js';
 import type { VerbsError } from './native/errors.js';
+import { explaining } from './native/errors.js';
 import { Resource } from './resource.js';
 
 export interface ExportedDevice {
@@ -46,8 +48,12 @@ export abstract class SharedResource extends Resource {
 
 export const CANNOT_IMPORT = 'not supported: this provider cannot import (in rdma-core, only mlx5 can)';
 
-export function explainImport({ code }: VerbsError, kind: string, handle: number): string | undefined {
-  if (code === 'EOPNOTSUPP') return CANNOT_IMPORT;
-  if (code !== 'ENOENT' && code !== 'EINVAL') return undefined;
-  return `handle ${handle} is stale: it names no ${kind}. The original was closed, or this device was not imported from its exporter`;
+/** Imports the object of this `kind` by `call`, and says what a refusal means. */
+export function importing<Imported>(kind: string, handle: number, call: (handle: number) => Imported): Imported {
+  const explain = ({ code }: VerbsError): string | undefined => {
+    if (code === 'EOPNOTSUPP') return CANNOT_IMPORT;
+    if (code !== 'ENOENT' && code !== 'EINVAL') return undefined;
+    return `handle ${handle} is stale: it names no ${kind}. The original was closed, or this device was not imported from its exporter`;
+  };
+  return explaining(() => call(integer('handle', handle)), explain);
 }

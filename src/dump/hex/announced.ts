@@ -1,11 +1,12 @@
 import { MEBIBYTE } from '../../base/bytes.js';
+import { tailFields } from '../../format/cqe.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import type { Content } from '../format.js';
 import type { Collector, Origin } from '../found.js';
 import type { Header } from '../scan/headers.js';
 import { assemble, type ByteRun, lineAt } from './assemble.js';
 import { type HexDump, MAX_DUMP_BYTES } from './dump.js';
-import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail, tailFields } from './shapes.js';
+import { CQE_TAIL, endsErrorCqe, hasErrorOpcode, isLoneTail } from './shapes.js';
 import { trimmedNotes } from './unannounced.js';
 
 const NAMES: Record<Content, string> = {

@@ -1,25 +1,12 @@
 /** What bytes look like, for input that does not say what they are. Verdicts on them come from the sandbox. */
 
 import { isAllZero } from '../../base/bytes.js';
-import { fieldReader } from '../../format/bits.js';
 import { ctrl } from '../../format/control.js';
+import { tail } from '../../format/cqe.js';
 import { CQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { CqeOpcode, isErrorCqe, Opcode, opcodeInfo, opcodeName } from '../../format/opcodes.js';
-import { layoutOf } from '../../format/segments/index.js';
-import type { CqeFields } from '../../format/statuses.js';
 import { statusOfSyndrome } from '../../format/statuses.js';
 
-/** These take the position of a CQE's last 16 bytes, which hold all that identifies it. */
-const TAIL_SHIFT = OCTOWORD_BYTES - layoutOf('errorCqe').size;
-const tail = {
-  opcode: fieldReader('errorCqe', 'opcode', TAIL_SHIFT),
-  syndrome: fieldReader('errorCqe', 'syndrome', TAIL_SHIFT),
-  vendorSyndrome: fieldReader('errorCqe', 'vendor_err_synd', TAIL_SHIFT),
-  hardwareSyndrome: fieldReader('errorCqe', 'hw_error_syndrome', TAIL_SHIFT),
-  qpn: fieldReader('errorCqe', 'qpn', TAIL_SHIFT),
-  wqeCounter: fieldReader('errorCqe', 'wqe_counter', TAIL_SHIFT),
-  wqeOpcode: fieldReader('errorCqe', 'wqe_opcode', TAIL_SHIFT),
-};
 export const CQE_TAIL: number = CQE_BYTES - OCTOWORD_BYTES;
 
 /** A data segment read as a control segment has the top of its address here: 0x55 or 0x7f. */
@@ -104,9 +91,4 @@ export function mayStartCqe(bytes: Uint8Array, at = 0): boolean {
 export function isUnusedBlock(bytes: Uint8Array, at: number): boolean {
   if (!holds(bytes, at, CQE_BYTES) || !isAllZero(bytes, at, at + CQE_BYTES - 1)) return false;
   return bytes[at + CQE_BYTES - 1] === 0 || tail.opcode(bytes, at + CQE_TAIL) === CqeOpcode.INVALID;
-}
-
-/** What the last 16 bytes of an error CQE say. */
-export function tailFields(bytes: Uint8Array, tailAt: number = bytes.length - OCTOWORD_BYTES): CqeFields {
-  return Object.fromEntries(Object.entries(tail).map(([name, read]) => [name, read(bytes, tailAt)]));
 }

@@ -1,10 +1,11 @@
+import { tailFields } from '../../format/cqe.js';
 import { BLOCK_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { claimedBytes } from '../../format/ring.js';
 import { type Collector, defined, type ForcedKind, type FoundRaw, isRawKind, type Origin } from '../found.js';
 import { assemble, type ByteRun, lineAt, type RowPlace, rowIndexAt } from './assemble.js';
 import type { HexDump } from './dump.js';
 import { BYTE_WIDTH, type ByteOrder } from './row.js';
-import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe, tailFields } from './shapes.js';
+import { mayStartCqe, mayStartWqe, startsErrorCqe, startsWqe } from './shapes.js';
 import { loneTailIn, type Piece, split } from './split.js';
 
 const SWAPPED_NOTE = 'read as little-endian words, because only then do the bytes make sense';

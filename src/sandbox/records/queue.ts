@@ -105,20 +105,6 @@ export const queueRecords = {
   }),
   /** A completion that was taken from the ring, with the CQE's last 48 bytes. */
   Polled: record({ id: 'u64', problem: 'u32', queue: 'usize', packet: 'v128', head: 'v128', tail: 'v128' }),
-  CompletionDetails: record({
-    cqeOpcode: 'u32',
-    wqeOpcode: 'u32',
-    qpn: 'u32',
-    byteCount: 'u32',
-    immediate: 'u32',
-    syndrome: 'u32',
-    vendorSyndrome: 'u32',
-    hardwareSyndrome: 'u32',
-    sourceQpn: 'u32',
-    sourceLid: 'u32',
-    hasGrh: 'u32',
-    wqeCounter: 'u32',
-  }),
 };
 
 /**

@@ -8,26 +8,24 @@ import { sandbox } from '../sandbox.js';
 const POLLED_BYTES = queueRecords.Polled.size;
 const POLLED_WORDS = POLLED_BYTES / WORD_BYTES;
 const { id: ID, problem: PROBLEM, queue: QUEUE } = wordIndexes(queueRecords.Polled);
-const Detail = wordIndexes(queueRecords.CompletionDetails);
 const QueueWord = wordIndexes(queueRecords.QueueState);
 const WORD_RANGE = 2 ** 32;
 
 const wordAt = (record: number, index: number): number =>
   (sandbox().words[record / WORD_BYTES + index] as number) >>> 0;
 
-/** The fields of a CQE. Which of them mean something depends on its opcode. */
-export type CqeFields = ReturnType<PolledList['fields']>;
-
 /** Room for CQEs that have been taken from a direct queue's ring, each with its request's id. */
 export class PolledList {
   readonly #memory: Allocation;
   readonly #words: Int32Array;
   readonly address: number;
+  readonly bytes: Uint8Array;
 
   constructor(readonly capacity: number) {
     this.#memory = new Allocation(capacity * POLLED_BYTES);
     this.#words = this.#memory.words;
     this.address = this.#memory.address;
+    this.bytes = this.#memory.bytes;
   }
 
   id(position: number): number {
@@ -56,21 +54,9 @@ export class PolledList {
     return immediate < 0 ? undefined : immediate;
   }
 
-  fields(position: number) {
-    const at = sandbox().exports.describeCompletion(this.address + position * POLLED_BYTES);
-    return {
-      cqeOpcode: wordAt(at, Detail.cqeOpcode),
-      wqeOpcode: wordAt(at, Detail.wqeOpcode),
-      qpn: wordAt(at, Detail.qpn),
-      byteCount: wordAt(at, Detail.byteCount),
-      immediate: wordAt(at, Detail.immediate),
-      syndrome: wordAt(at, Detail.syndrome),
-      vendorSyndrome: wordAt(at, Detail.vendorSyndrome),
-      sourceQpn: wordAt(at, Detail.sourceQpn),
-      sourceLid: wordAt(at, Detail.sourceLid),
-      hasGrh: wordAt(at, Detail.hasGrh) !== 0,
-      wqeCounter: wordAt(at, Detail.wqeCounter),
-    };
+  /** Where in `bytes` the CQE's last 16 are. The 32 before them are there too. */
+  tailOf(position: number): number {
+    return position * POLLED_BYTES + queueRecords.Polled.offsets.tail;
   }
 
   /** A copy of a failed send's WQE, which the next post may overwrite. */

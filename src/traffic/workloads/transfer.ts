@@ -1,13 +1,14 @@
 // Sends, writes, reads and atomics.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_U64 } from '../../base/values.js';
 import { GRH_BYTES } from '../../format/context.js';
+import { RELIABLE } from '../../format/operations.js';
 import type { Completion, MemoryWindow, OrdinaryRequest } from '../../verbs/index.js';
 import type { ReliableRoute } from '../../wqe/build/route.js';
 import { type Wqe, wqe } from '../../wqe/index.js';
 import type { Message, ResponderPart, Side, Workload } from './workload.js';
 
-const RELIABLE = ['rc', 'xrc', 'dci'] as const;
 const ATOMIC_BYTES = 8;
 
 export function immediateOf({ round }: Message): number {
@@ -156,9 +157,8 @@ function atomic(
 }
 
 const OPERAND = 0x0123_4567_89ab_cdefn;
-const ALL_BITS = 0xffff_ffff_ffff_ffffn;
 const LOW_HALF = 0xffff_ffffn;
-const HIGH_HALF = ALL_BITS ^ LOW_HALF;
+const HIGH_HALF = MAX_U64 ^ LOW_HALF;
 
 const places = (side: Side, slot: number) => ({ remote: side.remote(slot), result: side.range(slot) });
 const rawBasics = ({ endpoint }: Side) => ({
@@ -204,7 +204,7 @@ export const maskedFetchAdd: Workload = atomic(
       ...places(side, slot),
       size: ATOMIC_BYTES,
       add: OPERAND,
-      fieldBoundary: ALL_BITS,
+      fieldBoundary: MAX_U64,
     }),
   (before) => before ^ OPERAND,
 );

@@ -3,10 +3,9 @@ import { integer, MAX_U8, MAX_U32, requireRange, unsigned64 } from '../../base/v
 import type { Access, Sge } from '../../wqe/index.js';
 import { AddressHandle } from '../address-handle.js';
 import type { Device } from '../device.js';
-import { type ExportedRegion, explainImport, SharedResource } from '../exported.js';
+import { type ExportedRegion, importing, SharedResource } from '../exported.js';
 import { addon } from '../native/addon.js';
 import type { Shareable } from '../native/calls.js';
-import { explaining } from '../native/errors.js';
 import type { Path } from '../path.js';
 import type { QueuePairOptions } from '../queue-pair/options.js';
 import type { QueuePair } from '../queue-pair/queue-pair.js';
@@ -76,10 +75,7 @@ export class ProtectionDomain extends SharedResource {
   /** Shares a region of the domain that this one was imported from. Closing it leaves the original. */
   importMr({ handle, address, access, bytes }: ExportedRegion): MemoryRegion {
     const facts = { address: unsigned64('address', address), access: listOfRegionAccess(access), bytes };
-    const imported = explaining(
-      () => addon().importMr(this.handle, integer('handle', handle, 0, MAX_U32)),
-      (error) => explainImport(error, 'memory region', handle),
-    );
+    const imported = importing('memory region', handle, (checked) => addon().importMr(this.handle, checked));
     return new MemoryRegion(this, { ...imported, ...facts }, true);
   }
 

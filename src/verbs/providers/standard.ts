@@ -1,4 +1,4 @@
-import { statusText, syndromeOfStatus } from '../../format/statuses.js';
+import { statuses, statusText } from '../../format/statuses.js';
 import { CompletionQueue, nativeCqOptions } from '../completion/queue.js';
 import { REMOTE_ACCESS } from '../memory/access.js';
 import { addon } from '../native/addon.js';
@@ -35,7 +35,7 @@ export const standardProvider: Provider = {
 
   // Another vendor's error codes mean other things than mlx5's.
   failureOf({ statusCode, queue }) {
-    const syndrome = syndromeOfStatus(statusCode);
+    const syndrome = statuses[statusCode]?.syndrome;
     return syndrome === undefined ? statusText(statusCode) : { syndrome, side: queue };
   },
 };
