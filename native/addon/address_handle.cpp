@@ -49,11 +49,7 @@ Value createAh(const Call& call) {
   Value result = call.adopt(std::make_unique<AddressHandle>(ah), {&pd});
   if (!pd.context.isMlx5) return result;
 
-  mlx5dv_ah details{};
-  mlx5dv_obj query{};
-  query.ah.in = ah;
-  query.ah.out = &details;
-  mlx5dv_init_obj(&query, MLX5DV_OBJ_AH);
+  const mlx5dv_ah details = mlx5Details(&mlx5dv_obj::ah, MLX5DV_OBJ_AH, ah);
   return result.setBytes("vector", details.av, sizeof *details.av);
 }
 

@@ -4,16 +4,9 @@
 
 namespace wqekit::addon {
 
-class AddressHandle : public Resource {
- public:
+struct AddressHandle : PlainResource<ibv_ah> {
   static constexpr ResourceKind kKind{"address handle", "ibv_destroy_ah"};
-
-  explicit AddressHandle(ibv_ah* ah) : Resource(kKind), verbs(ah) {}
-
-  ibv_ah* const verbs;
-
- protected:
-  int release() override { return ibv_destroy_ah(verbs); }
+  explicit AddressHandle(ibv_ah* ah) : PlainResource(kKind, ah, ibv_destroy_ah) {}
 };
 
 // A path as src/verbs/path.ts writes it, and back.

@@ -115,12 +115,10 @@ ibv_cq_init_attr_ex readCqAttributes(const Call& call, const Context& context, V
 
 Value adoptCq(const Call& call, Context& context, Value options, std::unique_ptr<CompletionQueue> queue) {
   const int size = queue->verbs->cqe;
-  const bool isExtended = queue->extended != nullptr;
   return call
       .adopt(std::move(queue), {&context, call.optionalResource<CompletionChannel>(options["channel"]),
                                 call.optionalResource<ProtectionDomain>(options["parentDomain"])})
-      .set("size", size)
-      .set("extended", call.boolean(isExtended));
+      .set("size", size);
 }
 
 namespace {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <infiniband/verbs.h>
+#include <infiniband/mlx5dv.h>
+
+#include <type_traits>
 
 #include "addon/watcher.h"
 
@@ -28,5 +30,15 @@ class Context : public Resource {
  protected:
   int release() override;
 };
+
+// What libmlx5 says of one of its objects. `slot` is the member of `mlx5dv_obj` that goes with `type`.
+template <typename Slot>
+auto mlx5Details(Slot mlx5dv_obj::*slot, mlx5dv_obj_type type, decltype(Slot::in) object) {
+  std::remove_pointer_t<decltype(Slot::out)> details{};
+  mlx5dv_obj query{};
+  query.*slot = {object, &details};
+  checkResult("mlx5dv_init_obj", mlx5dv_init_obj(&query, type));
+  return details;
+}
 
 }  // namespace wqekit::addon

@@ -52,11 +52,7 @@ Value importDm(const Call& call) {
   Context& context = call.resource<Context>(0);
   context.requireMlx5("ibv_import_dm");
   ibv_dm* dm = checkCreated("ibv_import_dm", ibv_import_dm(context.verbs, call[1].u32()));
-  mlx5dv_dm details{};
-  mlx5dv_obj query{};
-  query.dm.in = dm;
-  query.dm.out = &details;
-  mlx5dv_init_obj(&query, MLX5DV_OBJ_DM);
+  const mlx5dv_dm details = mlx5Details(&mlx5dv_obj::dm, MLX5DV_OBJ_DM, dm);
   return adoptDm(call, context, dm, details.length, true);
 }
 

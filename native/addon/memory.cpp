@@ -37,8 +37,6 @@ void MemoryRegion::abandon() {
   if (buffer_) static_cast<void>(new std::shared_ptr<Reference>(buffer_));
 }
 
-int IndirectKey::release() { return mlx5dv_destroy_mkey(verbs); }
-
 MemoryRegion& requireHostMemory(const Context& context, const ibv_sge& buffer, const char* reason) {
   const auto found = context.hostRegions.find(buffer.lkey);
   if (found != context.hostRegions.end()) {

@@ -3,8 +3,6 @@
 
 #include "addon/device.h"
 
-struct mlx5dv_mkey;
-
 namespace wqekit::addon {
 
 class ProtectionDomain : public Resource {
@@ -50,28 +48,14 @@ class MemoryRegion : public Resource {
   uint32_t hostKey_ = 0;
 };
 
-class MemoryWindow : public Resource {
- public:
+struct MemoryWindow : PlainResource<ibv_mw> {
   static constexpr ResourceKind kKind{"memory window", "ibv_dealloc_mw"};
-
-  explicit MemoryWindow(ibv_mw* mw) : Resource(kKind), verbs(mw) {}
-
-  ibv_mw* const verbs;
-
- protected:
-  int release() override { return ibv_dealloc_mw(verbs); }
+  explicit MemoryWindow(ibv_mw* mw) : PlainResource(kKind, mw, ibv_dealloc_mw) {}
 };
 
-class IndirectKey : public Resource {
- public:
+struct IndirectKey : PlainResource<mlx5dv_mkey> {
   static constexpr ResourceKind kKind{"indirect key", "mlx5dv_destroy_mkey"};
-
-  explicit IndirectKey(mlx5dv_mkey* mkey) : Resource(kKind), verbs(mkey) {}
-
-  mlx5dv_mkey* const verbs;
-
- protected:
-  int release() override;
+  explicit IndirectKey(mlx5dv_mkey* mkey) : PlainResource(kKind, mkey, mlx5dv_destroy_mkey) {}
 };
 
 // In places libmlx5 itself copies to or from a buffer, with no look at its key. This gives the region of JavaScript

@@ -171,13 +171,8 @@ Value queryQp(const Call& call) {
 }
 
 mlx5dv_qp mlx5Rings(const QueuePair& qp) {
-  mlx5dv_qp rings{};
-  if (!qp.context.isMlx5 || qp.caps.max_send_wr == 0) return rings;
-  mlx5dv_obj query{};
-  query.qp.in = qp.verbs;
-  query.qp.out = &rings;
-  mlx5dv_init_obj(&query, MLX5DV_OBJ_QP);
-  return rings;
+  if (!qp.context.isMlx5 || qp.caps.max_send_wr == 0) return {};
+  return mlx5Details(&mlx5dv_obj::qp, MLX5DV_OBJ_QP, qp.verbs);
 }
 
 Value readSendRing(const Call& call) {
@@ -292,7 +287,7 @@ Value adoptQp(const Call& call, ProtectionDomain& pd, Value options, const ibv_q
                          .set("maxInline", qp.caps.max_inline_data)
                          .set("maxWqeBytes", qp.ledger.slotBytes())
                          .set("ringBlocks", rings.sq.wqe_cnt);
-  return result.set("number", qp.verbs->qp_num).set("caps", caps).set("extended", call.boolean(qp.extended != nullptr));
+  return result.set("number", qp.verbs->qp_num).set("caps", caps);
 }
 
 }  // namespace wqekit::addon

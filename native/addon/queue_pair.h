@@ -4,8 +4,6 @@
 #include "addon/receive_queue.h"
 #include "addon/send_ledger.h"
 
-struct mlx5dv_qp_ex;
-
 namespace wqekit::addon {
 
 // What each request must say about where it goes.

@@ -19,16 +19,9 @@ class ScatterGuard {
   std::map<const Reference*, std::shared_ptr<Reference>> held_;
 };
 
-class XrcDomain : public Resource {
- public:
+struct XrcDomain : PlainResource<ibv_xrcd> {
   static constexpr ResourceKind kKind{"XRC domain", "ibv_close_xrcd"};
-
-  explicit XrcDomain(ibv_xrcd* xrcd) : Resource(kKind), verbs(xrcd) {}
-
-  ibv_xrcd* const verbs;
-
- protected:
-  int release() override { return ibv_close_xrcd(verbs); }
+  explicit XrcDomain(ibv_xrcd* xrcd) : PlainResource(kKind, xrcd, ibv_close_xrcd) {}
 };
 
 class SharedReceiveQueue : public Resource {

@@ -52,6 +52,21 @@ class Resource {
   std::map<uint64_t, Resource*> dependents_;  // by serial, so in order of creation
 };
 
+// A resource that is no more than one object of the library's, and the verb that destroys it.
+template <typename Verbs>
+class PlainResource : public Resource {
+ public:
+  PlainResource(const ResourceKind& kind, Verbs* created, int (*destroy)(Verbs*))
+      : Resource(kind), verbs(created), destroy_(destroy) {}
+
+  Verbs* const verbs;
+
+ private:
+  int release() override { return destroy_(verbs); }
+
+  int (*const destroy_)(Verbs*);
+};
+
 class Registry {
  public:
   // A handle is a generation above a slot. It fits a small integer in V8, and the top of a work request id.

@@ -25,7 +25,8 @@ export type Groups = Partial<Record<string, string>>;
 export interface MessageFormat {
   /** Matches once the message has begun; if `whole` does not match yet, the next lines are joined to it. */
   readonly start: RegExp;
-  readonly whole: RegExp;
+  /** The default is `start`. */
+  readonly whole?: RegExp;
   /** A next line that matches is the rest of this message, though it looks like the start of one. */
   readonly goesOn?: RegExp;
   /** The program prints these words for every vendor's card. */
@@ -79,6 +80,11 @@ export const hex = (name: string): string => String.raw`(?:0x)?(?<${name}>[\da-f
 export const decimal = (name: string): string => String.raw`(?!0x)(?<${name}>\d{1,10})(?!\d)`;
 
 export const hexValue = (digits?: string): number | undefined => (digits ? Number.parseInt(digits, 16) : undefined);
+/** A CQE's syndromes, from the groups `syndrome`, `vendor` and `hardware`. */
+export function hexCodes({ syndrome, vendor, hardware }: Groups): Loose<CqeFields> {
+  return { syndrome: hexValue(syndrome), vendorSyndrome: hexValue(vendor), hardwareSyndrome: hexValue(hardware) };
+}
+
 /** Decimal, or hex after `0x`. Anything else is no number. */
 export const numberOf = (text = ''): number | undefined =>
   /^(?:\d+|0x[\da-f]+)$/i.test(text) ? Number(text) : undefined;

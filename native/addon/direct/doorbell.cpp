@@ -71,11 +71,7 @@ Value openDoorbell(const Call& call) {
   QueuePair& qp = call.resource<QueuePair>(0);
   if (!qp.direct) throw UsageError{"libmlx5 owns this queue pair's rings"};
   const auto* notice = reinterpret_cast<const Notice*>(call.sandbox().at(call[1].u32(), sizeof(Notice)));
-  mlx5dv_qp rings{};
-  mlx5dv_obj query{};
-  query.qp.in = qp.verbs;
-  query.qp.out = &rings;
-  checkResult("mlx5dv_init_obj", mlx5dv_init_obj(&query, MLX5DV_OBJ_QP));
+  const mlx5dv_qp rings = mlx5Details(&mlx5dv_obj::qp, MLX5DV_OBJ_QP, qp.verbs);
 
   const uint32_t sendRing = sandboxOffset(call, rings.sq.buf, size_t{rings.sq.wqe_cnt} * rings.sq.stride);
   const uint32_t receiveRing = sandboxOffset(call, rings.rq.buf, size_t{rings.rq.wqe_cnt} * rings.rq.stride);
@@ -116,11 +112,7 @@ Value ringReceive(const Call& call) {
 Value locateCq(const Call& call) {
   const CompletionQueue& queue = call.resource<CompletionQueue>(0);
   if (!queue.direct) throw UsageError{"libmlx5 owns this completion queue's ring"};
-  mlx5dv_cq ring{};
-  mlx5dv_obj query{};
-  query.cq.in = queue.verbs;
-  query.cq.out = &ring;
-  checkResult("mlx5dv_init_obj", mlx5dv_init_obj(&query, MLX5DV_OBJ_CQ));
+  const mlx5dv_cq ring = mlx5Details(&mlx5dv_obj::cq, MLX5DV_OBJ_CQ, queue.verbs);
   return call.object()
       .set("number", ring.cqn)
       .set("ring", sandboxOffset(call, ring.buf, size_t{ring.cqe_cnt} * ring.cqe_size))

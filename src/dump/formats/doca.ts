@@ -1,5 +1,5 @@
 /** DOCA GPUNetIO prints from the GPU. NCCL's device-side networking carries it too. */
-import { decimal, hex, hexValue, type LogFormat, message, numberOf } from '../format.js';
+import { decimal, hex, hexCodes, type LogFormat, message, numberOf } from '../format.js';
 
 export const format: LogFormat = {
   program: 'DOCA GPUNetIO',
@@ -9,14 +9,7 @@ export const format: LogFormat = {
       start: message`got completion with err:(?: syndrome=\d| $)`,
       // NVSHMEM prints the same words, and then goes on.
       whole: message`syndrome=${hex('syndrome')}, vendor_err_synd=${hex('vendor')}, hw_err_synd=${hex('hardware')}, hw_synd_type=\w+, wqe_counter=${decimal('counter')}(?!,)`,
-      read: ({ syndrome, vendor, hardware, counter }) => ({
-        fields: {
-          syndrome: hexValue(syndrome),
-          vendorSyndrome: hexValue(vendor),
-          hardwareSyndrome: hexValue(hardware),
-          wqeCounter: numberOf(counter),
-        },
-      }),
+      read: (groups) => ({ fields: { ...hexCodes(groups), wqeCounter: numberOf(groups.counter) } }),
     },
   ],
 };

@@ -2,17 +2,14 @@
 import { statuses } from '../../format/statuses.js';
 import { decimal, type LogFormat, message } from '../format.js';
 
-// Older SRP gives only the number.
-const numbered = message`ib_srp: failed (?<queue>send|receive) status ${decimal('status')}`;
-
 export const format: LogFormat = {
   program: "the kernel's RDMA clients",
   stems: ['srp  failed'],
   messages: [
     {
       isDeviceNeutral: true,
-      start: numbered,
-      whole: numbered,
+      // Older SRP gives only the number.
+      start: message`ib_srp: failed (?<queue>send|receive) status ${decimal('status')}`,
       read: ({ queue, status }) => ({
         status: statuses[Number(status)]?.name,
         side: queue === 'send' ? 'send' : 'receive',

@@ -46,19 +46,18 @@ function read(text: string, phrase = ''): Reading {
   };
 }
 
-const named = message`^(?=.*(?:${ABOUT_EFA})).*?(?:err(?:no|or)?|message)\b.{0,20}?[:()=] (?<phrase>${PHRASES})`;
-// A status that this list does not word is still given by its number, which is the provider's own on EFA.
-const numbered = message`:efa:cq:.*\berr: \d+, message:.*\((?<code>\d{1,2})\) $`;
-
 export const format: LogFormat = {
   program: 'libfabric',
   stems: ['EFA addr', 'EFA internal', ' efa cq ', 'prov errno', 'completed with error', 'fi cq readerr'],
   signature: /libfabric|NET\/OFI|prov_errno|fi_cq_/i,
   messages: [
-    { start: named, whole: named, read: ({ phrase }, text) => read(text, phrase) },
     {
-      start: numbered,
-      whole: numbered,
+      start: message`^(?=.*(?:${ABOUT_EFA})).*?(?:err(?:no|or)?|message)\b.{0,20}?[:()=] (?<phrase>${PHRASES})`,
+      read: ({ phrase }, text) => read(text, phrase),
+    },
+    {
+      // A status that this list does not word is still given by its number, which is the provider's own on EFA.
+      start: message`:efa:cq:.*\berr: \d+, message:.*\((?<code>\d{1,2})\) $`,
       read: ({ code }, text) => ({
         ...read(text),
         status: efaStatuses[Number(code)]?.status ?? 'general_err',

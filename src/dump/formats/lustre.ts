@@ -5,17 +5,13 @@ import { decimal, find, type LogFormat, message } from '../format.js';
 
 const peerIn = (text: string): string | undefined => find(/([\d.]+)@o2ib/i, text);
 
-const completion = message`kiblnd_(?<queue>[tr]x_)?complete\(\)\).{1,200}?failed:? ${decimal('status')}`;
-const event = message`kiblnd_qp_event\(\)\).{1,100}?Async QP event type (?<type>1?\d)\b`;
-
 export const format: LogFormat = {
   program: 'Lustre',
   stems: ['kiblnd tx', 'kiblnd rx', 'kiblnd complete', 'kiblnd qp event'],
   messages: [
     {
       isDeviceNeutral: true,
-      start: completion,
-      whole: completion,
+      start: message`kiblnd_(?<queue>[tr]x_)?complete\(\)\).{1,200}?failed:? ${decimal('status')}`,
       read: ({ queue, status }, text) => ({
         status: statuses[Number(status)]?.name,
         side: queue === 'rx_' ? 'receive' : 'send',
@@ -23,8 +19,7 @@ export const format: LogFormat = {
       }),
     },
     {
-      start: event,
-      whole: event,
+      start: message`kiblnd_qp_event\(\)\).{1,100}?Async QP event type (?<type>1?\d)\b`,
       read: ({ type }, text) => ({
         notice: { kind: 'event', event: eventNames[Number(type)] ?? 'qp_fatal' },
         origin: { peer: peerIn(text) },

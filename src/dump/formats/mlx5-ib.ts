@@ -1,7 +1,8 @@
 /** Linux's RDMA driver: cq.c and qp.c in drivers/infiniband/hw/mlx5. */
+
 import { CqeOpcode } from '../../format/opcodes.js';
 import { statuses, statusNamed } from '../../format/statuses.js';
-import { decimal, find, hex, hexValue, type LogFormat, message, numberOf } from '../format.js';
+import { decimal, find, hex, hexCodes, type LogFormat, message, numberOf } from '../format.js';
 import { statusInWords } from '../general/statuses.js';
 
 export const format: LogFormat = {
@@ -22,28 +23,21 @@ export const format: LogFormat = {
       // With dynamic debug on; flushes and exceeded retries get no hex dump.
       start: message`mlx5_poll_one:\d+:\(pid \d+\): syndrome`,
       whole: message`\): syndrome ${hex('syndrome')}, vendor syndrome ${hex('vendor')}`,
-      read: ({ syndrome, vendor }, _text, earlier) => {
+      read: (codes, _text, earlier) => {
         const role = find(/(Requestor|Responder)\s+error/i, earlier);
         const opcode = role && (/^Req/i.test(role) ? CqeOpcode.REQ_ERR : CqeOpcode.RESP_ERR);
-        return {
-          fields: { opcode: opcode || undefined, syndrome: hexValue(syndrome), vendorSyndrome: hexValue(vendor) },
-        };
+        return { fields: { opcode: opcode || undefined, ...hexCodes(codes) } };
       },
     },
     {
       // The driver words the raw syndrome as if it were a verbs status, so the words are turned back into the number.
       start: message`/\d+: QP \d+ error:`,
       whole: message`(?<device>[\w.-]{1,64})/\d+: QP ${decimal('qpn')} error:(?<words>[^()]{1,80})\(${hex('vendor')}\s+\w+\s+${hex('hardware')}\)`,
-      read: ({ device, qpn, words = '', vendor, hardware }) => {
+      read: ({ device, qpn, words = '', ...codes }) => {
         const syndrome = statusNamed(statusInWords(words))?.code;
         const isMisnamed = syndrome !== undefined && statuses[syndrome]?.syndrome !== syndrome;
         return {
-          fields: {
-            syndrome,
-            vendorSyndrome: hexValue(vendor),
-            hardwareSyndrome: hexValue(hardware),
-            qpn: numberOf(qpn),
-          },
+          fields: { ...hexCodes(codes), syndrome, qpn: numberOf(qpn) },
           origin: {
             device,
             notes: isMisnamed ? ["the kernel's words for this syndrome name another status"] : undefined,

@@ -1,6 +1,7 @@
 /** Linux's Ethernet driver: en/txrx.h and wq.c in drivers/net/ethernet/mellanox/mlx5/core. */
+
 import { CqeOpcode } from '../../format/opcodes.js';
-import { decimal, hex, hexValue, type LogFormat, message } from '../format.js';
+import { decimal, hex, hexCodes, hexValue, type LogFormat, message } from '../format.js';
 
 const start = message`(?<!(?:Requestor|Responder) )Error cqe on cqn(?! 0x%)`;
 
@@ -21,13 +22,8 @@ export const format: LogFormat = {
       // Older kernels print "sqn" and no opcode, as only send queues were reported.
       start,
       whole: message`Error cqe on cqn \w+, ci \w+, s?qn ${hex('qpn')}, (?:opcode ${hex('opcode')}, )?syndrome ${hex('syndrome')}, vendor syndrome ${hex('vendor')}`,
-      read: ({ qpn, opcode, syndrome, vendor }) => ({
-        fields: {
-          opcode: hexValue(opcode) ?? CqeOpcode.REQ_ERR,
-          syndrome: hexValue(syndrome),
-          vendorSyndrome: hexValue(vendor),
-          qpn: hexValue(qpn),
-        },
+      read: ({ qpn, opcode, ...codes }) => ({
+        fields: { opcode: hexValue(opcode) ?? CqeOpcode.REQ_ERR, ...hexCodes(codes), qpn: hexValue(qpn) },
       }),
     },
   ],

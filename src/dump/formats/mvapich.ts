@@ -2,15 +2,12 @@
 import { eventNames } from '../../causes/events.js';
 import { decimal, type LogFormat, message } from '../format.js';
 
-const fatal = message`Got FATAL event ${decimal('type')}`;
-
 export const format: LogFormat = {
   program: 'MVAPICH',
   stems: ['Got FATAL event'],
   messages: [
     {
-      start: fatal,
-      whole: fatal,
+      start: message`Got FATAL event ${decimal('type')}`,
       read: ({ type }) => ({ notice: { kind: 'event', event: eventNames[Number(type)] ?? 'qp_fatal' } }),
     },
   ],

@@ -1,6 +1,7 @@
 /** NVSHMEM's transports, which DeepEP uses too. The number after "non-zero status" is an errno, or its own code 7. */
+
 import { CqeOpcode } from '../../format/opcodes.js';
-import { find, hex, hexValue, type LogFormat, message, numberOf } from '../format.js';
+import { find, hex, hexCodes, hexValue, type LogFormat, message, numberOf } from '../format.js';
 
 const INTERNAL_ERROR = 7;
 const QPN_BITS = 24;
@@ -19,12 +20,10 @@ export const format: LogFormat = {
       // ibgda_device.cuh. Only a send queue is polled from the GPU.
       start: message`got completion with err:(?: syndrome=\d| $)`,
       whole: message`syndrome=${hex('syndrome')}, vendor_err_synd=${hex('vendor')}, hw_err_synd=${hex('hardware')}, hw_synd_type=\w+, wqe_counter=(?<counter>\w+), s_wqe_opcode_qpn=${hex('word')}`,
-      read: ({ syndrome, vendor, hardware, counter, word = '' }) => ({
+      read: ({ counter, word = '', ...codes }) => ({
         fields: {
           opcode: CqeOpcode.REQ_ERR,
-          syndrome: hexValue(syndrome),
-          vendorSyndrome: hexValue(vendor),
-          hardwareSyndrome: hexValue(hardware),
+          ...hexCodes(codes),
           wqeCounter: numberOf(counter),
           wqeOpcode: Number.parseInt(word, 16) >>> QPN_BITS,
           qpn: Number.parseInt(word, 16) % 2 ** QPN_BITS,
@@ -34,13 +33,7 @@ export const format: LogFormat = {
     {
       start: message`Got ibdevx completion`,
       whole: message`hws: ${hex('hardware')},? ves: ${hex('vendor')}, syn: ${hex('syndrome')}`,
-      read: ({ syndrome, vendor, hardware }) => ({
-        fields: {
-          syndrome: hexValue(syndrome),
-          vendorSyndrome: hexValue(vendor),
-          hardwareSyndrome: hexValue(hardware),
-        },
-      }),
+      read: (codes) => ({ fields: hexCodes(codes) }),
     },
     {
       start: message`Error in mlx5dv_devx_\w+ for`,

@@ -2,8 +2,6 @@
 import { statuses } from '../../format/statuses.js';
 import { hex, hexValue, type LogFormat, message } from '../format.js';
 
-const found = message`Completion with status ${hex('status')} was found`;
-
 export const format: LogFormat = {
   program: 'a verbs program',
   stems: ['bad completion', 'completion with'],
@@ -19,8 +17,7 @@ export const format: LogFormat = {
     },
     {
       isDeviceNeutral: true,
-      start: found,
-      whole: found,
+      start: message`Completion with status ${hex('status')} was found`,
       read: ({ status }) => ({ status: statuses[hexValue(status) ?? 0]?.name }),
     },
   ],

@@ -139,7 +139,7 @@ export class MessageFinder {
 
   #finish({ candidates, line, earlier }: Unfinished, text: string, lastLine: number): boolean {
     for (const { format, message } of candidates) {
-      const match = message.whole.exec(text);
+      const match = (message.whole ?? message.start).exec(text);
       if (!match) continue;
       const reading = message.read(match.groups ?? {}, text, earlier);
       const prefix = text.slice(0, match.index) || text;

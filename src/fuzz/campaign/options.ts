@@ -1,5 +1,5 @@
 import { InputError } from '../../base/errors.js';
-import { integer } from '../../base/values.js';
+import { integer, MAX_U8 } from '../../base/values.js';
 import { softwareNic } from '../../verbs/software-nic.js';
 import type { FuzzTransport } from '../cases/case.js';
 import type { FuzzFinding } from '../findings/finding.js';
@@ -55,7 +55,6 @@ export const MAX_JOBS = 1024;
 /** A timer holds no more. */
 export const MAX_SECONDS = 2_000_000;
 const DEFAULT_HANG_SECONDS = 10;
-const MAX_BYTE = 255;
 
 export function milliseconds(name: string, seconds: number): number {
   if (typeof seconds === 'number' && seconds > 0 && seconds <= MAX_SECONDS) return Math.ceil(seconds * 1000);
@@ -77,6 +76,6 @@ export function targetOf({
       `${JSON.stringify(device)} is not the software NIC. Malformed WQEs can stall or reset a real card, so confirm with --real-card`,
     );
   }
-  if (gidIndex !== undefined) integer('gidIndex', gidIndex, 0, MAX_BYTE);
-  return { device, confined: realCard, port: integer('port', port, 1, MAX_BYTE), gidIndex };
+  if (gidIndex !== undefined) integer('gidIndex', gidIndex, 0, MAX_U8);
+  return { device, confined: realCard, port: integer('port', port, 1, MAX_U8), gidIndex };
 }

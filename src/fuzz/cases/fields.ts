@@ -1,8 +1,9 @@
 // The layout table, in the form that a loop of a million cases needs: numbers looked up once.
 
 import { lookUp } from '../../base/values.js';
-import { fieldOf, layoutOf, layouts } from '../../format/segments/index.js';
+import { fieldOf, layouts } from '../../format/segments/index.js';
 import { namesOf } from '../../wqe/build/limits.js';
+import type { SegmentEntry } from '../../wqe/fields.generated.js';
 
 const WORD_BITS = 32;
 
@@ -72,29 +73,9 @@ export function fieldIn(bytes: Uint8Array, { offset, shift, mask }: WordField): 
   return ((word >>> shift) & mask) >>> 0;
 }
 
-const numberOf = (type: string): number => layouts.indexOf(layoutOf(type));
-
-/** The sandbox's numbers for kinds of segment. */
-export const Kind = {
-  data: numberOf('data'),
-  inline: numberOf('inline'),
-  raddr: numberOf('raddr'),
-  xrc: numberOf('xrc'),
-  av: numberOf('av'),
-  dcAv: numberOf('dcAv'),
-  avExtension: numberOf('avExtension'),
-  eth: numberOf('eth'),
-  ethVlan: numberOf('ethVlan'),
-  mmo: numberOf('mmo'),
-  umr: numberOf('umr'),
-  mkey: numberOf('mkey'),
-  klm: numberOf('klm'),
-  mtt: numberOf('mtt'),
-  repeat: numberOf('repeat'),
-  repeatEntry: numberOf('repeatEntry'),
-  listPointer: numberOf('listPointer'),
-  bsf: numberOf('bsf'),
-} as const;
+const numbers = Object.fromEntries(layouts.map(({ type }, kind) => [type, kind]));
+/** The sandbox's numbers for kinds of segment. From a prototype V8 loads them as constants. */
+export const Kind: Readonly<Record<SegmentEntry['type'] | 'bsf', number>> = Object.create(numbers);
 
 /** Whether it has `Fields.lkey` and `Fields.address`. */
 export function holdsLocalKey(kind: number): boolean {

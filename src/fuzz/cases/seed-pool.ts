@@ -13,7 +13,7 @@ import {
   useOf,
   useOfCopy,
 } from './seeds.js';
-import { StagedWqe } from './staged-wqe.js';
+import { walked } from './staged-wqe.js';
 import { Keys } from './testbed.js';
 
 /** Valid WQEs that a case can start from. */
@@ -49,7 +49,6 @@ function stepsFor(pair: Pair, random: Random): Step[] {
 /** Building valid WQEs costs as much as running them, so most cases take theirs from a pool that the seed decides. */
 export class SeedPool {
   readonly #slots: (SeedCase | undefined)[] = Array(pairs.length * SLOTS_PER_PAIR).fill(undefined);
-  readonly #staged = new StagedWqe();
 
   constructor(private readonly seed: number) {}
 
@@ -66,7 +65,7 @@ export class SeedPool {
     const pair = pairs[position] as Pair;
     const steps = stepsFor(pair, random).map(({ bytes, via }) => ({ bytes: keep(bytes), via }));
     const { bytes } = steps[0] as Step;
-    const via = isOrdinary(this.#staged.load(bytes).walk(pair.transport)) ? 'ordinary' : 'raw';
+    const via = isOrdinary(walked(bytes, pair.transport)) ? 'ordinary' : 'raw';
     return { transport: pair.transport, steps, companion: { bytes, via } };
   }
 }

@@ -5,7 +5,8 @@ import { OCTOWORD_BYTES } from '../../format/field.js';
 import { type OpcodeName, opcodes } from '../../format/opcodes.js';
 import { layoutOf } from '../../format/segments/index.js';
 import type { ConnectedRoute, ReliableRoute } from '../../wqe/build/route.js';
-import { type Sge, segment, Wqe, wqe } from '../../wqe/index.js';
+import { segment, Wqe, wqe } from '../../wqe/index.js';
+import { lengthOf, type Piece } from '../requests/buffers.js';
 import { type FuzzTransport, fuzzTransports, type Step } from './case.js';
 import { type Random, weighted } from './random.js';
 import { bytesOfWqe } from './staged-wqe.js';
@@ -83,16 +84,10 @@ function pointers(keys: readonly TestbedKey[], count: number, random: Random): T
   return buffers;
 }
 
-type Piece = Sge | { inline: Uint8Array };
-
 function gather(random: Random): Piece[] {
   const pieces: Piece[] = pointers(SOURCES, random.pick(PIECE_COUNTS), random);
   if (random.chance(0.3)) pieces[random.below(pieces.length)] = { inline: noise(random.pick(LENGTHS), random) };
   return pieces;
-}
-
-function lengthOf(pieces: readonly Piece[]): number {
-  return pieces.reduce((sum, piece) => sum + ('inline' in piece ? piece.inline : piece).length, 0);
 }
 
 function target(length: number, random: Random, alignment = 1): TestbedBuffer {

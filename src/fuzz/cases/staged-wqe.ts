@@ -17,7 +17,7 @@ let slabWords = new Int32Array(0);
 let slabUsed = 0;
 
 /** An ArrayBuffer for each WQE would cost more than running it, so they share slabs. */
-export function newBytes(length: number): Uint8Array {
+function newBytes(length: number): Uint8Array {
   if (slabUsed + length > slab.length) {
     slab = new Uint8Array(SLAB_BYTES);
     slabWords = new Int32Array(slab.buffer);
@@ -148,6 +148,22 @@ export class StagedWqe {
     for (let word = 0, count = copy.length >> 2; word < count; word++)
       slabWords[to + word] = words[from + word] as number;
     return copy;
+  }
+}
+
+let shared: StagedWqe | undefined;
+
+/** For a look at one WQE, which holds until the next call. */
+export function walked(bytes: Uint8Array, transport: Transport): StagedWqe {
+  shared ??= new StagedWqe();
+  return shared.load(bytes).walk(transport);
+}
+
+export function forEachPointer(staged: StagedWqe, visit: (key: number, address: number, length: number) => void): void {
+  for (let position = 1; position < staged.count; position++) {
+    if (staged.kindAt(position) !== Kind.data) continue;
+    const at = staged.offsetAt(position);
+    visit(staged.get(Fields.lkey, at), staged.getAddress(Fields.address, at), staged.get(Fields.byteCount, at));
   }
 }
 

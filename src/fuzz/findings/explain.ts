@@ -1,10 +1,11 @@
 // A finding in words, as C, and as a test. None of them needs a device.
+
 import { hex } from '../../base/hex.js';
 import { decodeIn } from '../../wqe/decode.js';
 import { decodeWqe, renderEntry, toCArray, type WqeEntry } from '../../wqe/index.js';
 import type { FuzzCase, PeerState, Posting, ReceiveKind } from '../cases/case.js';
 import { Fields, holdsLocalKey, Kind } from '../cases/fields.js';
-import { StagedWqe } from '../cases/staged-wqe.js';
+import { walked } from '../cases/staged-wqe.js';
 import { CLIENT_QPN, positionOfKey, receiveEntries, SERVER_QPN, testbedKeys } from '../cases/testbed.js';
 import { Predictor } from '../model/predictor.js';
 import { caseFromJson } from './case-json.js';
@@ -22,8 +23,6 @@ const PEERS: Record<PeerState, string> = {
 };
 const KEY_NOTES: Record<string, string> = { foreign: ', in another protection domain', stale: ', deregistered' };
 
-let staged: StagedWqe | undefined;
-
 /** One line that says what went wrong. */
 export function headlineOf({ id, expected, observed, rules, case: json }: FuzzFinding): string {
   const cause = [json?.transport, ...rules].filter(Boolean).join(', ');
@@ -38,10 +37,10 @@ function describeReceive(kind: ReceiveKind): string {
 }
 
 function keysUsedBy({ steps, transport }: FuzzCase): string[] {
-  staged ??= new StagedWqe();
   const used = new Set<number>();
   for (const { bytes } of steps) {
-    used.add(positionOfKey(staged.load(bytes).walk(transport).get(Fields.imm)));
+    const staged = walked(bytes, transport);
+    used.add(positionOfKey(staged.get(Fields.imm)));
     for (let position = 1; position < staged.count; position++) {
       const kind = staged.kindAt(position);
       if (kind === Kind.raddr || holdsLocalKey(kind))

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as v from 'valibot';
 import { InputError } from '../../base/errors.js';
 import { isOrdinary } from '../cases/ordinary.js';
-import { StagedWqe } from '../cases/staged-wqe.js';
+import { walked } from '../cases/staged-wqe.js';
 import type { Disagreement } from '../judge.js';
 import type { Profile } from '../model/profile.js';
 import { type CaseJson, caseFromJson } from './case-json.js';
@@ -52,12 +52,9 @@ export function idOf(kind: string, signature: string): string {
   return `${kind}-${createHash('sha256').update(signature).digest('hex').slice(0, ID_DIGITS)}`;
 }
 
-let staged: StagedWqe | undefined;
-
 export function requirePostable(json: CaseJson, name: string): void {
-  staged ??= new StagedWqe();
   for (const [position, { bytes, via }] of caseFromJson(json).steps.entries()) {
-    if (via !== 'ordinary' || isOrdinary(staged.load(bytes).walk(json.transport))) continue;
+    if (via !== 'ordinary' || isOrdinary(walked(bytes, json.transport))) continue;
     throw new InputError(`${name}: WQE ${position + 1} is no request that libmlx5 builds, so its "via" must be "raw"`);
   }
 }

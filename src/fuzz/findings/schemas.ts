@@ -34,7 +34,7 @@ const wqeHex = v.pipe(
   ),
 );
 
-export const caseEntries = {
+const caseEntries = {
   transport: oneOf(fuzzTransports),
   receive: oneOf(receiveKinds),
   peer: oneOf(peerStates),

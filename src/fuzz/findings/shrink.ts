@@ -5,7 +5,7 @@ import { ALWAYS_SIGNALED } from '../../format/control.js';
 import { OCTOWORD_BYTES } from '../../format/field.js';
 import { type FuzzCase, type Step, withStep } from '../cases/case.js';
 import { Fields, isRoute, Kind } from '../cases/fields.js';
-import { StagedWqe } from '../cases/staged-wqe.js';
+import { walked } from '../cases/staged-wqe.js';
 import { Keys, positionOfKey, testbedKeys } from '../cases/testbed.js';
 import { halvings, minimize } from '../minimize.js';
 
@@ -28,11 +28,8 @@ const STAND_INS = [...testbedKeys, { ...Keys.remote, key: Keys.remote.key + 1 }]
 /** Past the first cycle of the interleaved key, and aligned for an atomic. */
 const STAND_IN_OFFSET = 96;
 
-let shared: StagedWqe | undefined;
-
 function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
-  shared ??= new StagedWqe();
-  const staged = shared.load(bytes).walk(transport);
+  const staged = walked(bytes, transport);
   const simpler: Uint8Array[] = [];
   const offer = (change: () => void): void => {
     change();
@@ -67,8 +64,7 @@ function simplerWqes(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
 
 /** The WQE with a key that needs no earlier WQE in place of one that a UMR or an invalidation has changed. */
 function withReadyKeys(bytes: Uint8Array, { transport }: FuzzCase): Uint8Array[] {
-  shared ??= new StagedWqe();
-  const staged = shared.load(bytes).walk(transport);
+  const staged = walked(bytes, transport);
   const variants: Uint8Array[] = [];
   for (let position = 1; position < staged.count; position++) {
     const isRemote = staged.kindAt(position) === Kind.raddr;

@@ -7,7 +7,7 @@ import { fetches, Opcode, opcodeInfo } from '../../format/opcodes.js';
 import { findField } from '../../format/segments/index.js';
 import type { FuzzCase } from '../cases/case.js';
 import { Fields, Kind } from '../cases/fields.js';
-import { messageLength, type StagedWqe } from '../cases/staged-wqe.js';
+import { forEachPointer, messageLength, type StagedWqe } from '../cases/staged-wqe.js';
 import { receiveEntries } from '../cases/testbed.js';
 import type { MemoryModel } from './memory.js';
 
@@ -21,14 +21,6 @@ export interface ExpectedFrame {
   readonly bytes: Uint8Array;
   /** The card rewrites lengths and checksums in this many bytes at the start. */
   readonly rewritten: number;
-}
-
-function forEachPointer(staged: StagedWqe, visit: (key: number, address: number, length: number) => void): void {
-  for (let position = 1; position < staged.count; position++) {
-    if (staged.kindAt(position) !== Kind.data) continue;
-    const at = staged.offsetAt(position);
-    visit(staged.get(Fields.lkey, at), staged.getAddress(Fields.address, at), staged.get(Fields.byteCount, at));
-  }
 }
 
 function gather(staged: StagedWqe, memory: MemoryModel): void {

@@ -1,6 +1,7 @@
 // Where in the arena a key's addresses lead. Whether a key may be used at all is the validator's to say.
+
 import { Fields, Kind, named } from '../cases/fields.js';
-import { StagedWqe } from '../cases/staged-wqe.js';
+import { type StagedWqe, walked } from '../cases/staged-wqe.js';
 import {
   ARENA_START,
   firstConfiguration,
@@ -85,10 +86,9 @@ export class KeyMap {
   #layouts: readonly Layout[];
 
   constructor() {
-    const staged = new StagedWqe();
     this.#first = testbedKeys.map((key) => {
       const umr = firstConfiguration(key);
-      return umr ? layoutAfter(staged.load(umr.bytes).walk('rc'), EMPTY) : EMPTY;
+      return umr ? layoutAfter(walked(umr.bytes, 'rc'), EMPTY) : EMPTY;
     });
     this.#layouts = this.#first;
   }

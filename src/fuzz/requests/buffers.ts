@@ -7,7 +7,7 @@ import type { Area, Limits } from './constraints.js';
 import { bits, bufferLengths, byteString, edgy, inlineLengths, listLengths, wideBits } from './edges.js';
 
 export type Buffer64 = Sge & { readonly address: bigint };
-export type Piece = Buffer64 | { readonly inline: Uint8Array };
+export type Piece = Sge | { readonly inline: Uint8Array };
 
 const INLINE_HEADER_BYTES = layoutOf('inline').size;
 /** From here on the longest message would run past the end of the address space. */

@@ -1,10 +1,11 @@
 // On a real card a WQE is posted only if it cannot name anything that is not the fuzzer's own.
+
 import { Opcode, opcodeInfo } from '../../format/opcodes.js';
 import { wqe } from '../../wqe/index.js';
 import { claimedBytes, type FuzzCase, type FuzzTransport } from '../cases/case.js';
 import { Fields, Kind, named } from '../cases/fields.js';
 import { seededOpcodes } from '../cases/seeds.js';
-import { StagedWqe } from '../cases/staged-wqe.js';
+import { StagedWqe, walked } from '../cases/staged-wqe.js';
 import { routeOf } from '../cases/testbed.js';
 import { changesPath, hasUsualMask } from '../model/gaps.js';
 import type { Profile } from '../model/profile.js';
@@ -29,16 +30,13 @@ function isHarmlessUmr(staged: StagedWqe): boolean {
 }
 
 export class Confinement {
-  readonly #staged = new StagedWqe();
   readonly #ownRoute = new StagedWqe();
 
   constructor(private readonly profile: Profile) {}
 
   allows({ transport, steps }: FuzzCase): boolean {
     return steps.every(
-      (step) =>
-        claimedBytes(step) <= step.bytes.length &&
-        this.#allowsWqe(this.#staged.load(step.bytes).walk(transport), transport),
+      (step) => claimedBytes(step) <= step.bytes.length && this.#allowsWqe(walked(step.bytes, transport), transport),
     );
   }
 

@@ -5,24 +5,11 @@ import type { OrdinaryRequest, RequestRoute } from '../../verbs/index.js';
 import type { Sge } from '../../wqe/index.js';
 import { Fields, Kind } from '../cases/fields.js';
 import type { StagedWqe } from '../cases/staged-wqe.js';
+import { forEachPointer } from '../cases/staged-wqe.js';
 
 const INLINE_HEADER_BYTES = layoutOf('inline').size;
 const RADDR_BYTES = layoutOf('raddr').size;
 const OPERAND_BYTES = 8;
-
-function pointersIn(staged: StagedWqe): Sge[] {
-  const data: Sge[] = [];
-  for (let position = 1; position < staged.count; position++) {
-    if (staged.kindAt(position) !== Kind.data) continue;
-    const at = staged.offsetAt(position);
-    data.push({
-      address: staged.getAddress(Fields.address, at),
-      length: staged.get(Fields.byteCount, at),
-      lkey: staged.get(Fields.lkey, at),
-    });
-  }
-  return data;
-}
 
 function inlineIn(staged: StagedWqe): Uint8Array | undefined {
   const at = staged.find(Kind.inline);
@@ -39,7 +26,8 @@ export function ordinaryRequest(staged: StagedWqe, id: number, route: RequestRou
   const solicited = staged.get(Fields.se) !== 0;
   const imm = opcode === Opcode.SEND_IMM || opcode === Opcode.RDMA_WRITE_IMM ? staged.get(Fields.imm) : undefined;
   const inline = inlineIn(staged);
-  const pointers = pointersIn(staged);
+  const pointers: Sge[] = [];
+  forEachPointer(staged, (lkey, address, length) => pointers.push({ address, length, lkey }));
   const data = inline ? undefined : pointers;
   const at = staged.find(Kind.raddr);
   if (at === 0) return { op: 'send', id, signaled, fence, route, solicited, imm, inline, data };

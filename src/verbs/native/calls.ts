@@ -30,13 +30,11 @@ export interface RegionDetails {
 
 export interface CreatedCq extends Created {
   readonly size: number;
-  readonly extended: boolean;
 }
 
 export interface CreatedQp extends Created {
   readonly number: number;
   readonly caps: QueuePairCaps;
-  readonly extended: boolean;
 }
 
 export interface NativePort {
