@@ -55,6 +55,13 @@ constexpr greg_t kSingleStepFlag = 0x100;
 // Of a store that this thread is stepping over with the page open.
 __attribute__((tls_model("initial-exec"))) thread_local uintptr_t stepped_address = 0;
 
+// Some programs write a doorbell as two halves. The first is kept back, or the device thread might find it alone.
+struct Half {
+  uintptr_t address;
+  uint32_t value;
+};
+__attribute__((tls_model("initial-exec"))) thread_local Half first_half{};
+
 // A program's alternate signal stack may be too small for the device, so go back to the stack that was interrupted.
 template <typename Body>
 void OnInterruptedStack(const ucontext_t& context, Body body) {
@@ -131,9 +138,16 @@ void FinishStore(TrappablePage& page, uintptr_t address, mcontext_t& machine) {
     machine.gregs[REG_EFL] |= kSingleStepFlag;
     return;
   }
-  std::memcpy(page.alias + offset, &store->value, store->value_bytes);
-  // Some programs write a doorbell as two halves.
-  if ((offset + store->value_bytes) % sizeof(uint64_t) == 0) OnTrappedDoorbell(page, offset, instruction);
+  if ((offset + store->value_bytes) % sizeof(uint64_t) != 0) {
+    first_half = {address, static_cast<uint32_t>(store->value)};
+  } else {
+    const Half first = std::exchange(first_half, {});
+    if (first.address + sizeof first.value == address) {
+      std::memcpy(page.alias + offset - sizeof first.value, &first.value, sizeof first.value);
+    }
+    std::memcpy(page.alias + offset, &store->value, store->value_bytes);
+    OnTrappedDoorbell(page, offset, instruction);
+  }
   machine.gregs[REG_RIP] += static_cast<greg_t>(store->length);
 }
 
