@@ -84,12 +84,16 @@ export interface FoundRing extends FoundAt {
   lineAt(offset: number): number;
 }
 
-export interface FoundReport extends FoundAt {
-  type: 'report';
+/** A failed completion that a log gives in words. */
+export interface Report {
   fields: CqeFields;
   status?: StatusName | undefined;
   /** The queue, where the text names it but does not prove the CQE's opcode. */
   side?: Side | undefined;
+}
+
+export interface FoundReport extends FoundAt, Report {
+  type: 'report';
   /** The fields come from the last row of a CQE whose other rows are missing. */
   isFromBytes?: boolean;
   /** Programs above verbs print the same words for every vendor's card. */

@@ -1,24 +1,19 @@
 /** Makes the entries for failures that a log gives in words. */
+
 import { explainFailure } from '../causes/causes.js';
 import { explainCommand } from '../causes/commands.js';
 import { explainEfa } from '../causes/efa.js';
 import { explainEvent, isRoutineEvent } from '../causes/events.js';
-import type { Explanation, Side } from '../causes/explanation.js';
+import type { Explanation } from '../causes/explanation.js';
 import { fieldOf, layoutOf } from '../format/segments/index.js';
-import { type CqeFields, type StatusName, statusOfSyndrome } from '../format/statuses.js';
+import { statusOfSyndrome } from '../format/statuses.js';
 import { type Finding, reportedFinding } from '../wqe/findings.js';
 import type { DumpCommand, DumpEvent, EfaCqe, ReportedCqe } from './entry.js';
-import { defined, type Notice, type Origin } from './found.js';
+import { defined, type Notice, type Origin, type Report } from './found.js';
 
 const SYNDROME_OFFSET = layoutOf('errorHead').size + fieldOf('errorCqe', 'syndrome').bitOffset / 8;
 /** Only these can report a failure of an Ethernet queue. Hex that nobody announced may be of any. */
 const ETHERNET_PROGRAMS = ['mlx5e', 'DPDK', 'libmlx5', 'DOCA GPUNetIO'];
-
-export interface Report {
-  readonly fields: CqeFields;
-  readonly status?: StatusName | undefined;
-  readonly side?: Side | undefined;
-}
 
 export function explainReport({ fields, status, side }: Report, { host, peer, program }: Origin): Explanation {
   const isEthernet = program === undefined || ETHERNET_PROGRAMS.includes(program) ? undefined : false;

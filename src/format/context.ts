@@ -11,6 +11,8 @@ export interface Sge {
 /** A local buffer as a request may name it. */
 export type LocalBuffer = Sge | (Omit<Sge, 'lkey'> & { readonly lkey: LocalKey });
 
+export type LocalAddress = Omit<LocalBuffer, 'length'>;
+
 export const ALL_RIGHTS = ['localWrite', 'remoteRead', 'remoteWrite', 'remoteAtomic'] as const;
 export type Access = (typeof ALL_RIGHTS)[number];
 

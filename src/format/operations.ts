@@ -1,7 +1,8 @@
 /** The operations that an ordinary request can ask of a queue pair. The addon's table is generated from this one. */
 
 /** `xrc` and `dci` only send; `xrc-target` and `dct` only receive, through a shared receive queue. */
-export type QueueTransport = 'rc' | 'uc' | 'ud' | 'xrc' | 'xrc-target' | 'dci' | 'dct' | 'eth' | 'srd';
+export const queueTransports = ['rc', 'uc', 'ud', 'xrc', 'xrc-target', 'dci', 'dct', 'eth', 'srd'] as const;
+export type QueueTransport = (typeof queueTransports)[number];
 
 export interface OperationInfo {
   /** The transports that have it by default. */

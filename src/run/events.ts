@@ -2,6 +2,7 @@
 
 import * as v from 'valibot';
 import { ALL_RIGHTS } from '../format/context.js';
+import { queueTransports } from '../format/operations.js';
 
 const u32 = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(0xffff_ffff));
 const u64 = v.pipe(v.string(), v.regex(/^0x[\da-f]{1,16}$/i, 'Invalid number: Expected 0x and up to 16 hex digits'));
@@ -38,7 +39,7 @@ export const eventSchemas = [
     ...onQueue,
     device: name,
     provider: v.picklist(['mlx5', 'efa']),
-    transport: v.picklist(['rc', 'uc', 'ud', 'xrc', 'xrc-target', 'dci', 'dct', 'srd', 'eth']),
+    transport: v.picklist(queueTransports),
     state: v.picklist(['reset', 'init', 'rtr', 'rts', 'sqd', 'sqe', 'err']),
     access,
     pd: v.optional(u32),

@@ -1,6 +1,8 @@
 // What the two hosts say to each other: a JSON object to a line, in the order of this file.
+
 import * as v from 'valibot';
 import { MAX_I32, MAX_U24, MAX_U32 } from '../../base/values.js';
+import { queueTransports } from '../../format/operations.js';
 import { MTUS } from '../../verbs/device-info.js';
 import { MAX_DEPTH, MAX_SIZE, TRAFFIC_OPS, TRAFFIC_PATHS, TRAFFIC_TRANSPORTS } from '../plan.js';
 
@@ -29,7 +31,7 @@ const details = v.object({
   lid: upTo(0xffff),
   gid: v.optional(word),
   mtu: v.picklist(MTUS),
-  transport: v.picklist([...TRAFFIC_TRANSPORTS, 'xrc-target', 'dct']),
+  transport: v.picklist(queueTransports),
   buffer: v.object({ address: u64, length: count, rkey: u32 }),
   qkey: u32,
   srqn: u32,

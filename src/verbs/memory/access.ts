@@ -3,9 +3,9 @@ import type { Access } from '../../wqe/index.js';
 
 // In the order of their bits in ibv_access_flags.
 const RIGHTS = ['localWrite', 'remoteWrite', 'remoteRead', 'remoteAtomic', 'bindWindow'] as const;
-// The flags that are not rights, and that only a region takes.
-const REGION_FLAGS = { relaxedOrdering: 1 << 20 } as const;
-const REGION_ACCESS = [...RIGHTS, ...(Object.keys(REGION_FLAGS) as (keyof typeof REGION_FLAGS)[])];
+// It is no right, and only a region takes it.
+const RELAXED_ORDERING = 1 << 20;
+const REGION_ACCESS = [...RIGHTS, 'relaxedOrdering'] as const;
 
 /** A region may also allow windows to be bound over it, and let writes to it land in any order. */
 export type RegionAccess = Access | 'bindWindow' | 'relaxedOrdering';
@@ -26,8 +26,7 @@ export function listOfRegionAccess(access: readonly RegionAccess[]): RegionAcces
 }
 
 export function regionFlags(access: readonly RegionAccess[]): number {
-  const flags: Partial<Record<RegionAccess, number>> = REGION_FLAGS;
-  return access.reduce((all, name) => all | (flags[name] ?? accessFlags([name])), 0);
+  return access.reduce((all, name) => all | (name === 'relaxedOrdering' ? RELAXED_ORDERING : accessFlags([name])), 0);
 }
 
 /** IBV_ACCESS_ON_DEMAND. It is no right, and a region keeps it for life. */

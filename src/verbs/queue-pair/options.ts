@@ -5,6 +5,7 @@ import {
   operationsOn,
   operations as operationTable,
   type QueueTransport,
+  queueTransports,
   usualOperationsOn,
 } from '../../format/operations.js';
 import { recordKinds } from '../../sandbox/addon/records.js';
@@ -18,7 +19,6 @@ import { explaining, needsDevice, notSupported, type VerbsError } from '../nativ
 import { adopting, handleOf, optionalHandleOf } from '../resource.js';
 import type { SharedReceiveQueue, XrcDomain } from '../shared-receive-queue.js';
 
-const TRANSPORTS: readonly QueueTransport[] = ['rc', 'uc', 'ud', 'xrc', 'xrc-target', 'dci', 'dct', 'eth', 'srd'];
 const WITH_RECEIVE_QUEUE: readonly QueueTransport[] = ['rc', 'uc', 'ud', 'srd'];
 
 const DEFAULT_DEPTH = 64;
@@ -107,7 +107,7 @@ function resolveAttachments(transport: QueueTransport, { sendCq, recvCq, srq, xr
 export function resolveQpOptions(device: Device, options: QueuePairOptions): QueuePairSettings {
   const { hasWqes, defaults } = device.driver;
   const { transport = defaults.transport } = options;
-  choice('transport', transport, TRANSPORTS);
+  choice('transport', transport, queueTransports);
   const { maxQpWr, maxSge } = device.attributes;
   const sends = usualOperationsOn(transport).length > 0;
   const receives = WITH_RECEIVE_QUEUE.includes(transport) && !options.srq;

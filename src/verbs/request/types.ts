@@ -1,6 +1,7 @@
 // What can be posted. Fields have the names that the WQE builders use.
+
 import type { RemoteKey } from '../../base/values.js';
-import type { LocalBuffer } from '../../format/context.js';
+import type { LocalAddress, LocalBuffer } from '../../format/context.js';
 import type { ControlOptions } from '../../wqe/build/control.js';
 import type { PeerBuffer } from '../../wqe/build/data.js';
 import type { Access, U64 } from '../../wqe/index.js';
@@ -69,8 +70,6 @@ interface KeyLayout extends Flags {
   readonly key: IndirectKey | number;
   readonly access: readonly Access[];
 }
-
-type LocalAddress = Omit<LocalBuffer, 'length'>;
 
 export type OrdinaryRequest =
   | (Payload & SendOptions & { readonly op: 'send' })

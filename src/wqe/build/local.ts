@@ -12,7 +12,7 @@ import {
   type U64,
   unsigned64,
 } from '../../base/values.js';
-import type { LocalBuffer } from '../../format/context.js';
+import type { LocalAddress, LocalBuffer } from '../../format/context.js';
 import { MAX_WQE_BYTES, OCTOWORD_BYTES } from '../../format/field.js';
 import { Opcode, type OpcodeName, opcodeName, type Transport } from '../../format/opcodes.js';
 import { appendBytes, type Draft } from '../../sandbox/draft.js';
@@ -28,8 +28,6 @@ export interface LocalOptions extends ControlOptions {
   /** Names the transport in its place, so that the same options serve every builder. */
   readonly route?: Route | EndpointRoute;
 }
-
-type LocalAddress = Omit<LocalBuffer, 'length'>;
 
 export interface NopOptions extends LocalOptions {
   /** The WQE's size in 16-byte units, to fill a ring up to its end. Default 1. */
