@@ -49,6 +49,7 @@ function measure(kind, count) {
     while (kept.length < count) kept.push(makers[kind](given));
   } catch (error) {
     if (error instanceof TypeError) throw error;
+    if (error instanceof TypeError) throw error;
     limit = error.message;
   }
   given.device.close();
