@@ -9,7 +9,7 @@ import { type Finding, reportedFinding } from '../wqe/findings.js';
 import { deviceFinding } from './device-findings.js';
 import { explainReceive, explainWqe, type Judged, judged, lastFindingsKind } from './entry-findings.js';
 import type { EventOf, NicEvent } from './events.js';
-import type { FindingListener, RunCounts, RunFinding } from './findings.js';
+import type { FindingListener, KeyHistory, RunCounts, RunFinding } from './findings.js';
 import type { Mirror } from './mirror.js';
 import { bytesOf, type ReceiveFacts, type TapListener, type TappedEntry } from './tap-listener.js';
 import { Waits } from './waits.js';
@@ -23,6 +23,17 @@ export interface JudgeOptions {
   readonly faults?: readonly { readonly text: string }[];
   /** Words the findings of every WQE, and not only of the first with each mistake. */
   readonly wordsRepeats?: boolean;
+}
+
+/** Of the key that a report is about, which is the process's own or else its peer's. */
+function historyIn(
+  { process, card, key, numbers: { rkey } }: EventOf<'report'>,
+  queue: WatchedQueue | undefined,
+  mirror: Mirror,
+): KeyHistory | undefined {
+  if (card !== undefined && key !== undefined) return mirror.historyOf({ process, card }, key);
+  const peer = mirror.find(queue?.info.peerPort, queue?.info.peerQpn);
+  return peer && typeof rkey === 'number' ? mirror.historyOf(peer.info, rkey) : undefined;
 }
 
 export class Judge implements TapListener {
@@ -106,7 +117,7 @@ export class Judge implements TapListener {
   }
 
   #judgeReport(event: EventOf<'report'>, mirror: Mirror): void {
-    const { name, process, card, qpn, key, site, counter, numbers, texts } = event;
+    const { name, process, card, qpn, site, counter, numbers, texts } = event;
     const values = Object.entries(numbers).map(([fact, value]) => [
       fact,
       typeof value === 'string' ? BigInt(value) : value,
@@ -118,7 +129,7 @@ export class Judge implements TapListener {
     else if (queue && name === 'wait-over') this.#waits.end(queue.info);
     else {
       if (STALE_SLOT_REPORTS.has(name) && queue && counter !== undefined) queue.staleSlots.add(counter);
-      const keyHistory = card === undefined || key === undefined ? undefined : mirror.historyOf({ process, card }, key);
+      const keyHistory = historyIn(event, queue, mirror);
       this.listener.onFinding({ ...reportedFinding(name, facts), ...place, fold: name, site, keyHistory });
     }
   }

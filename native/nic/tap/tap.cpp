@@ -22,9 +22,26 @@ class Tap final : public Scribe {
  public:
   Tap(bool records_successes, Recorder& recorder) : Scribe(records_successes), recorder_(recorder) {}
 
+  void OnKey(const Key& key, Change change) override {
+    if (change != Change::kDestroyed) Scribe::OnKey(key, change);
+  }
+
  private:
   void Write(RecordHeader header, const void* body, size_t bytes) override { recorder_.Write(header, body, bytes); }
 
+  Recorder& recorder_;
+};
+
+// It hears of a key's end before the watcher does, so that a report of the loss can say where the key was deregistered.
+class KeyEnds final : public Observer {
+ public:
+  explicit KeyEnds(Recorder& recorder) : recorder_(recorder) {}
+
+  void OnKey(const Key& key, Change change) override {
+    if (change == Change::kDestroyed) recorder_.WriteEvent(KeyEvent(key, change));
+  }
+
+ private:
   Recorder& recorder_;
 };
 
@@ -69,6 +86,7 @@ void Start(Nic& nic) {
     running->WriteEvent(ProcessEvent());
     if (nic.Setting("tap_stops") == "yes") running->StopOnFinding();
     if (nic.Setting("tap_stacks") == "yes") RecordStacks(nic.engine);
+    nic.engine.observers.Add(std::make_unique<KeyEnds>(*running));
     watch::Start(nic.engine);
     nic.engine.observers.Add(std::make_unique<Tap>(nic.Setting("tap_completions") == "all", *running));
   }

@@ -116,6 +116,14 @@ APART void use_old_key(void) {
   write_with_post_send(old.lkey, mr->rkey);
 }
 
+APART void deregister_in_flight(void) {
+  post_receive(qp, (struct ibv_sge){(uintptr_t)buffer[1], BYTES, mr->lkey}, 0);
+  register_buffer();
+  post_send(qp, (struct ibv_sge){(uintptr_t)buffer[0], BYTES, mr->lkey}, 0);
+  CHECK(ibv_dereg_mr(mr) == 0); /* too soon */
+  next_completion(cq);
+}
+
 /* A plain write has no receive to solicit an event for. */
 static void earn_warning(void) {
   send_flags = IBV_SEND_SOLICITED;
@@ -142,6 +150,7 @@ int main(int argc, char** argv) {
   if (strcmp(way, "post_send") == 0 || strcmp(way, "both") == 0) write_with_post_send(NO_SUCH_KEY, mr->rkey); /* main */
   if (strcmp(way, "wr_complete") == 0) write_with_batch();
   if (strcmp(way, "warning") == 0) earn_warning();
+  if (strcmp(way, "in-flight") == 0) deregister_in_flight();
   if (strcmp(way, "old-key") == 0) use_old_key();
   if (strcmp(way, "handler") == 0) handle_faults();
   if (strcmp(way, "own-ring") == 0 || strcmp(way, "handler") == 0) write_own_ring(argv[2]);

@@ -2,9 +2,9 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { buildProgram } from '../support/native.js';
-import { cliPath, runCli, runProgram, scratchFolder } from '../support/process.js';
-import { totalsOf } from './support.js';
+import { totalsOf } from '../../run/support.js';
+import { buildProgram } from '../../support/native.js';
+import { cliPath, runCli, runProgram, scratchFolder } from '../../support/process.js';
 
 const buildEscapes = () => buildProgram(['test/run/programs/escapes.c']);
 const check = async (...args: string[]) => runCli(['run', '--check', await buildEscapes(), ...args]);

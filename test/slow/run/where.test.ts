@@ -1,8 +1,8 @@
 import { copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { mustRun, runCli, scratchFolder } from '../support/process.js';
-import { buildWhere, frameAt, reportOf } from './support.js';
+import { buildWhere, frameAt, reportOf } from '../../run/support.js';
+import { mustRun, runCli, scratchFolder } from '../../support/process.js';
 
 const where = async (...args: string[]) => reportOf(['--where', await buildWhere(), ...args]);
 
@@ -44,6 +44,12 @@ test('a finding about a key says where it was registered and deregistered', asyn
   expect(findings[0].registered[0]).toMatchObject(frameAt('register_buffer', 'register'));
   expect(findings[0].deregistered[0]).toMatchObject(frameAt('use_old_key', 'deregister'));
   expect(stderr).toMatch(/key 0x\w+ was deregistered by thread \d+ \(where\):\n {4}at use_old_key /);
+});
+
+test('and so does one about a key that was deregistered in flight', async () => {
+  const { findings } = await where('in-flight');
+  expect(findings).toMatchObject([{ rule: 'key-in-flight' }]);
+  expect(findings[0].deregistered[0]).toMatchObject(frameAt('deregister_in_flight', 'too soon'));
 });
 
 test('one fault from two places is two findings, each with its own repeats', async () => {
