@@ -4,7 +4,14 @@ import { connectedPair, Host, start } from '../../run/support.js';
 import { buildProgram, sanitizerEnv } from '../../support/native.js';
 import { mustRun } from '../../support/process.js';
 
-const LINK_SOURCES = ['fabric/channel', 'fabric/ring', 'fabric/local_socket', 'core/guard'];
+const LINK_SOURCES = [
+  'fabric/channel',
+  'fabric/ring',
+  'fabric/local_socket',
+  'core/descriptor',
+  'core/guard',
+  'core/signals',
+];
 const ROGUE = {
   lid: 1,
   qpn: 1,
