@@ -1,7 +1,8 @@
 // Builds the libFuzzer targets: the software NIC's own sources, with coverage and sanitizers, in one program each.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { isUpToDate, runStep, runSteps } from '../../dist/setup/compiler.js';
+import { isUpToDate, runStep } from '../../dist/setup/compiler.js';
+import { compileAll } from '../../dist/setup/precompiled.js';
 import { root } from '../tools.mjs';
 
 export const targets = ['wqe', 'command', 'firmware'];
@@ -16,6 +17,7 @@ function objectStep(source, name, flags = []) {
   return {
     output: join(buildFolder, 'objects', name.replace(/\.cpp$/, '.o')),
     inputs: [source],
+    isOrdinary: flags.length === 0,
     flags: [
       ...['-c', '-std=c++17', '-O1', '-gline-tables-only', '-Wall', '-Wextra', '-I', join(root, 'native')],
       ...[`-fsanitize=fuzzer-no-link,${SANITIZERS}`, '-fno-sanitize-recover=all', ...flags],
@@ -39,8 +41,9 @@ export async function buildTargets() {
   const harness = (name) => objectStep(join(harnessFolder, `${name}.cpp`), `harness/${name}.cpp`);
   const shared = [...nicSteps(), harness('verbs')];
   const own = targets.map(harness);
-  await runSteps(
+  await compileAll(
     [...shared, ...own].filter((step) => !isUpToDate(step)),
+    buildFolder,
     () => {},
   );
   const programs = {};

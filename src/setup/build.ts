@@ -9,9 +9,10 @@ import {
   requireLinux,
   type Sanitizer,
 } from './artifacts.js';
-import { isUpToDate, runStep, runSteps } from './compiler.js';
+import { isUpToDate, runStep } from './compiler.js';
 import { withLock } from './lock.js';
 import { writableBuildRoot } from './paths.js';
+import { compileAll } from './precompiled.js';
 import { locateRdmaCore, type RdmaCore } from './rdma-core.js';
 import { nativeTargets } from './targets.js';
 
@@ -40,7 +41,7 @@ async function buildInto(folder: string, root: string, options: BuildOptions): P
   const targets = nativeTargets(folder, rdmaCore, options.sanitizer);
   const stale = targets.flatMap(({ objects }) => objects).filter((step) => !isUpToDate(step));
   if (stale.length > 0) report(`compiling ${stale.length} C++ ${stale.length === 1 ? 'file' : 'files'}`);
-  await runSteps(stale, onProgress);
+  await compileAll(stale, folder, onProgress);
   for (const { link } of targets) if (!isUpToDate(link)) await runStep(link);
 
   const manifest: Manifest = { usesPrivateLibraries: rdmaCore.usesPrivateLibraries };

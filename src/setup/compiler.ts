@@ -13,6 +13,10 @@ export interface Step {
   readonly before?: readonly string[];
   readonly inputs: readonly string[];
   readonly flags: readonly string[];
+  /** The source does not mind the standard headers being read before its first line. */
+  readonly isOrdinary?: boolean;
+  /** Flags that change only how long it takes, and so do not make the output out of date. */
+  readonly shortcuts?: readonly string[];
 }
 
 export function compilerCommand(): string[] {
@@ -52,7 +56,15 @@ export async function runStep(step: Step): Promise<void> {
   // Renaming leaves a library whole for the processes that have it loaded.
   const partial = `${step.output}.partial`;
   const listing = step.flags.includes('-c') ? ['-MMD', '-MT', 'object', '-MF', dependencyFile(step)] : [];
-  const words = [...(step.before ?? []), ...step.inputs, ...step.flags, ...listing, '-o', partial];
+  const words = [
+    ...(step.before ?? []),
+    ...step.inputs,
+    ...step.flags,
+    ...(step.shortcuts ?? []),
+    ...listing,
+    '-o',
+    partial,
+  ];
   // From the package's root, a compiler cache sees the same relative paths in every installation.
   await runTool([...compilerCommand(), ...words], { cwd: packageRoot });
   renameSync(partial, step.output);

@@ -51,6 +51,8 @@ export function nativeTargets(folder: string, rdmaCore: RdmaCore, sanitizer: San
       output: join(folder, 'objects', source.replace(/\.cpp$/, '.o')),
       inputs: [join(nativeRoot, source)],
       flags: [...compileFlags, ...flags],
+      // The hooks turn off _FORTIFY_SOURCE before the C library's headers.
+      isOrdinary: !source.startsWith('nic/preload/'),
     }));
 
   /** `borrowed` are objects that an earlier target compiles. */

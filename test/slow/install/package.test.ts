@@ -7,7 +7,13 @@ import { jsonLines, mustRun, runNode, runProgram } from '../../support/process.j
 
 const scratch = mkdtempSync(join(tmpdir(), 'wqekit-install-'));
 // The three installs compile the same files, so the cache makes two of them quick. It starts empty.
-const env = { CXX: 'ccache g++', CCACHE_DIR: join(scratch, 'ccache'), CCACHE_BASEDIR: scratch, CCACHE_NOHASHDIR: '1' };
+const env = {
+  CXX: 'ccache g++',
+  CCACHE_DIR: join(scratch, 'ccache'),
+  CCACHE_BASEDIR: scratch,
+  CCACHE_NOHASHDIR: '1',
+  CCACHE_SLOPPINESS: 'pch_defines,time_macros,include_file_mtime,include_file_ctime',
+};
 const timeoutMs = 590_000;
 let tarball: string;
 
