@@ -8,6 +8,9 @@
 #include "nic/hooks/verbs.h"
 #include "nic/preload/hook.h"
 
+// ThreadSanitizer installs its handlers before it can run instrumented code. Nothing is trapped under it anyway.
+#ifndef __SANITIZE_THREAD__
+
 namespace {
 
 using wqekit::nic::SwapProgramAction;
@@ -50,6 +53,8 @@ HOOK(int, pthread_sigmask, (int how, const sigset_t* mask, sigset_t* previous)) 
 HOOK(int, sigprocmask, (int how, const sigset_t* mask, sigset_t* previous)) {
   return ChangeMask(REAL(sigprocmask), how, mask, previous);
 }
+
+#endif
 
 // MPI and others that poll memory yield when there are more processes than cores.
 HOOK(int, sched_yield, ()) {

@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { artifactNames, nativeFolderIn, type Sanitizer } from '../../../src/setup/artifacts.js';
-import { isUpToDate, runStep, runSteps } from '../../../src/setup/compiler.js';
+import { isUpToDate, runStep } from '../../../src/setup/compiler.js';
 import { withLock } from '../../../src/setup/lock.js';
 import { writableBuildRoot } from '../../../src/setup/paths.js';
+import { compileAll } from '../../../src/setup/precompiled.js';
 import { locateRdmaCore } from '../../../src/setup/rdma-core.js';
 import { nativeTargets } from '../../../src/setup/targets.js';
 import { buildScenarios, scenarios } from '../../nic/scenarios.js';
@@ -19,8 +20,9 @@ async function buildNic(sanitizer: Sanitizer) {
     [artifactNames.nic, artifactNames.preload].some((name) => link.output.endsWith(name)),
   );
   await withLock(`${folder}.lock`, async () => {
-    await runSteps(
+    await compileAll(
       targets.flatMap(({ objects }) => objects).filter((step) => !isUpToDate(step)),
+      folder,
       ignore,
     );
     for (const { link } of targets) if (!isUpToDate(link)) await runStep(link);
