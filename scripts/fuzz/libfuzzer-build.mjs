@@ -10,8 +10,8 @@ export const buildFolder = join(root, 'build/libfuzzer');
 export const harnessFolder = join(root, 'test/fuzz/libfuzzer');
 
 const SANITIZERS = 'address,undefined';
-// Neither the targets nor the sanitizers need a tracer or Node.
-const LEFT_OUT = /^(node|tap)\//;
+// Neither the targets nor the sanitizers need a tracer or Node, and the hooks on memory and signals would displace theirs.
+const LEFT_OUT = /^(node|tap)\/|^preload\/(memory|threads)\./;
 
 function objectStep(source, name, flags = []) {
   return {
