@@ -19,6 +19,13 @@ function onlyWhatRuns(command) {
   return { name: 'only-what-runs', setup: (bundler) => bundler.onResolve({ filter: /./ }, leaveOut) };
 }
 
+/** We only ask this package for a charset's name. Its converters and their tables would be built at every start. */
+const withoutConverters = {
+  name: 'without-converters',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /encoding-japanese.src.+-(table|convert)\.js$/ }, () => ({ contents: '' })),
+};
+
 async function bundle(command) {
   const { outputFiles } = await build({
     entryPoints: ['./dist/cli/main.js'],
@@ -26,10 +33,15 @@ async function bundle(command) {
     write: false,
     format: 'cjs',
     platform: 'node',
+    minifyWhitespace: true,
+    legalComments: 'none',
     supported: { 'dynamic-import': false },
-    plugins: [onlyWhatRuns(command)],
+    plugins: [onlyWhatRuns(command), withoutConverters],
   });
-  const code = outputFiles[0].text.replace(/^#!.*\n/, '');
+  // One character that is not ASCII would make V8 hold the whole source in two bytes to each. esbuild escapes all but
+  // those of regular expressions.
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const code = outputFiles[0].text.replace(/^#!.*\n/, '').replace(/[\x80-\uffff]/g, escaped);
   const digest = createHash('sha256').update(code).digest('hex').slice(0, 16);
   const notice = `/* This file includes:\n\n${licences.join('\n')}*/\n`;
   writeFileSync(`dist/cli/${command}.bundle.cjs`, `// ${digest}\n'use strict';\n${code}${notice}`);
