@@ -160,10 +160,9 @@ DeviceThread::Rest DeviceThread::Work() {
   const DeviceLock lock;
   wakes_at_ = kNever;
   if (stepped_) return {kNever};
-  // The doorbell is left to the thread that rings it, so that a finding stops that thread and not this one.
-  if (engine_.sites.enabled && AnnouncedPost::is_under_way()) {
+  if (leaves_posts_alone_ && AnnouncedPost::is_under_way()) {
     wakes_at_ = 0;
-    return {kSpinTime};
+    return {kLongSleep};
   }
   Link* const link = engine_.link();
   if (link != nullptr) link->SetAttention(link_has_news_ ? Attention::kWoken : Attention::kWatching);

@@ -44,6 +44,10 @@ class DeviceThread {
   // Starts the thread or cuts its sleep short, unless the device is stepped. Returns 0 or an errno.
   int Wake();
 
+  // The thread keeps away from a post that is under way, so that a finding stops the thread that posts and not this
+  // one.
+  void LeavePostsAlone() { leaves_posts_alone_ = true; }
+
   // From now on every post will be announced, so the thread need not watch for the next.
   void ForgetUnannouncedPosts() { unannounced_post_at_ = expected_since_ = 0; }
 
@@ -88,6 +92,7 @@ class DeviceThread {
   bool started_ = false;
   std::optional<clockid_t> cpu_clock_;
   bool stepped_ = false;
+  bool leaves_posts_alone_ = false;
 
   // The thread's own state. It looks for doorbells ever more rarely as `expected_since_` recedes.
   Nanoseconds expected_since_ = 0;

@@ -23,6 +23,8 @@ namespace {
 
 // A program that has rung this often through libibverbs, and never by itself, is spared the cost of the trap.
 constexpr uint32_t kLibraryPostsToTrust = 64;
+// Its first doorbell of its own would then have no stack, so that takes longer when stacks are wanted.
+constexpr uint32_t kLibraryPostsToTrustWithStacks = 8192;
 
 // A forked child keeps its parent's mappings, and so this as well.
 struct State {
@@ -76,7 +78,9 @@ void DemandTrap(TrapDemand demand) {
   if (is_traced && demand == TrapDemand::kOwnRings) return;
   state().demand = demand;
   // Under a debugger, a program that posts through libibverbs must not fault even once.
-  const uint32_t library_posts = is_traced ? 1 : demand == TrapDemand::kOwnRings ? kLibraryPostsToTrust : 0;
+  const uint32_t library_posts = is_traced                         ? 1
+                                 : demand == TrapDemand::kOwnRings ? kLibraryPostsToTrust
+                                                                   : kLibraryPostsToTrustWithStacks;
   library_posts_left = state().has_own_ring ? 0 : library_posts;
   Set(true);
 }

@@ -84,7 +84,10 @@ void Start(Nic& nic) {
   }
   if (!collector.empty()) {
     running->WriteEvent(ProcessEvent());
-    if (nic.Setting("tap_stops") == "yes") running->StopOnFinding();
+    if (nic.Setting("tap_stops") == "yes") {
+      running->StopOnFinding();
+      nic.thread.LeavePostsAlone();
+    }
     if (nic.Setting("tap_stacks") == "yes") RecordStacks(nic.engine);
     nic.engine.observers.Add(std::make_unique<KeyEnds>(*running));
     watch::Start(nic.engine);
