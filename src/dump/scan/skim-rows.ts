@@ -66,8 +66,21 @@ const MAX_GROUP_BYTES = 8;
 const run = new Uint8Array(4096);
 const swapped = new Uint8Array(ROW_BYTES);
 
+/** Both kinds of notable row have a byte of 0, which random rows seldom do, and this is quicker than reading one. */
+function hasRowWithZero(text: Uint8Array, from: number, to: number): boolean {
+  let [start, zeroAt] = [from, -1];
+  for (let at = from; at < to; at++) {
+    const character = text[at] as number;
+    if (CLASSES[character] === 0) start = at + 1;
+    else if (character === ZERO && text[at + 1] === ZERO) zeroAt = at;
+    if (zeroAt >= start && at + 1 - start >= MIN_LONE_DIGITS) return true;
+  }
+  return false;
+}
+
 /** Whether a line has a faultless control segment or the last row of an error CQE, in either byte order. */
 export function hasNotableRow(text: Uint8Array, from: number, to: number): boolean {
+  if (!hasRowWithZero(text, from, to)) return false;
   let [length, groupWidth] = [0, 0];
   for (let at = from; at <= to; ) {
     if (text[at] === ZERO && CLASSES[text[at + 1] as number] === RADIX) at += 2;

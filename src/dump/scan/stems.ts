@@ -56,10 +56,14 @@ const BY_RARITY = 'eacdfbtonirslmpuhgxkvwyzjq';
 const rarityOf = (character: string): number =>
   BY_RARITY.includes(character) ? BY_RARITY.length + BY_RARITY.indexOf(character) : 0;
 
-/** Where the stem's key starts: the eight characters that other text is least likely to resemble. */
-function keyOffsetOf(stem: string): number {
+/**
+ * Where the stem's key starts: the eight characters that other text is least likely to resemble. Each stem that has a
+ * key is compared wherever that key turns up, so a key counts for less the more stems have it already.
+ */
+function keyOffsetOf(stem: string, stemsWithKeyAt: (offset: number) => number): number {
   const rarities = Array.from(stem.toLowerCase(), (character) => rarityOf(character));
-  const rarityAt = (at: number): number => rarities.slice(at, at + MIN_STEM_LENGTH).reduce((sum, each) => sum + each);
+  const rarityAt = (at: number): number =>
+    rarities.slice(at, at + MIN_STEM_LENGTH).reduce((sum, each) => sum + each) / (1 + stemsWithKeyAt(at));
   let best = 0;
   for (let at = 1; at + MIN_STEM_LENGTH <= stem.length; at++) if (rarityAt(at) > rarityAt(best)) best = at;
   return best;
@@ -90,8 +94,9 @@ export class StemFinder {
   }
 
   #add(spelling: string): void {
-    const [stem, keyOffset] = [encoder.encode(spelling), keyOffsetOf(spelling)];
+    const stem = encoder.encode(spelling);
     const view = viewOf(stem);
+    const keyOffset = keyOffsetOf(spelling, (offset) => this.#byKey.get(keyAt(view, offset))?.length ?? 0);
     for (let offset = 0; offset < STEP; offset++) {
       const hash = hashOf(gramAt(view, keyOffset + offset));
       this.#offsets[hash] = (this.#offsets[hash] as number) | (1 << offset);
