@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { uniqueName } from '../../src/run/environment.js';
-import { faultsSetting, parseFaults } from '../../src/run/faults.js';
-import { runCli } from '../support/process.js';
-import { buildCases, connectedPair, Host } from './support.js';
+import { uniqueName } from '../../../src/run/environment.js';
+import { faultsSetting, parseFaults } from '../../../src/run/faults.js';
+import { buildCases, connectedPair, Host } from '../../run/support.js';
+import { runCli } from '../../support/process.js';
 
 // All retries together take about 2 ms.
 const IMPATIENT = { ackTimeout: 8, retryCount: 1 };

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseAddress } from '../../src/traffic/two-hosts/address.js';
-import { Meter } from '../../src/traffic/two-hosts/meter.js';
-import { start } from '../run/support.js';
-import { cliPath, jsonLines, runCli } from '../support/process.js';
+import { parseAddress } from '../../../src/traffic/two-hosts/address.js';
+import { Meter } from '../../../src/traffic/two-hosts/meter.js';
+import { start } from '../../run/support.js';
+import { cliPath, jsonLines, runCli } from '../../support/process.js';
 
 const TOKEN = 'a token for tests';
 const env = { WQEKIT_TOKEN: TOKEN };

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test, vi } from 'vitest';
-import { type FuzzReport, fuzz, mergeCampaigns, shardFromEnvironment } from '../../src/fuzz/index.js';
-import { cliPath, runCli, scratchFolder } from '../support/process.js';
-import { fixtures, fuzzCli } from './support.js';
+import { type FuzzReport, fuzz, mergeCampaigns, shardFromEnvironment } from '../../../src/fuzz/index.js';
+import { fixtures, fuzzCli } from '../../fuzz/support.js';
+import { cliPath, runCli, scratchFolder } from '../../support/process.js';
 
 const seed = 11;
 const cases = 3000;
