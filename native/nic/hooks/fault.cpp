@@ -115,7 +115,7 @@ bool OnStepped(siginfo_t&, ucontext_t& context) {
   greg_t* const registers = context.uc_mcontext.gregs;
   registers[REG_EFL] &= ~kSingleStepFlag;
   OnInterruptedStack(context, [&] {
-    ErrorUnderLock([&] {
+    ErrorOf([&] {
       const size_t offset = address % kPageBytes;
       TrappablePage* const page = FindTrappedPage(address - offset);
       if (page == nullptr) return;
@@ -123,6 +123,7 @@ bool OnStepped(siginfo_t&, ucontext_t& context) {
       OnTrappedDoorbell(*page, offset, static_cast<uintptr_t>(registers[REG_RIP]));
     });
   });
+  DeviceLock::Release();
   return true;
 }
 
@@ -164,6 +165,8 @@ bool OnFault(siginfo_t& info, ucontext_t& context) {
       if (page != nullptr) FinishStore(*page, address, context.uc_mcontext);
     });
   });
+  // Until OnStepped, or the device thread might find the doorbell before its stack is known.
+  if (stepped_address != 0) DeviceLock::Acquire();
   return true;
 }
 
