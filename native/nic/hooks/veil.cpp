@@ -64,8 +64,12 @@ class Veils {
     const bool takes_lock = !DeviceLock::held_by_this_thread();
     if (takes_lock) DeviceLock::Acquire();
     Veil* const veil = Get().Find(static_cast<uint8_t*>(info.si_addr));
-    if (veil != nullptr && veil->is_drawn_)
-      RunOnInterruptedStack(context, [veil] { ErrorOf([veil] { veil->on_end_(true); }); });
+    const auto end = [veil, takes_lock] {
+      // What a peer said before this look must be heard first, however late the device thread is.
+      if (takes_lock && Nic::Get().engine.link() != nullptr) Nic::Get().thread.RunForPoll();
+      if (veil->is_drawn_) veil->on_end_(true);
+    };
+    if (veil != nullptr && veil->is_drawn_) RunOnInterruptedStack(context, [&end] { ErrorOf(end); });
     // Another thread may have lifted it since the fault. A fault that comes again with no lift between is the
     // program's.
     const bool is_ours = veil != nullptr && std::exchange(lifts_at_last_fault, Get().lifts) != Get().lifts;
