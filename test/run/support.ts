@@ -34,9 +34,10 @@ export async function reportOf(args: string[], options?: RunOptions) {
 
 /** The figures of the last line of `--check`. */
 export function totalsOf(stderr: string) {
-  const match = /^wqekit: checked (\d+) WQEs? in (\d+) process(?:es)?: (\d+) errors?, (\d+) warnings?\n$(?!.)/ms.exec(
-    stderr,
-  );
+  const match =
+    /^wqekit: checked (\d+) WQEs? in (\d+) process(?:es)?: (\d+) errors?, (\d+) warnings?(?:, \d+ suppressed)?\n$(?!.)/ms.exec(
+      stderr,
+    );
   if (!match) throw new Error(`--check did not end with its totals:\n${stderr}`);
   const [wqes, processes, errors, warnings] = match.slice(1).map(Number);
   return { wqes, processes, errors, warnings };
