@@ -115,6 +115,29 @@ test('every status comes back from lines of many shapes, with the details beside
   }
 });
 
+// From mlx5dv.h.
+test.each(
+  Object.entries({
+    LOCAL_LENGTH_ERR: 0x01,
+    LOCAL_QP_OP_ERR: 0x02,
+    LOCAL_PROT_ERR: 0x04,
+    WR_FLUSH_ERR: 0x05,
+    MW_BIND_ERR: 0x06,
+    BAD_RESP_ERR: 0x10,
+    LOCAL_ACCESS_ERR: 0x11,
+    REMOTE_INVAL_REQ_ERR: 0x12,
+    REMOTE_ACCESS_ERR: 0x13,
+    REMOTE_OP_ERR: 0x14,
+    TRANSPORT_RETRY_EXC_ERR: 0x15,
+    RNR_RETRY_EXC_ERR: 0x16,
+    REMOTE_ABORTED_ERR: 0x22,
+  }),
+)('the syndrome %s is known by its name', (name, syndrome) => {
+  for (const line of [`poll failed: MLX5_CQE_SYNDROME_${name}`, `error CQE: ${name}`]) {
+    expect(entriesOf(line), line).toMatchObject([{ kind: 'cqe', syndrome }]);
+  }
+});
+
 test('every event comes back from lines of many shapes, and only with `all`', () => {
   const lead = fc.constantFrom('got async event: ', 'mlx5_1: asynchronous event ', 'RDMA event ', 'QP event: ');
   const tail = fc.constantFrom('', ' on mlx5_1', ', closing', '.');
@@ -154,6 +177,14 @@ test.each<[string, object]>([
   ['10:00:00.123 RDMAStack handle_tx_event send returned error for buffer(9) status(12:RETRY_EXC_ERR)', cqe(0x15)],
   ['WorkCompletion { wr_id: 1, status: RemoteAccessError, vendor_err: 136, qp_num: 77 }', cqe(0x13, { vendorSyndrome: 0x88, qpn: 77 })],
   ['{"level":"error","msg":"wc failed","status":"IBV_WC_RETRY_EXC_ERR","vendor_err":129}', cqe(0x15, { vendorSyndrome: 0x81 })],
+  ['@ 7> snd status=4 opcode=1 dst_node=9 dst_qp=0', cqe(4, { origin: { program: 'GASNet', rank: 7, peer: 'rank 9' } })],
+  ['@ 7> snd status=TIMEOUT opcode=0 dst_node=9 dst_qp=1', cqe(0x15)],
+  ['@ 0> rcv comp->status=1', cqe(1, { explanation: { side: 'receive' } })],
+  ['rc_rdma_write_bw failed: Retries exceeded', cqe(0x15, { origin: { program: 'qperf' } })],
+  ['ver_rc_fetch_add failed: Remote access failure', cqe(0x13)],
+  ['ib_srpt RDMA_READ for ioctx 0x00000000a1b2c3d4 failed with status 10', cqe(0x13)],
+  ['ib_srpt receiving failed for ioctx 00000000a1b2c3d4 with status 1', cqe(1, { explanation: { side: 'receive' } })],
+  ['CQ ERROR: LOCAL_PROT_ERR (0x4)', cqe(4)],
   ['Completion with status 0xc was found', cqe(0x15)],
   ['error CQE on QP 0x123: syndrome 0x13 vendor_err_synd 0x88 hw_err_synd 0x1', cqe(0x13, { vendorSyndrome: 0x88, hardwareSyndrome: 1, qpn: 0x123 })],
   ['Bad wc status 12\n  vendor_err: 0x81\n  qp_num: 77', cqe(0x15, { vendorSyndrome: 0x81, qpn: 77 })],
@@ -168,6 +199,8 @@ test.each<[string, object]>([
   ['mlx5_core 0000:5e:00.0: cq_err_event_notifier:517:(pid 9): CQ error on CQN 0x4c1, syndrome 0x1', event('cq_err', { cqn: 0x4c1, explanation: { meaning: expect.stringContaining('overran') } })],
   [`${UCX}ib_device.c:380 UCX ERROR IB Async event on mlx5_0: local work queue catastrophic error on QPN 0x1234`, event('qp_fatal', { qpn: 0x1234 })],
   ['LNetError: 9:0:(o2iblnd_cb.c:3700:kiblnd_qp_event()) 192.0.2.4@o2ib: Async QP event type 3', event('qp_access_err')],
+  [`${UCX}ib_device.c:171 UCX ERROR IB Async event on mlx5_2: DCT access error on DCTN 0x2a8`, event('qp_access_err', { qpn: 0x2a8, origin: { device: 'mlx5_2' } })],
+  [`${UCX}ib_device.c:171 UCX ERROR IB Async event on mlx5_2: DCT key violation on DCTN 0x2a8`, event('qp_access_err', { origin: { notes: [expect.stringContaining('DC access key')] } })],
   ['[0] Abort: Got FATAL event 2', event('qp_req_err', { origin: { program: 'MVAPICH' } })],
 
   [`${CORE}CREATE_CQ(0x400) op_mod(0x0) failed, status limits exceeded(0x8), syndrome (0x31c0de), err(-12)`, command('CREATE_CQ', { status: 8, syndrome: 0x31c0de, explanation: { status: 'CREATE_CQ failed: limits exceeded', causes: [] } })],
@@ -220,6 +253,11 @@ describe('a misread is mended:', () => {
     const opcodeOf = (name: string) =>
       entriesOf(`${UCX}Error on QP 0x51 wqe[4]: Local QP operation (synd 0x2 vend 0x68) opcode ${name}`)[0].wqeOpcode;
     expect(['COMPARE_SWAP', 'FETCH_ADD', 'MASKED_COMPARE_SWAP'].map(opcodeOf)).toEqual([0x11, 0x12, 0x14]);
+  });
+
+  test("the kernel's device is its interface or its PCI address, and never the function that printed", () => {
+    const deviceOf = (start: string) => entriesOf(`${start}CQ error on CQN 0x4c1, syndrome 0x1`)[0].origin.device;
+    expect([CORE, 'mlx5_core 0000:5e:00.0 eth2: '].map(deviceOf)).toEqual(['0000:5e:00.0', 'eth2']);
   });
 
   test('0× is 0x', () => {

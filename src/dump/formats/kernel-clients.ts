@@ -4,15 +4,15 @@ import { decimal, type LogFormat, message } from '../format.js';
 
 export const format: LogFormat = {
   program: "the kernel's RDMA clients",
-  stems: ['srp  failed'],
+  stems: ['srp  failed', 'for ioctx'],
   messages: [
     {
       isDeviceNeutral: true,
-      // Older SRP gives only the number.
-      start: message`ib_srp: failed (?<queue>send|receive) status ${decimal('status')}`,
-      read: ({ queue, status }) => ({
+      // SRP's target, and its older initiator, give only the number.
+      start: message`(?:ib_srp: failed (?:send|receive)|for ioctx \S+ (?:failed )?with) status ${decimal('status')}`,
+      read: ({ status }, text) => ({
         status: statuses[Number(status)]?.name,
-        side: queue === 'send' ? 'send' : 'receive',
+        side: /receiv/i.test(text) ? 'receive' : 'send',
         isRoutine: statuses[Number(status)]?.name === 'wr_flush_err',
       }),
     },

@@ -40,6 +40,9 @@ const DEVICE = /\bon\s+([\w.-]+:\d+)/i;
 const QUEUE = String.raw`QP ${hex('qpn')} wqe\[${decimal('counter')}\]:`;
 const SIDE = '(?<side>send|receive) completion';
 
+const ON_A_DC_TARGET = 'The queue is a DC target, so the request may have come from any peer.';
+const WRONG_DC_KEY = "The queue is a DC target, and the key that it refused is the sender's DC access key.";
+
 const sideOpcode = (side = ''): number => (/send/i.test(side) ? CqeOpcode.REQ_ERR : CqeOpcode.RESP_ERR);
 
 export const format: LogFormat = {
@@ -55,6 +58,7 @@ export const format: LogFormat = {
     'send completion',
     'receive completion',
     'mlx5dv devx',
+    'on DCTN 0x',
   ],
   signature: /\bUCX\s|\bib_(?:mlx5_log|device|md|iface)\.c:|\[[\w.-]+:\d+ *:\d+(?::\d+)?\]/,
   messages: [
@@ -108,6 +112,14 @@ export const format: LogFormat = {
         },
         origin: { device: find(/\bon\s+([\w.-]+)\//i, middle) },
         isEfa: /\bsrd_/i.test(text),
+      }),
+    },
+    {
+      // Only the vendor's own verbs have events for a DC target. They are read as those of any other responder.
+      start: message`DCT (?<what>key violation|access error|requester error) on DCTN ${hex('qpn')}`,
+      read: ({ what = '', qpn }, text) => ({
+        notice: { kind: 'event', event: /^req/i.test(what) ? 'qp_req_err' : 'qp_access_err', qpn: hexValue(qpn) },
+        origin: { device: find(/\bon\s+(\w+):/i, text), notes: [/^key/i.test(what) ? WRONG_DC_KEY : ON_A_DC_TARGET] },
       }),
     },
     {

@@ -55,10 +55,25 @@ const WORDS: Record<Exclude<StatusName, 'success'>, Partial<Record<Rarity, strin
   tm_rndv_incomplete: { unique: ['TM software rendezvous'] },
 };
 
+/** A program that polls the ring itself names a syndrome as mlx5dv.h does, which spells out these parts. */
+const SPELLED_OUT: Partial<Record<string, string>> = {
+  loc: 'local',
+  rem: 'remote',
+  len: 'length',
+  inv: 'inval',
+  abort: 'aborted',
+};
+const syndromeName = (status: string): string =>
+  status.replace(/[a-z]+/g, (part) => SPELLED_OUT[part] ?? part).replace(/^retry/, 'transport_retry');
+
 const PHRASES = Object.entries(WORDS).flatMap(([status, byRarity]) => {
-  const names = ['IBV_WC_', 'IB_WC_', 'WC_'].map((prefix) => prefix + status);
+  const ofSyndrome = statusNamed(status)?.syndrome ? [syndromeName(status)] : [];
+  const names = [
+    ...['IBV_WC_', 'IB_WC_', 'WC_'].map((prefix) => prefix + status),
+    ...ofSyndrome.map((name) => `MLX5_CQE_SYNDROME_${name}`),
+  ];
   // Some programs leave out the prefix, and a name of three parts is rare enough without it.
-  const common = [...(byRarity.common ?? []), ...(/_.*_/.test(status) ? [status] : [])];
+  const common = [...(byRarity.common ?? []), ...[status, ...ofSyndrome].filter((name) => /_.*_/.test(name))];
   return Object.entries({ ...byRarity, common, unique: [...(byRarity.unique ?? []), ...names] }).flatMap(
     ([rarity, phrases]) =>
       phrases.map((phrase) => ({ phrase, status: status as StatusName, rarity: rarity as Rarity })),
@@ -68,7 +83,7 @@ const BY_KEY = new Map(PHRASES.map((row) => [keyOf(row.phrase), row]));
 const PHRASE = anyOf(PHRASES.map(({ phrase }) => phrase));
 
 export const STATUS_STEMS: readonly string[] = [
-  ...PHRASES.flatMap(({ phrase }) => (/^IBV?_/.test(phrase) ? [] : phrase)),
+  ...PHRASES.flatMap(({ phrase }) => (/^(?:IBV?|MLX5)_/.test(phrase) ? [] : phrase)),
   ...[
     'wc status',
     'work completion',

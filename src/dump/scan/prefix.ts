@@ -39,8 +39,9 @@ const RANK = /\[\d+,(\d+)\]<std|\brank[ =:_]?(\d+)[\]:]/i;
 const TIME = new RegExp(
   String.raw`((?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:${MONTH}) +\d+ |(?<=\b[IWEF])\d{4} )?(?<![\d:a-z])${CLOCK}|(?<=[[:])\d{10}(?:\.\d+)?(?=[\]:]))`,
 );
+/** A network interface follows the PCI address with no colon between. After a colon comes the name of a function. */
 const DEVICE =
-  /mlx5_core +[\da-f:.]+ +([\w.-]+):|infiniband +([\w.-]+):|\b(mlx5_(?:bond_)?\d+):|mlx5_core +([\da-f:.]+):/i;
+  /mlx5_core +[\da-f:.]+\d +([\w.-]+):|infiniband +([\w.-]+):|\b(mlx5_(?:bond_)?\d+):|mlx5_core +([\da-f:.]+):/i;
 
 /** Names the process that printed the line, where the prefix does. */
 export function processOf(prefix: string): string {

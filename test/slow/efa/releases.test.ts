@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { efa } from '../../../src/index.js';
 import { card } from '../../efa/pairs.js';
 import { rdmaCore65Env, sanitizerEnv } from '../../support/native.js';
-import { mustRun, runCli } from '../../support/process.js';
+import { mustRun, runCli, runProgram } from '../../support/process.js';
 
 test('on 44, RDMA write and the query of a region name the release that brings them', async () => {
   const device = card();
@@ -27,11 +27,14 @@ test('on 65, they work', async () => {
 async function expectQuickTestsToPass(files: string[], env: Record<string, string>) {
   const vitest = [process.execPath, 'node_modules/vitest/vitest.mjs', 'run', '--project=quick', '--reporter=json'];
   const paths = files.map((file) => `test/efa/${file}`);
-  const { numPassedTests, numTotalTests } = JSON.parse(
-    (await mustRun([...vitest, ...paths], { env, timeoutMs: 400_000 })).stdout,
-  );
-  expect(numPassedTests).toBe(numTotalTests);
-  expect(numPassedTests).toBeGreaterThan(files.length);
+  const { status, signal, stdout, stderr } = await runProgram([...vitest, ...paths], { env, timeoutMs: 400_000 });
+  expect({ signal, hasReport: stdout.startsWith('{') }, stderr).toEqual({ signal: null, hasReport: true });
+  const results = JSON.parse(stdout).testResults.flatMap(({ assertionResults }) => assertionResults);
+  const failures = results
+    .filter((result) => result.status !== 'passed')
+    .map(({ fullName, failureMessages }) => `${fullName}: ${failureMessages[0]?.split('\n')[0]}`);
+  expect({ status, failures }, stderr).toEqual({ status: 0, failures: [] });
+  expect(results.length).toBeGreaterThan(files.length);
 }
 
 test('on 65, so does all that works on 44', () =>
