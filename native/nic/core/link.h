@@ -45,6 +45,8 @@ class Link {
 
   // Delivers what has arrived, and says whether there was anything.
   virtual bool Poll() = 0;
+  // The next Poll also finds a process that has only just sent its first message, which takes a system call.
+  virtual void ExpectCallers() = 0;
 
   // Whether, since the last call, data has come or gone faster than the other end could keep up.
   virtual bool WasSaturated() = 0;

@@ -25,13 +25,22 @@ bool Scheduler::fetches_ahead() const {
 }
 
 bool Scheduler::Ask(Stage stage, QueuePair& qp, const Work* work) {
-  Nanoseconds until = 0;
-  for (Policy* policy : policies_) until = std::max(until, policy->HoldUntil(stage, qp, work));
-  return HoldsUntil(qp, until);
+  const auto latest = [&] {
+    Nanoseconds until = 0;
+    for (Policy* policy : policies_) until = std::max(until, policy->HoldUntil(stage, qp, work));
+    return until;
+  };
+  const Nanoseconds until = latest();
+  if (until == 0) return false;
+  const Nanoseconds now = engine_.clock.Now();
+  // A thread that loses its core in between finds even a fresh answer in the past. Only one given after `now` lets go.
+  return HoldsUntil(qp, until > now ? until : latest(), now);
 }
 
-bool Scheduler::HoldsUntil(QueuePair& qp, Nanoseconds until) {
-  if (until == 0 || until <= engine_.clock.Now()) return false;
+bool Scheduler::HoldsUntil(QueuePair& qp, Nanoseconds until) { return HoldsUntil(qp, until, engine_.clock.Now()); }
+
+bool Scheduler::HoldsUntil(QueuePair& qp, Nanoseconds until, Nanoseconds now) {
+  if (until <= now) return false;
   Nanoseconds& held_until = qp.requester.held_until;
   if (held_until == kNever) held_.push_back(&qp);
   held_until = std::min({held_until, until, kNever - 1});

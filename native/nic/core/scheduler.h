@@ -96,6 +96,7 @@ class Scheduler {
 
  private:
   bool Ask(Stage stage, QueuePair& qp, const Work* work);
+  bool HoldsUntil(QueuePair& qp, Nanoseconds until, Nanoseconds now);
 
   Engine& engine_;
   std::vector<Policy*> policies_;

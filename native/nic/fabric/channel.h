@@ -8,7 +8,7 @@
 
 namespace wqekit::nic::fabric {
 
-constexpr uint32_t kChannelVersion = 2;
+constexpr uint32_t kChannelVersion = 3;
 constexpr uint32_t kChannelPayloadBytes = 64 << 10;
 constexpr size_t kChannelRingBytes = 1 << 20;
 constexpr size_t kChannelBytes = kMappingUnit + 2 * kChannelRingBytes;
@@ -26,6 +26,8 @@ struct ChannelControl {
 
   uint32_t version;
   uint32_t requester_node;
+  // The responder has opened a channel the other way, and the requester has yet to look for it.
+  std::atomic<uint32_t> has_called_back;
   End ends[2];
 };
 
@@ -104,6 +106,8 @@ class Channel {
   void WakePeer(ChannelControl::Sleep reason);
   // Look at the rings again after announcing sleep, since the peer may have acted just before.
   void AnnounceSleep(ChannelControl::Sleep reason, bool returns_soon);
+  void AnnounceCallBack() { control_->has_called_back = 1; }
+  bool TakeCallBack() { return control_->has_called_back.load() != 0 && control_->has_called_back.exchange(0) != 0; }
   bool is_nearly_full() { return incoming_.Refresh() && incoming_.available() > kChannelRingBytes / 4 * 3; }
   bool has_unread() { return !incoming_.Refresh() || incoming_.available() != 0; }
 

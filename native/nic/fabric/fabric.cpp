@@ -66,8 +66,12 @@ Channel* Fabric::Call(uint32_t node) {
   if (!socket.valid()) return nullptr;
   auto offered = std::make_unique<Channel>(Channel::kRequester, std::move(socket));
   Channel* channel = offered->Offer(node_, node) ? Add(std::move(offered)) : nullptr;
-  if (channel != nullptr) called_[node] = channel;
-  return channel;
+  if (channel == nullptr) return nullptr;
+  for (const auto& [id, other] : channels_) {
+    if (other->is_open() && other->role() == Channel::kResponder && other->peer_node() == node)
+      other->AnnounceCallBack();
+  }
+  return called_[node] = channel;
 }
 
 SendResult Fabric::Send(const Request& request, Payload payload) {
@@ -111,6 +115,10 @@ void Fabric::Reply(const Response& response, Payload payload) {
 
 bool Fabric::Poll() {
   const Nanoseconds now = engine_.clock.Now();
+  // A peer's first request may be about one of ours, and must be heard before our program learns how that one ended.
+  for (const auto& [node, channel] : called_) {
+    if (channel->TakeCallBack()) ExpectCallers();
+  }
   if (now >= next_socket_check_ || engine_.stepping()) {
     next_socket_check_ = now + kSocketCheckInterval;
     CheckSockets();
@@ -202,7 +210,7 @@ void Fabric::Close(Channel& channel) {
 
 void Fabric::SetAttention(Attention attention) {
   returns_soon_ = attention != Attention::kAbsent;
-  if (attention == Attention::kWoken) next_socket_check_ = 0;
+  if (attention == Attention::kWoken) ExpectCallers();
   if (!returns_soon_) return;
   for (const auto& [id, channel] : channels_) {
     if (channel->is_open()) channel->AnnounceSleep(ChannelControl::kAwake, true);

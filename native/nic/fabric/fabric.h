@@ -27,6 +27,7 @@ class Fabric final : public Link {
   void Reply(const Response& response, Payload payload) override;
   void Broadcast(const Request& request, Payload frame) override;
   bool Poll() override;
+  void ExpectCallers() override { next_socket_check_ = 0; }
   bool WasSaturated() override { return std::exchange(saturated_, false); }
   void SetAttention(Attention attention) override;
   bool PrepareToSleep() override;

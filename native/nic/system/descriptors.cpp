@@ -104,6 +104,7 @@ bool Ioctl(int descriptor, unsigned long request, void* argument, int& result) {
     Context* context = nic.FindContext(descriptor, {status.st_dev, status.st_ino});
     if (context == nullptr) RefuseForeignContext(argument);
     // A card would long since have run what was posted before this command. Our thread may be asleep.
+    if (Link* link = nic.engine.link()) link->ExpectCallers();
     if (!nic.thread.stepped()) nic.engine.RunPass();
     error = RunCommand(*context, argument);
     nic.thread.Wake();
