@@ -168,6 +168,7 @@ test.each<[string, object]>([
   ['[gloo/transport/ibverbs/pair.cc:681] wc->status == IBV_WC_SUCCESS. 4 vs 0. Memory region recv for slot 2: local protection error', cqe(4)],
   ['rdma.c:2633:nvmf_rdma_poller_poll: *WARNING*: CQ error on CQ 0x6130, Request 0x1398 (12): transport retry counter exceeded', cqe(0x15, { origin: { program: 'SPDK' } })],
   ['nvme nvme2: MEMREG for CQE 0xffff88 failed with status memory management operation error (6)', cqe(6)],
+  ["terminate called after throwing an instance of 'std::runtime_error'  what():  transport retry counter exceeded", cqe(0x15)],
   ['iser: iser_handle_wc: wr id 7 status 4 vend_err 52', cqe(4, { vendorSyndrome: 0x52 })],
   ['svcrdma: write ctx: remote access error (10/0x88)', cqe(0x13, { vendorSyndrome: 0x88 })],
   ['scsi host4: ib_srp: failed send status 12', cqe(0x15)],

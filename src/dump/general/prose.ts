@@ -1,7 +1,7 @@
 /** Tells a program's message from a sentence or a line of source that uses the same words. */
 
 const SMALL_WORDS =
-  /(?<![\w./-])(?:the|an?|i|we|you|it|my|our|your|this|that|these|is|are|was|means|if|when|because|usually|should|might|may|why|how|what|which|but|they|has|have|anyone|seen|me|would|does|please|whether)(?![\w./:=-])/gi;
+  /(?<![\w./-])(?:the|an?|i|we|you|it|my|our|your|this|that|these|is|are|was|means|if|when|because|usually|should|might|may|why|how|what|which|but|they|has|have|anyone|seen|me|would|does|please|whether)(?![\w./:=(-])/gi;
 const LEADS_A_NOUN =
   /\b(?:the|an?|this|that|about|like|of|as|or|and|see|sees|seeing|saw|gets?|getting|says|means|causes?|fix(?:es)?|handles?|handling|avoid|no|case|returns?|if|when|whenever|why|after|whether|hits?)\s+["'`“*]*$/i;
 const GOES_ON =
