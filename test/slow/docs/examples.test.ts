@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { packageRoot } from '../../../src/setup/paths.js';
 import { envWithCommand, isolated, mustRun, runNode, runProgram, scratchFolder } from '../../support/process.js';
+import { AFTER_RPINGS_OWN_RACE } from '../run/client-and-server.js';
 
 const docs = readdirSync(join(packageRoot, 'docs'), { recursive: true }).map((name) => `docs/${name}`);
 const pages = ['README.md', ...docs.filter((page) => page.endsWith('.md'))];
@@ -52,10 +53,13 @@ describe('shell commands in the docs', () => {
   // `npm start` and `npm test` are what the install tests and CI itself run.
   const commands = blocks('sh').filter(({ code }) => !code.startsWith('npm '));
 
-  test.each(commands)('$place runs', async ({ code }) => {
+  test.each(commands)('$place runs', AFTER_RPINGS_OWN_RACE, async ({ code }) => {
     const env = envWithCommand();
-    const result = await runProgram(isolated(['bash', '-e', '-c', code]), { cwd: scratchFolder(), env });
-    expect(result).toMatchObject({ status: 0 });
+    const { status, stdout, stderr } = await runProgram(isolated(['bash', '-e', '-c', code]), {
+      cwd: scratchFolder(),
+      env,
+    });
+    expect(status, stdout + stderr).toBe(0);
   });
 });
 

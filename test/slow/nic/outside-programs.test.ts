@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { totalsOf } from '../../run/support.js';
 import { newestLibfabricEnv } from '../../support/native.js';
 import { cliPath, isolated, mustRun, scratchFolder } from '../../support/process.js';
-import { clientAndServer, ROUNDS } from '../run/client-and-server.js';
+import { AFTER_RPINGS_OWN_RACE, clientAndServer, ROUNDS } from '../run/client-and-server.js';
 
 const PERFTEST_ROW = new RegExp(`^ \\d+ +${ROUNDS} +\\d`, 'm');
 
@@ -21,7 +21,7 @@ describe.each(['infiniband', 'ethernet'])('through rdma_cm, with port 1 on %s', 
     [`ib_send_lat -R -F -n ${ROUNDS}`, PERFTEST_ROW, ''],
     ['qperf', /bw += +\d/, 'qperf 127.0.0.1 -cm1 -t 1 rc_bw quit'],
     ['fi_pingpong -p verbs -e msg -c -S 4096', /^4k +10 +=10/m, ''],
-  ])('%s', async (server, printed, CLIENT) => {
+  ])('%s', AFTER_RPINGS_OWN_RACE, async (server, printed, CLIENT) => {
     const { stdout, wqes } = await clientAndServer(server, { env: { CLIENT, WQEKIT_NIC_LINK: link } });
     expect(stdout).toMatch(printed);
     expect(wqes).toBeGreaterThan(0);

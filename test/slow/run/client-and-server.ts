@@ -6,6 +6,12 @@ import { cliPath, isolated, mustRun } from '../../support/process.js';
 // Few, since two programs that poll leave two cores little for the two devices.
 export const ROUNDS = 100;
 
+/**
+ * Debian's rping frees its channel while its event thread may be about to use it. If that thread is late, rping fails on
+ * any device, with this message.
+ */
+export const AFTER_RPINGS_OWN_RACE = { retry: { count: 2, condition: /rdma_get_cm_event: Bad file descriptor/ } };
+
 interface Options {
   env?: Record<string, string>;
   /** For `wqekit run`, beside `--check`. */

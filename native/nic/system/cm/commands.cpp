@@ -1,6 +1,7 @@
 // The layouts are those of <rdma/rdma_user_cm.h>, and the error numbers those of Linux's ucma.c.
 #include "nic/system/cm/commands.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -21,6 +22,17 @@ struct WrittenEvent {
   EventType type;
   int32_t status;
   uint64_t argument;
+};
+
+class CancelState {
+ public:
+  explicit CancelState(int state) { pthread_setcancelstate(state, &previous_); }
+  CancelState(const CancelState&) = delete;
+  ~CancelState() { pthread_setcancelstate(previous_, nullptr); }
+  int previous() const { return previous_; }
+
+ private:
+  int previous_;
 };
 
 // One write: a header, then a body that may hold a pointer for the reply.
@@ -209,19 +221,22 @@ void ReleaseIfAbandoned(const FileId& file) {
 }
 
 int RunCommand(int channel, const void* user_bytes, size_t count) {
+  // A thread may be cancelled while it waits, but not halfway through a command.
+  const CancelState working(PTHREAD_CANCEL_DISABLE);
+  // The kernel keeps a file open while a call waits on it, and rping closes its channel under such a call.
+  Descriptor kept;
   for (;;) {
     bool is_done = true;
-    // A thread may be cancelled while it waits, but not halfway through a command.
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     const int error = ErrorUnderLock([&] {
       InstallGuard();
       const Request request(channel, user_bytes, count);
       if (request.header.cmd != RDMA_USER_CM_CMD_GET_EVENT) return Run(request);
       is_done = GetEvent(request);
+      if (!is_done && !kept.valid()) kept = Descriptor(fcntl(channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     });
-    pthread_setcancelstate(cancel_state, nullptr);
     if (is_done) return error;
+    if (kept.valid()) channel = kept.get();
+    const CancelState waiting(working.previous());
     // A read heeds O_NONBLOCK and SA_RESTART just as the kernel's wait for an event does.
     char byte;
     const ssize_t size = read(channel, &byte, 1);

@@ -7,12 +7,15 @@
 #include <rdma/rdma_cma.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <fstream>
 #include <string>
 #include <thread>
 
@@ -316,6 +319,32 @@ SCENARIO(waits_for_an_event_as_a_device_file_does) {
   CHECK_EQ(rdma_get_cm_event(channel, &event), 0);
   CHECK_EQ(event->event, RDMA_CM_EVENT_CONNECT_REQUEST);
   caller.join();
+}
+
+// write(2) holds its file until it returns, whatever becomes of the descriptor.
+SCENARIO(goes_on_waiting_on_a_channel_that_another_thread_closes) {
+  rdma_event_channel* channel = Listener()->channel;
+  std::atomic<pid_t> waiter_id{0};
+  std::thread waiter([&] {
+    waiter_id = gettid();
+    // Below librdmacm, which would use the descriptor again for a request.
+    kernel::rdma_ucm_event_resp event{};
+    const struct {
+      kernel::rdma_ucm_cmd_hdr header;
+      kernel::rdma_ucm_get_event body;
+    } command{{kernel::RDMA_USER_CM_CMD_GET_EVENT, sizeof command.body, sizeof event},
+              {reinterpret_cast<uintptr_t>(&event)}};
+    CHECK_EQ(write(channel->fd, &command, sizeof command), static_cast<ssize_t>(sizeof command));
+    CHECK_EQ(event.event, static_cast<uint32_t>(RDMA_CM_EVENT_CONNECT_REQUEST));
+  });
+  const auto is_blocked = [&] {
+    long call = -1;
+    return std::ifstream("/proc/self/task/" + std::to_string(waiter_id) + "/syscall") >> call && call == SYS_read;
+  };
+  while (!is_blocked()) usleep(1000);
+  CHECK_EQ(close(channel->fd), 0);
+  Calling();
+  waiter.join();
 }
 
 // Newer releases of librdmacm do this in rdma_write_cm_event and rdma_resolve_addrinfo.
