@@ -5,6 +5,8 @@ import { buildProgram } from '../../support/native.js';
 import { runCli } from '../../support/process.js';
 
 const FLAGS: Partial<Record<Liberty, string[]>> = { 'srd-order': ['--device', 'efa'], 'byte-order': ['--byte-order'] };
+/** Another process takes time to place a write, so on a busy machine a racy program may lose with no help. */
+const UNLESS_IT_FAILS_UNAIDED = { retry: { count: 3, condition: /had taken no liberty/ } };
 
 describe.concurrent.each(LIBERTY_NAMES)('%s.c', (liberty) => {
   let built: Promise<string> | undefined;
@@ -27,7 +29,7 @@ describe.concurrent.each(LIBERTY_NAMES)('%s.c', (liberty) => {
     expect(stderr).not.toMatch(/nothing came|cannot/);
   });
 
-  test('fails between two processes through its liberty, which is named', async () => {
+  test('fails between two processes through its liberty, which is named', UNLESS_IT_FAILS_UNAIDED, async () => {
     // Without early-fetch, that program's slot is cleared before the device has looked.
     const only = liberty === 'late-fetch' ? 'late-fetch,early-fetch' : liberty;
     // Between processes a read takes time, so there the unfenced write is ahead of it with no help.
@@ -37,7 +39,7 @@ describe.concurrent.each(LIBERTY_NAMES)('%s.c', (liberty) => {
       ...(liberty === 'passing' ? [] : ['processes']),
     );
     expect(status, stderr).toBe(1);
-    expect(stderr).toMatch(new RegExp(`^  ${liberty} .* QP 0x`, 'm'));
+    expect(stderr, stderr).toMatch(new RegExp(`^  ${liberty} .* QP 0x`, 'm'));
   });
 
   test('passes 100 seeds when fixed', async () => {

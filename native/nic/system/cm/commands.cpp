@@ -223,8 +223,10 @@ void ReleaseIfAbandoned(const FileId& file) {
 int RunCommand(int channel, const void* user_bytes, size_t count) {
   // A thread may be cancelled while it waits, but not halfway through a command.
   const CancelState working(PTHREAD_CANCEL_DISABLE);
-  // The kernel keeps a file open while a call waits on it, and rping closes its channel under such a call.
-  Descriptor kept;
+  // The kernel keeps a file open until a call on it returns, and rping closes its channel under a call that waits.
+  const Descriptor kept(fcntl(channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!kept.valid() && errno == EBADF) return EBADF;
+  if (kept.valid()) channel = kept.get();
   for (;;) {
     bool is_done = true;
     const int error = ErrorUnderLock([&] {
@@ -232,10 +234,8 @@ int RunCommand(int channel, const void* user_bytes, size_t count) {
       const Request request(channel, user_bytes, count);
       if (request.header.cmd != RDMA_USER_CM_CMD_GET_EVENT) return Run(request);
       is_done = GetEvent(request);
-      if (!is_done && !kept.valid()) kept = Descriptor(fcntl(channel, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     });
     if (is_done) return error;
-    if (kept.valid()) channel = kept.get();
     const CancelState waiting(working.previous());
     // A read heeds O_NONBLOCK and SA_RESTART just as the kernel's wait for an event does.
     char byte;
