@@ -35,6 +35,8 @@ export { encodePrepared, readPrepared } from './queue/prepared';
 export { postReceive, setReceiveBuffer } from './queue/receive';
 export { frameRecords, refusedRequest } from './queue/state';
 export { reportAddress } from './report';
+export { addAnchor, anchorFilterBytes, findAnchor, hashAnchor } from './skim/anchors';
+export { countLineFeeds, findRun } from './skim/characters';
 export { walkWqe } from './walk/send';
 
 /** Memory from here up is TypeScript's to hand out. */

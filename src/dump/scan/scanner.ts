@@ -6,7 +6,7 @@ import { DeferredRows, type Skipped } from './deferred-rows.js';
 import { Devices } from './devices.js';
 import { JsonFinder } from './json.js';
 import { LineReader } from './line-reader.js';
-import { countLines, Skimmer } from './skim.js';
+import { Skimmer } from './skim.js';
 
 /** Lines that are read in full after one that held something, and at the start of the input. */
 const LINES_AWAKE = 5;
@@ -122,7 +122,7 @@ export class Scanner {
 
   #skip(text: string, from: number, to: number): number {
     if (to === from) return to;
-    const count = countLines(text, from, to);
+    const count = this.#skimmer.countLines(from, to);
     this.#nextLine += count;
     let lastEnd = to - 1;
     while (lastEnd > from && text.charCodeAt(lastEnd) <= 0x20) lastEnd--;

@@ -1,5 +1,6 @@
 /** Quick tests for rows of hex, on a text's bytes. They choose the lines that are then parsed in full. */
 import { digitValue } from '../../base/hex.js';
+import { type AsciiText, CharacterSet } from '../../sandbox/ascii-text.js';
 import { MAX_HASH_DIGITS, ROW_BYTES } from '../hex/row.js';
 import { isLoneTail, startsWqe } from '../hex/shapes.js';
 
@@ -12,10 +13,12 @@ const MIN_ARRAY_ELEMENTS = 8;
 const DIGIT = 1;
 const RADIX = 2;
 const SEPARATOR = 3;
+const CHARACTERS = { [DIGIT]: '0123456789abcdefABCDEF', [RADIX]: 'xX', [SEPARATOR]: ',\\ \t' };
 const CLASSES = new Uint8Array(0x100);
-for (const character of '0123456789abcdefABCDEF') CLASSES[character.charCodeAt(0)] = DIGIT;
-for (const character of 'xX') CLASSES[character.charCodeAt(0)] = RADIX;
-for (const character of ',\\ \t') CLASSES[character.charCodeAt(0)] = SEPARATOR;
+for (const [kind, characters] of Object.entries(CHARACTERS))
+  for (const character of characters) CLASSES[character.charCodeAt(0)] = Number(kind);
+/** Made on first use, as the sandbox is. */
+let inRows: CharacterSet | undefined;
 
 const ZERO = 0x30;
 const isZeroByte = (text: Uint8Array, at: number): boolean => text[at] === ZERO && text[at + 1] === ZERO;
@@ -25,15 +28,13 @@ const STREAM_DIGIT = 18;
 const mayBeEntry = (text: Uint8Array, at: number): boolean =>
   isZeroByte(text, at) && (isZeroByte(text, at + 2) || isZeroByte(text, at + STREAM_DIGIT));
 
-/** Looks backwards from where a run of hex would have to end, so that it reads only a few characters in every 24. */
-export function findRow(text: Uint8Array, from: number): number {
-  for (let last = from + MIN_RUN - 1; last < text.length; ) {
-    const beforeRun = last - MIN_RUN;
-    let at = last;
-    while (at > beforeRun && CLASSES[text[at] as number] !== 0) at--;
-    if (at === beforeRun) at = endOfRunWithoutRow(text, beforeRun + 1);
-    if (at < 0) return last;
-    last = at + MIN_RUN;
+/** The start of the next run of characters that holds a row, or -1. */
+export function findRow(text: AsciiText, from: number): number {
+  inRows ??= new CharacterSet(Object.values(CHARACTERS).join(''));
+  for (let start = text.findRun(inRows, from, MIN_RUN); start < text.bytes.length; ) {
+    const end = endOfRunWithoutRow(text.bytes, start);
+    if (end < 0) return start;
+    start = text.findRun(inRows, end + 1, MIN_RUN);
   }
   return -1;
 }

@@ -1,10 +1,13 @@
+import { AsciiText } from '../../sandbox/ascii-text.js';
 import { ANY_DEVICE } from './devices.js';
 import { stems } from './messages.js';
 import { findRow, hasNotableRow } from './skim-rows.js';
-import { AsciiBuffer } from './stems.js';
 
 /** The position of the next place of one kind at or after `from`, or -1. */
-type Finder = (text: string, from: number, bytes: Uint8Array) => number;
+type Finder = (text: string, from: number) => number;
+
+/** Every skimmer shares it, and so must put its own text back before each use. */
+const ascii = new AsciiText();
 
 const byPattern =
   (pattern: RegExp): Finder =>
@@ -44,8 +47,8 @@ const byWord =
 
 const ROWS = 0;
 const FINDERS: readonly Finder[] = [
-  (_text, from, bytes) => findRow(bytes, from),
-  (_text, from, bytes) => stems.find(bytes, from),
+  (text, from) => findRow(ascii.hold(text), from),
+  (text, from) => stems.find(ascii.hold(text), from),
   ...['qe', 'QE'].map(byWord),
   ...['"hex"', '"HEX"', '"Hex"'].map(byString),
 ];
@@ -57,9 +60,7 @@ const FINDERS_WITH_DEVICES = [...FINDERS, byPattern(ANY_DEVICE)];
  */
 export class Skimmer {
   #finders: readonly Finder[] = FINDERS_WITH_DEVICES;
-  readonly #buffer = new AsciiBuffer();
   #text = '';
-  #bytes: Uint8Array = new Uint8Array(0);
   /** What each finder found last. */
   readonly #next = new Int32Array(FINDERS_WITH_DEVICES.length);
 
@@ -70,7 +71,6 @@ export class Skimmer {
   /** `text` is whole lines. */
   start(text: string): void {
     this.#text = text;
-    this.#bytes = this.#buffer.of(text);
     this.#next.fill(-1);
   }
 
@@ -82,7 +82,11 @@ export class Skimmer {
 
   /** Whether the line holds more than hex that could be of anything. */
   isNotable(from: number, to: number): boolean {
-    return this.#nearest(from, ROWS + 1) < to || hasNotableRow(this.#bytes, from, to);
+    return this.#nearest(from, ROWS + 1) < to || hasNotableRow(ascii.hold(this.#text).bytes, from, to);
+  }
+
+  countLines(from: number, to: number): number {
+    return ascii.hold(this.#text).countLineFeeds(from, to);
   }
 
   #nearest(from: number, firstFinder: number): number {
@@ -90,17 +94,11 @@ export class Skimmer {
     let nearest = length;
     for (let index = firstFinder; index < this.#finders.length; index++) {
       let next = this.#next[index] as number;
-      if (next < from) next = (this.#finders[index] as Finder)(this.#text, from, this.#bytes);
+      if (next < from) next = (this.#finders[index] as Finder)(this.#text, from);
       if (next < 0) next = length;
       this.#next[index] = next;
       if (next < nearest) nearest = next;
     }
     return nearest;
   }
-}
-
-export function countLines(text: string, from: number, to: number): number {
-  let count = 0;
-  for (let at = text.indexOf('\n', from); at >= 0 && at < to; at = text.indexOf('\n', at + 1)) count++;
-  return count;
 }
